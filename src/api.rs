@@ -1,0 +1,94 @@
+//! The way in from Rust: compile a source, supply a table, run its queries.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::data::Origin;
+use crate::diagnostic::{Error, Log, Message, Result};
+use crate::lang::Script;
+use crate::query::{self, Progress, Settings, Sink};
+use crate::results::{Report, TableSummary};
+
+/// A table that takes the place of the one in a file's `data` statement, or stands in for that statement.
+#[derive(Debug, Clone)]
+pub struct Data(Origin);
+
+impl Data {
+    /// A table in a file.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self(Origin::File(path.into()))
+    }
+
+    /// A table in memory. Its cells are read by the same rules as a file's.
+    pub fn rows<R: IntoIterator<Item: ToString>>(
+        header: impl IntoIterator<Item: ToString>,
+        rows: impl IntoIterator<Item = R>,
+    ) -> Self {
+        Self(Origin::Memory {
+            header: header.into_iter().map(|name| name.to_string()).collect(),
+            rows: rows.into_iter().map(|row| row.into_iter().map(|cell| cell.to_string()).collect()).collect(),
+        })
+    }
+}
+
+/// A model file that has been bound to its table and checked, and is ready to run.
+pub struct Program {
+    script: Script,
+    log: Log,
+}
+
+impl Program {
+    /// Reads and checks a model file.
+    pub fn open(path: impl AsRef<Path>, data: Option<Data>) -> Result<Self> {
+        let path = path.as_ref();
+        let text = std::fs::read_to_string(path).map_err(|error| Error::new(format!("{}: {error}", path.display())))?;
+        Self::compile(path, &text, data)
+    }
+
+    /// Checks a source. `path` names it in messages, and relative paths start from its folder; it need not exist.
+    pub fn compile(path: impl AsRef<Path>, source: &str, data: Option<Data>) -> Result<Self> {
+        let log = Log::default();
+        let script = Script::check(path.as_ref(), source, data.map(|data| data.0), &log)?;
+        Ok(Self { script, log })
+    }
+
+    /// How the table was read.
+    pub fn table(&self) -> Option<TableSummary> {
+        self.script.summary()
+    }
+
+    /// The warnings raised by checking. A run's report repeats them.
+    pub fn warnings(&self) -> Vec<Message> {
+        self.log.warnings()
+    }
+
+    /// The notes raised by checking. A run's report repeats them.
+    pub fn notes(&self) -> Vec<Message> {
+        self.log.notes()
+    }
+
+    /// The number of queries.
+    pub fn query_count(&self) -> usize {
+        self.script.requests().len()
+    }
+
+    /// Every file that a run reads.
+    pub fn inputs(&self) -> &[PathBuf] {
+        self.script.inputs()
+    }
+
+    /// Runs the queries in order.
+    pub fn run(&self, settings: &Settings) -> Result<Report> {
+        self.run_with(settings, &mut query::Collect, None)
+    }
+
+    /// Runs the queries, handing answers to `sink` as they come and telling `progress` how far the work is.
+    pub fn run_with(
+        &self,
+        settings: &Settings,
+        sink: &mut dyn Sink,
+        progress: Option<Arc<dyn Progress>>,
+    ) -> Result<Report> {
+        query::run(&self.script, &self.log, settings, sink, progress)
+    }
+}

@@ -1,0 +1,196 @@
+//! Errors that point into a source, and the warnings and notes of a run.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use miette::{LabeledSpan, NamedSource};
+use serde::Serialize;
+
+/// A result whose error is a list of faults in a model or its data.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A named text that spans point into.
+pub(crate) type Source = NamedSource<String>;
+
+/// A stretch of a source, in bytes.
+#[derive(Clone)]
+pub(crate) struct Span {
+    pub source: Arc<Source>,
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Span {
+    pub fn text(&self) -> &str {
+        self.source.inner().get(self.start..self.end).unwrap_or_default()
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}..{}", self.source.name(), self.start, self.end)
+    }
+}
+
+/// One thing that is wrong: a lower-case cause, where it is, and what to do about it.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    message: String,
+    span: Option<Span>,
+    help: Option<String>,
+    /// The calls that led here, innermost first.
+    trace: Vec<Fault>,
+}
+
+impl miette::Diagnostic for Fault {
+    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
+        self.help.as_ref().map(|help| Box::new(help) as _)
+    }
+
+    fn source_code(&self) -> Option<&dyn miette::SourceCode> {
+        self.span.as_ref().map(|span| &*span.source as _)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        let span = self.span.as_ref()?;
+        Some(Box::new(std::iter::once(LabeledSpan::underline(span.start..span.end))))
+    }
+
+    fn related(&self) -> Option<Box<dyn Iterator<Item = &dyn miette::Diagnostic> + '_>> {
+        Some(Box::new(self.trace.iter().map(|fault| fault as _)))
+    }
+}
+
+/// Everything that stopped a run: one fault or several.
+#[derive(Debug, Clone)]
+pub struct Error {
+    faults: Vec<Fault>,
+}
+
+impl Error {
+    /// The faults in the order found. Each is a [`miette::Diagnostic`].
+    pub fn faults(&self) -> &[Fault] {
+        &self.faults
+    }
+
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { faults: vec![Fault { message: message.into(), span: None, help: None, trace: Vec::new() }] }
+    }
+
+    /// Gives a place to the faults that have none, so that inner layers need not know about spans.
+    pub(crate) fn at(mut self, span: &Span) -> Self {
+        for fault in &mut self.faults {
+            fault.span.get_or_insert_with(|| span.clone());
+        }
+        self
+    }
+
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+        if let Some(fault) = self.faults.last_mut() {
+            fault.help = Some(help.into());
+        }
+        self
+    }
+
+    /// Adds "did you mean" when one of the candidates is close to what was written.
+    pub(crate) fn suggest<'a>(self, written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        match closest(written, candidates) {
+            Some(name) => self.help(format!("did you mean `{name}`?")),
+            None => self,
+        }
+    }
+
+    /// Records a call that led to the faults.
+    pub(crate) fn called_from(mut self, message: impl Into<String>, span: &Span) -> Self {
+        let call = Fault { message: message.into(), span: Some(span.clone()), help: None, trace: Vec::new() };
+        for fault in &mut self.faults {
+            fault.trace.push(call.clone());
+        }
+        self
+    }
+
+    /// All of `errors` as one, or `Ok` when there are none.
+    pub(crate) fn gather(errors: impl IntoIterator<Item = Error>) -> Result<()> {
+        let faults: Vec<Fault> = errors.into_iter().flat_map(|error| error.faults).collect();
+        if faults.is_empty() { Ok(()) } else { Err(Self { faults }) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, fault) in self.faults.iter().enumerate() {
+            write!(f, "{}{}", if index > 0 { "\n" } else { "" }, fault.message)?;
+            if let Some(help) = &fault.help {
+                write!(f, " ({help})")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The candidate that `written` is most likely a misspelling of.
+pub(crate) fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let written = written.to_lowercase();
+    let length = written.chars().count();
+    let allowed = length.div_ceil(3).clamp(1, 4);
+    candidates
+        .into_iter()
+        .filter(|name| length <= 200 && name.chars().count().abs_diff(length) <= allowed)
+        .map(|name| (strsim::osa_distance(&written, &name.to_lowercase()), name))
+        .filter(|&(distance, _)| distance <= allowed && distance < length)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, name)| name)
+}
+
+/// A warning or a note.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// A stable kebab-case name for the kind of message.
+    pub code: &'static str,
+    /// What happened and what to do, in plain words.
+    pub message: String,
+}
+
+/// Collects warnings and notes in order, dropping exact repeats.
+///
+/// Parallel tasks each fill their own log and are [absorbed](Self::absorb) in a fixed order, so that the output does
+/// not depend on the number of threads.
+#[derive(Debug, Default)]
+pub(crate) struct Log {
+    warnings: Mutex<Vec<Message>>,
+    notes: Mutex<Vec<Message>>,
+}
+
+impl Log {
+    pub fn warn(&self, code: &'static str, message: impl Into<String>) {
+        push_new(&self.warnings, Message { code, message: message.into() });
+    }
+
+    pub fn note(&self, code: &'static str, message: impl Into<String>) {
+        push_new(&self.notes, Message { code, message: message.into() });
+    }
+
+    pub fn absorb(&self, other: &Log) {
+        other.warnings().into_iter().for_each(|message| push_new(&self.warnings, message));
+        other.notes().into_iter().for_each(|message| push_new(&self.notes, message));
+    }
+
+    pub fn warnings(&self) -> Vec<Message> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn notes(&self) -> Vec<Message> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+fn push_new(list: &Mutex<Vec<Message>>, message: Message) {
+    let mut list = list.lock().unwrap_or_else(PoisonError::into_inner);
+    if !list.contains(&message) {
+        list.push(message);
+    }
+}

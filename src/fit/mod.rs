@@ -1,0 +1,127 @@
+//! A fitted model as plain data: everything that prediction needs, and no training rows.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use crate::ir::Network;
+
+/// A way to fit the tables of a network.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum FitMethod {
+    /// Maximum joint likelihood.
+    Ml,
+    /// The ordinary posterior.
+    Posterior,
+    /// Maximum conditional likelihood.
+    Cml,
+    /// The supervised posterior.
+    Supervised,
+}
+
+impl FitMethod {
+    pub(crate) const ALL: [Self; 4] = [Self::Ml, Self::Posterior, Self::Cml, Self::Supervised];
+
+    /// The word that follows `by`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ml => "ml",
+            Self::Posterior => "posterior",
+            Self::Cml => "cml",
+            Self::Supervised => "supervised",
+        }
+    }
+
+    /// Whether the fit describes p(y | x) alone.
+    pub(crate) fn is_conditional(self) -> bool {
+        matches!(self, Self::Cml | Self::Supervised)
+    }
+}
+
+/// How well a sampler did.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diagnostics {
+    /// Draws kept, over all chains.
+    pub draws: usize,
+    /// The number of chains.
+    pub chains: usize,
+    /// Divergent transitions among the kept draws.
+    pub divergences: usize,
+    /// The smallest rank-normalised bulk effective sample size.
+    pub min_ess: f64,
+    /// The largest rank-normalised split R-hat.
+    pub max_rhat: f64,
+    /// Gradient evaluations, with mode finding, warm-up and discarded attempts.
+    pub gradients: u64,
+    /// Whether there were no divergences, R-hat was at most 1.01 and the ESS at least 400.
+    pub converged: bool,
+}
+
+/// What a fit knows about one node's table. Cells are laid out as in [`crate::ir::Cpt`].
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Belief {
+    /// One probability for each cell: a known table or a point estimate.
+    Fixed(Vec<f64>),
+    /// Independent Dirichlet rows with these parameters.
+    Dirichlet(Vec<f64>),
+    /// Log probabilities, one row for each draw. Row `i` of every node is the same draw; chains lie end to end.
+    Draws(Array2<f64>),
+}
+
+/// One network, fitted.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct NetworkFit {
+    pub network: Arc<Network>,
+    /// One for each node.
+    pub tables: Vec<Belief>,
+    /// Present when any of `tables` was sampled.
+    pub diagnostics: Option<Diagnostics>,
+    /// For a conditional fit, the ordinary posterior of the same graph, which supplies p(x) for missing features.
+    /// Its draws, if it has any, may differ in number from those of `tables`.
+    pub ordinary: Option<Vec<Belief>>,
+}
+
+/// One member of a mixture.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Member {
+    pub name: String,
+    /// Positive; a mixture's weights sum to 1.
+    pub weight: f64,
+    pub fitted: Fitted,
+}
+
+/// A fitted network, or a mixture of fits.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Fitted {
+    Network(Arc<NetworkFit>),
+    /// With `joint`, the members' p(x, y) are mixed rather than their p(y | x). Only ordinary fits set it.
+    Mixture { members: Vec<Member>, joint: bool },
+}
+
+impl Fitted {
+    /// Every network with its overall weight.
+    pub fn networks(&self) -> Vec<(f64, &Arc<NetworkFit>)> {
+        match self {
+            Self::Network(fit) => vec![(1.0, fit)],
+            Self::Mixture { members, .. } => members
+                .iter()
+                .flat_map(|member| member.fitted.networks().into_iter().map(|(w, fit)| (w * member.weight, fit)))
+                .collect(),
+        }
+    }
+}
+
+/// A fitted model.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Fit {
+    pub by: FitMethod,
+    pub fitted: Fitted,
+    /// How the training table marked missing cells, so that new rows are read in the same way.
+    pub markers: crate::data::Markers,
+    /// Seeds any draws that prediction makes, so that a saved fit predicts exactly as the original did.
+    pub seed: u64,
+}

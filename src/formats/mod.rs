@@ -1,0 +1,6 @@
+//! Networks and fits in files.
+
+pub mod bif;
+pub mod dot;
+pub mod saved;
+pub mod svg;

@@ -1,0 +1,1 @@
+//! The generic backend. It has never heard of a network.

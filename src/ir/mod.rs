@@ -1,0 +1,11 @@
+//! Plain checked data: variables, a graph, priors and known tables.
+
+mod graph;
+mod network;
+mod outline;
+mod variable;
+
+pub use graph::topological_order;
+pub use network::{Cpt, Network, Node};
+pub use outline::{Graph, GraphArc};
+pub use variable::Variable;

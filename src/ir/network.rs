@@ -1,0 +1,198 @@
+//! A checked network: acyclic, within the size limits, with a table or a prior for every node.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Variable, topological_order};
+use crate::diagnostic::{Error, Result};
+use crate::limits;
+
+/// Where a node's probabilities come from.
+///
+/// Cells are laid out row by row. A row is one configuration of the parents, with the last parent changing fastest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cpt {
+    /// Learned, with this pseudo-count in every cell.
+    Dirichlet(f64),
+    /// Learned, with this total pseudo-count spread evenly over the cells.
+    Bdeu(f64),
+    /// Learned, with a positive pseudo-count for each cell.
+    Expert(Vec<f64>),
+    /// Known probabilities. Each row sums to 1, and zeros are allowed.
+    Known(Vec<f64>),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub variable: Variable,
+    pub parents: Vec<usize>,
+    pub cpt: Cpt,
+}
+
+/// A Bayesian network. [`Network::new`] is the only way to make one, so its invariants hold everywhere.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Network {
+    nodes: Vec<Node>,
+    target: Option<usize>,
+    order: Vec<usize>,
+    children: Vec<Vec<usize>>,
+    /// Where each table starts when all are laid end to end, and then the total.
+    offsets: Vec<usize>,
+}
+
+impl Network {
+    pub fn new(nodes: Vec<Node>, target: Option<usize>) -> Result<Self> {
+        if target.is_some_and(|target| target >= nodes.len()) {
+            return Err(Error::new("the target is not a node of the network"));
+        }
+        let mut children = vec![Vec::new(); nodes.len()];
+        for (index, node) in nodes.iter().enumerate() {
+            for &parent in &node.parents {
+                match children.get_mut(parent) {
+                    Some(list) if list.last() != Some(&index) => list.push(index),
+                    _ => return Err(Error::new(format!("`{}` has an unknown or repeated parent", node.variable.name))),
+                }
+            }
+        }
+        let order = topological_order(nodes.len(), |node| &nodes[node].parents).map_err(|cycle| {
+            let names: Vec<&str> = cycle.iter().chain(&cycle[..1]).map(|&node| &*nodes[node].variable.name).collect();
+            Error::new(format!("the arcs form a cycle: {}", names.join(" -> "))).help("remove or reverse one of them")
+        })?;
+        let mut offsets = vec![0];
+        for (index, node) in nodes.iter().enumerate() {
+            let cells = Self::table_cells(&node.variable, node.parents.iter().map(|&parent| &nodes[parent].variable))?;
+            check_cpt(node, cells)?;
+            if offsets[index] + cells > limits::NETWORK_CELLS {
+                let message = format!("the network's tables pass the limit of {} cells", limits::NETWORK_CELLS);
+                return Err(Error::new(message).help("use fewer parents, or fewer states"));
+            }
+            offsets.push(offsets[index] + cells);
+        }
+        Ok(Self { nodes, target, order, children, offsets })
+    }
+
+    /// The size of a table, checked against the limits. Call it before allocating one.
+    pub fn table_cells<'a>(variable: &Variable, parents: impl Iterator<Item = &'a Variable> + Clone) -> Result<usize> {
+        let name = &variable.name;
+        if variable.size() == 0 {
+            return Err(Error::new(format!("`{name}` has no states")));
+        }
+        if variable.size() > limits::STATES {
+            let message = format!("`{name}` has {} states, past the limit of {}", variable.size(), limits::STATES);
+            return Err(Error::new(message).help("bin it, or leave it out with `ignore`"));
+        }
+        let cells = parents.clone().try_fold(variable.size(), |cells, parent| cells.checked_mul(parent.size()));
+        cells.filter(|&cells| cells <= limits::TABLE_CELLS).ok_or_else(|| {
+            let (count, limit) = (parents.count(), limits::TABLE_CELLS);
+            Error::new(format!("the table of `{name}`, with {count} parents, passes the limit of {limit} cells"))
+                .help("a table has a row for each combination of the parents' states, so give it fewer parents")
+        })
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn target(&self) -> Option<usize> {
+        self.target
+    }
+
+    /// The nodes, parents first.
+    pub fn order(&self) -> &[usize] {
+        &self.order
+    }
+
+    pub fn variable(&self, node: usize) -> &Variable {
+        &self.nodes[node].variable
+    }
+
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.nodes.iter().position(|node| node.variable.name == name)
+    }
+
+    pub fn parents(&self, node: usize) -> &[usize] {
+        &self.nodes[node].parents
+    }
+
+    pub fn children(&self, node: usize) -> &[usize] {
+        &self.children[node]
+    }
+
+    /// The node's parents and then the node: the axes of its table, slowest first.
+    pub fn family(&self, node: usize) -> impl DoubleEndedIterator<Item = usize> + Clone + '_ {
+        self.parents(node).iter().copied().chain([node])
+    }
+
+    /// The number of states of a node.
+    pub fn size(&self, node: usize) -> usize {
+        self.variable(node).size()
+    }
+
+    /// Where a node's table lies when all the tables are laid end to end.
+    pub fn cells(&self, node: usize) -> std::ops::Range<usize> {
+        self.offsets[node]..self.offsets[node + 1]
+    }
+
+    pub fn total_cells(&self) -> usize {
+        self.offsets[self.nodes.len()]
+    }
+
+    /// The number of rows of a node's table.
+    pub fn rows(&self, node: usize) -> usize {
+        self.cells(node).len() / self.size(node)
+    }
+
+    /// The parents' states in one row of a node's table.
+    pub fn row_states(&self, node: usize, mut row: usize) -> Vec<usize> {
+        let mut states = vec![0; self.parents(node).len()];
+        for (state, &parent) in states.iter_mut().zip(self.parents(node)).rev() {
+            *state = row % self.size(parent);
+            row /= self.size(parent);
+        }
+        states
+    }
+
+    /// The cell of a node's table, counted from the table's start, that a full assignment of its family picks.
+    pub fn cell(&self, node: usize, state_of: impl Fn(usize) -> usize) -> usize {
+        self.family(node).fold(0, |cell, member| cell * self.size(member) + state_of(member))
+    }
+
+    pub fn is_known(&self, node: usize) -> bool {
+        matches!(self.nodes[node].cpt, Cpt::Known(_))
+    }
+
+    /// The pseudo-count of each cell of a learned table.
+    pub fn prior(&self, node: usize) -> Option<Vec<f64>> {
+        let cells = self.cells(node).len();
+        match &self.nodes[node].cpt {
+            Cpt::Dirichlet(alpha) => Some(vec![*alpha; cells]),
+            Cpt::Bdeu(total) => Some(vec![total / cells as f64; cells]),
+            Cpt::Expert(counts) => Some(counts.clone()),
+            Cpt::Known(_) => None,
+        }
+    }
+
+    /// Every arc as (parent, child), ordered by child.
+    pub fn arcs(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        (0..self.nodes.len()).flat_map(|child| self.parents(child).iter().map(move |&parent| (parent, child)))
+    }
+}
+
+fn check_cpt(node: &Node, cells: usize) -> Result<()> {
+    let variable = &node.variable;
+    let positive = |count: &f64| count.is_finite() && *count > 0.0;
+    let is_distribution = |row: &[f64]| row.iter().all(|&p| p >= 0.0) && (row.iter().sum::<f64>() - 1.0).abs() < 1e-6;
+    let sound_cuts = |cuts: &Vec<f64>| {
+        cuts.len() + 1 == variable.size() && cuts.iter().all(|cut| cut.is_finite()) && cuts.is_sorted_by(|a, b| a < b)
+    };
+    let sound = match &node.cpt {
+        Cpt::Dirichlet(count) | Cpt::Bdeu(count) => positive(count),
+        Cpt::Expert(counts) => counts.len() == cells && counts.iter().all(positive),
+        Cpt::Known(table) => table.len() == cells && table.chunks(variable.size()).all(is_distribution),
+    };
+    if sound && variable.cuts.as_ref().is_none_or(sound_cuts) {
+        Ok(())
+    } else {
+        Err(Error::new(format!("the table, prior or bins of `{}` are not valid", variable.name)))
+    }
+}

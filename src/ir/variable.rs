@@ -1,0 +1,29 @@
+//! A discrete variable and its states.
+
+use serde::{Deserialize, Serialize};
+
+/// A discrete variable. Unless it is hidden, it is matched to a table's column by name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    /// At least one label, all different. For a binned variable, one readable label for each interval.
+    pub states: Vec<String>,
+    /// For a binned variable, the ascending cut points: one fewer than the states.
+    pub cuts: Option<Vec<f64>>,
+    pub hidden: bool,
+}
+
+impl Variable {
+    pub fn labelled(name: impl Into<String>, states: Vec<String>) -> Self {
+        Self { name: name.into(), states, cuts: None, hidden: false }
+    }
+
+    pub fn size(&self) -> usize {
+        self.states.len()
+    }
+
+    /// The bin of a number, if the variable is binned. Bins are closed on the left and the outer ones are open-ended.
+    pub fn bin_of(&self, value: f64) -> Option<usize> {
+        self.cuts.as_ref().map(|cuts| cuts.partition_point(|&cut| cut <= value))
+    }
+}

@@ -1,0 +1,81 @@
+//! A checked query: its verb, clauses and options, with every name and range already verified.
+
+use std::path::PathBuf;
+
+use super::ScoreKind;
+use crate::diagnostic::Span;
+use crate::fit::FitMethod;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Verb {
+    Posterior,
+    SupervisedPosterior,
+    Estimate,
+    Score,
+    Predict,
+    Evaluate,
+    Simulate,
+    Save,
+}
+
+/// A name or label as written, with its place.
+#[derive(Debug, Clone)]
+pub(crate) struct Written {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Request {
+    pub verb: Verb,
+    pub span: Span,
+    pub of: Vec<Written>,
+    /// (variable, state). States stay text because each model has bins of its own; see `data::find_state`.
+    pub given: Vec<(Written, Written)>,
+    /// Resolved against the file that holds the query, like `to`.
+    pub on: Option<PathBuf>,
+    pub to: Option<PathBuf>,
+    /// `by`, for the verbs that fit. Never empty for them: the verb's default is filled in.
+    pub fits: Vec<FitMethod>,
+    /// `by`, for `score`. Never empty for it.
+    pub scores: Vec<ScoreKind>,
+    pub options: Options,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Options {
+    pub draws: Option<usize>,
+    pub chains: Option<usize>,
+    /// `None` for `interval = none`.
+    pub interval: Option<f64>,
+    pub precision: Option<f64>,
+    pub orders: Option<usize>,
+    /// Ascending training sizes for `score` and `evaluate`; exactly one number for `simulate`.
+    pub rows: Vec<u64>,
+    pub folds: usize,
+    pub repeats: usize,
+    pub group: Option<String>,
+    pub positive: Option<Written>,
+    /// Only together with `positive`.
+    pub threshold: Option<f64>,
+    pub explain: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            draws: None,
+            chains: None,
+            interval: Some(0.9),
+            precision: None,
+            orders: None,
+            rows: Vec::new(),
+            folds: 10,
+            repeats: 1,
+            group: None,
+            positive: None,
+            threshold: None,
+            explain: false,
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! Every size limit, in one place. `docs/limits.md` lists them for users.
+
+/// Depth of brackets, blocks and operators in a source file.
+pub const NESTING: usize = 100;
+/// Bytes in one source file.
+pub const SOURCE_BYTES: usize = 16 << 20;
+/// Steps that the evaluation of one file may take.
+pub const EVALUATION_STEPS: u64 = 50_000_000;
+/// States of one variable.
+pub const STATES: usize = 10_000;
+/// Cells of one conditional probability table.
+pub const TABLE_CELLS: usize = 10_000_000;
+/// Cells of all the tables of one network.
+pub const NETWORK_CELLS: usize = 50_000_000;
+/// Cells of the largest factor in exact inference.
+pub const FACTOR_CELLS: usize = 100_000_000;
+/// Free parameters that are sampled or optimised together.
+pub const PARAMETERS: usize = 1_000_000;
+/// Draws of one posterior.
+pub const DRAWS: usize = 1_000_000;
+/// Draws times table cells, which are held in memory.
+pub const DRAW_CELLS: usize = 400_000_000;
+/// Bytes that a compressed file may expand to.
+pub const DECOMPRESSED_BYTES: u64 = 64 << 30;

@@ -1,0 +1,23 @@
+//! Numerical building blocks that know nothing of networks or samplers.
+
+/// log Σ exp, which is −∞ for an empty sum.
+pub fn log_sum_exp(values: &[f64]) -> f64 {
+    let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    if top.is_infinite() { top } else { top + values.iter().map(|value| (value - top).exp()).sum::<f64>().ln() }
+}
+
+/// Weights that sum to 1, in proportion to exp of the values.
+pub fn softmax(values: &[f64]) -> Vec<f64> {
+    let total = log_sum_exp(values);
+    values.iter().map(|value| (value - total).exp()).collect()
+}
+
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// The sample variance, or 0 for fewer than two values.
+pub fn variance(values: &[f64]) -> f64 {
+    let centre = mean(values);
+    values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (values.len().max(2) - 1) as f64
+}

@@ -1,0 +1,52 @@
+//! Seeded random streams. Every task derives its own, so results do not depend on scheduling.
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use rand_distr::{Distribution, Exp1, Gamma};
+
+pub type Stream = ChaCha8Rng;
+
+/// A seed for one numbered task of one kind.
+pub fn derive(seed: u64, purpose: &str, index: u64) -> u64 {
+    // The SplitMix64 finaliser.
+    let mix = |state: u64, word: u64| {
+        let z = (state ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        z ^ (z >> 31)
+    };
+    purpose.bytes().map(u64::from).chain([index]).fold(mix(0, seed), mix)
+}
+
+pub fn stream(seed: u64, purpose: &str, index: u64) -> Stream {
+    Stream::seed_from_u64(derive(seed, purpose, index))
+}
+
+/// The logarithm of a Dirichlet draw. It stays finite for tiny `alpha`, where the probabilities would round to zero.
+pub fn log_dirichlet(rng: &mut Stream, alpha: &[f64], out: &mut [f64]) {
+    for (log_gamma, &shape) in out.iter_mut().zip(alpha) {
+        let mut gamma = |shape: f64| Gamma::new(shape, 1.0).map_or(shape, |gamma| gamma.sample(rng)).ln();
+        *log_gamma = if shape >= 1.0 {
+            gamma(shape)
+        } else {
+            // Gamma(a) = Gamma(a + 1) U^(1/a).
+            gamma(shape + 1.0) - Distribution::<f64>::sample(&Exp1, rng) / shape
+        };
+    }
+    let total = crate::math::log_sum_exp(out);
+    out.iter_mut().for_each(|log_gamma| *log_gamma -= total);
+}
+
+/// An index drawn in proportion to `weights`, of which at least one is positive.
+pub fn choose(rng: &mut Stream, weights: impl Iterator<Item = f64> + Clone) -> usize {
+    let mut left = rng.random::<f64>() * weights.clone().sum::<f64>();
+    let mut chosen = 0;
+    for (index, weight) in weights.enumerate().filter(|&(_, weight)| weight > 0.0) {
+        chosen = index;
+        left -= weight;
+        if left < 0.0 {
+            break;
+        }
+    }
+    chosen
+}

@@ -1,1 +1,4 @@
 //! The generic backend. It has never heard of a network.
+
+pub mod convergence;
+pub mod psis;

@@ -1,5 +1,7 @@
 //! Numerical building blocks that know nothing of networks or samplers.
 
+pub mod sort;
+
 /// log Σ exp, which is −∞ for an empty sum.
 pub fn log_sum_exp(values: &[f64]) -> f64 {
     let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);

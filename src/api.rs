@@ -77,6 +77,10 @@ impl Program {
         self.script.inputs()
     }
 
+    pub(crate) fn script(&self) -> &Script {
+        &self.script
+    }
+
     /// Runs the queries in order.
     pub fn run(&self, settings: &Settings) -> Result<Report> {
         self.run_with(settings, &mut query::Collect, None)

@@ -15,6 +15,8 @@ mod query;
 mod random;
 pub mod results;
 mod syntax;
+#[doc(hidden)]
+pub mod tooling;
 
 pub use api::{Data, Program};
 pub use diagnostic::{Error, Fault, Result};

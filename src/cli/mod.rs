@@ -1,0 +1,46 @@
+//! Arguments, progress and exit status. The only code that prints.
+
+mod args;
+mod console;
+mod failure;
+mod query;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::args::{Arguments, Command};
+use self::failure::Failure;
+
+/// Checking a file recurses as deep as the nesting limit, which is more than some systems give the main thread.
+const STACK_BYTES: usize = 64 << 20;
+
+/// The status that shells give a command stopped by Ctrl-C.
+const INTERRUPTED: i32 = 130;
+
+/// The status of a Rust program that panicked.
+const CRASHED: u8 = 101;
+
+pub fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    // Without the handler Ctrl-C still stops the run, and at worst leaves a temporary file.
+    let _ = ctrlc::set_handler(|| {
+        bnql::tooling::discard_unfinished_files();
+        std::process::exit(INTERRUPTED);
+    });
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(command));
+    match worker.map(|worker| worker.join()) {
+        Ok(Ok(Ok(()))) => ExitCode::SUCCESS,
+        Ok(Ok(Err(failure))) => failure.report(),
+        Ok(Err(_panic)) => ExitCode::from(CRASHED),
+        Err(error) => Failure::new(format!("cannot start a thread: {error}")).report(),
+    }
+}
+
+fn run(command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Query(arguments) => query::query(&arguments),
+        Command::Check(arguments) => query::check(&arguments),
+        _ => Err(Failure::new("this command is not built yet").help("use `query` or `check`")),
+    }
+}

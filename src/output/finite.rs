@@ -1,0 +1,126 @@
+//! Finds the numbers that are not finite, which JSON can only write as `null`.
+
+use bnql::results::{Answer, Message};
+use serde::ser::{self, Serialize};
+
+/// One warning for each answer that holds such a number.
+pub fn warnings(answers: &[Answer]) -> Vec<Message> {
+    let warning = |(index, answer): (usize, &Answer)| {
+        let Found(field) = answer.serialize(Search).err()?;
+        let field = field.map_or("a value".into(), |field| format!("`{field}`"));
+        let text = format!("in result {}, {field} is not a finite number, so the JSON has null for it", index + 1);
+        Some(bnql::tooling::message("not-finite", text))
+    };
+    answers.iter().enumerate().filter_map(warning).collect()
+}
+
+/// Ends a search, with the innermost field around the number.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("a number is not finite")]
+struct Found(Option<&'static str>);
+
+impl ser::Error for Found {
+    fn custom<T>(_: T) -> Self {
+        Self(None)
+    }
+}
+
+/// A serialiser that writes nothing. Going through serde covers every field that the JSON has, now or later.
+struct Search;
+
+type Outcome<T = ()> = Result<T, Found>;
+
+macro_rules! pass {
+    ($result:ty = $value:expr; $($method:ident($($argument:ty),*)),*) => {
+        $(fn $method(self, $(_: $argument),*) -> Outcome<$result> {
+            Ok($value)
+        })*
+    };
+}
+
+macro_rules! look_inside {
+    ($($method:ident($($argument:ty),*)),*) => {
+        $(fn $method<T: ?Sized + Serialize>(self, $(_: $argument,)* value: &T) -> Outcome {
+            value.serialize(self)
+        })*
+    };
+}
+
+impl ser::Serializer for Search {
+    type Ok = ();
+    type Error = Found;
+    type SerializeSeq = Self;
+    type SerializeTuple = Self;
+    type SerializeTupleStruct = Self;
+    type SerializeTupleVariant = Self;
+    type SerializeMap = Self;
+    type SerializeStruct = Self;
+    type SerializeStructVariant = Self;
+
+    fn serialize_f64(self, value: f64) -> Outcome {
+        if value.is_finite() { Ok(()) } else { Err(Found(None)) }
+    }
+
+    fn serialize_f32(self, value: f32) -> Outcome {
+        self.serialize_f64(value.into())
+    }
+
+    pass! { () = ();
+        serialize_bool(bool), serialize_char(char), serialize_str(&str), serialize_bytes(&[u8]),
+        serialize_i8(i8), serialize_i16(i16), serialize_i32(i32), serialize_i64(i64),
+        serialize_u8(u8), serialize_u16(u16), serialize_u32(u32), serialize_u64(u64),
+        serialize_none(), serialize_unit(), serialize_unit_struct(&str), serialize_unit_variant(&str, u32, &str)
+    }
+    pass! { Self = Self;
+        serialize_seq(Option<usize>), serialize_map(Option<usize>), serialize_tuple(usize),
+        serialize_struct(&str, usize), serialize_struct_variant(&str, u32, &str, usize),
+        serialize_tuple_struct(&str, usize), serialize_tuple_variant(&str, u32, &str, usize)
+    }
+    look_inside! { serialize_some(), serialize_newtype_struct(&str), serialize_newtype_variant(&str, u32, &str) }
+}
+
+macro_rules! compound {
+    ($($name:ident { $($method:ident($($key:ident)?)),* })*) => {
+        $(impl ser::$name for Search {
+            type Ok = ();
+            type Error = Found;
+
+            $(fn $method<T: ?Sized + Serialize>(&mut self, $($key: &'static str,)? value: &T) -> Outcome {
+                value.serialize(Search)$(.map_err(|Found(inner)| Found(inner.or(Some($key)))))?
+            })*
+
+            fn end(self) -> Outcome {
+                Ok(())
+            }
+        })*
+    };
+}
+
+compound! {
+    SerializeSeq { serialize_element() }
+    SerializeTuple { serialize_element() }
+    SerializeTupleStruct { serialize_field() }
+    SerializeTupleVariant { serialize_field() }
+    SerializeMap { serialize_key(), serialize_value() }
+    SerializeStruct { serialize_field(key) }
+    SerializeStructVariant { serialize_field(key) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(serde::Serialize)]
+    struct Sample {
+        absent: Option<f64>,
+        points: Vec<(f64, f64)>,
+    }
+
+    #[test]
+    fn an_infinity_is_found_and_an_absent_value_is_not() {
+        let search = |value| Sample { absent: None, points: vec![(0.0, value)] }.serialize(Search);
+        assert_eq!(search(1.0), Ok(()));
+        assert_eq!(search(f64::NEG_INFINITY), Err(Found(Some("points"))));
+        assert_eq!(search(f64::NAN), Err(Found(Some("points"))));
+    }
+}

@@ -1,0 +1,55 @@
+//! What the `bnql` command needs beyond the documented API. Nothing here is promised to stay.
+
+use std::path::Path;
+
+use crate::data::WholeFile;
+pub use crate::data::discard_unfinished_files;
+use crate::lang::Verb;
+use crate::results::Graph;
+use crate::{Program, Result};
+
+/// A file that appears whole or not at all.
+pub struct OutputFile(WholeFile);
+
+impl OutputFile {
+    /// Fails now if the file could not be written later.
+    pub fn create(path: &Path) -> Result<Self> {
+        WholeFile::create(path).map(Self)
+    }
+
+    /// Puts the file in place with these contents.
+    pub fn finish(mut self, contents: &str) -> Result<()> {
+        self.0.write(contents.as_bytes())?;
+        self.0.finish()
+    }
+}
+
+/// The files that a program's queries write.
+pub fn outputs(program: &Program) -> impl Iterator<Item = &Path> {
+    program.script().requests().iter().filter_map(|request| request.to.as_deref())
+}
+
+/// Whether a program's one query is a `simulate` that prints its rows.
+pub fn only_prints_rows(program: &Program) -> bool {
+    matches!(program.script().requests(), [only] if only.verb == Verb::Simulate && only.to.is_none())
+}
+
+/// A column's name as it must be written in a model file.
+pub fn quote_name(name: &str) -> String {
+    crate::syntax::quote_name(name)
+}
+
+/// A string literal of the language.
+pub fn quote_string(text: &str) -> String {
+    crate::syntax::quote_string(text)
+}
+
+/// A drawing of the graph, as an `<svg>` element.
+pub fn draw(graph: &Graph) -> String {
+    crate::formats::svg::write(graph)
+}
+
+/// A warning or note of the command's own.
+pub fn message(code: &'static str, message: String) -> crate::results::Message {
+    crate::results::Message { code, message }
+}

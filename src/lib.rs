@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod api;
+mod compile;
 mod data;
 mod diagnostic;
 mod fit;

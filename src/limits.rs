@@ -12,7 +12,7 @@ pub const STATES: usize = 10_000;
 pub const TABLE_CELLS: usize = 10_000_000;
 /// Cells of all the tables of one network.
 pub const NETWORK_CELLS: usize = 50_000_000;
-/// Cells of the largest factor in exact inference.
+/// Cells of all the factors in one exact inference.
 pub const FACTOR_CELLS: usize = 100_000_000;
 /// Free parameters that are sampled or optimised together.
 pub const PARAMETERS: usize = 1_000_000;

@@ -1,5 +1,7 @@
 //! Numerical building blocks that know nothing of networks or samplers.
 
+pub mod vector;
+
 pub mod sort;
 
 /// log Σ exp, which is −∞ for an empty sum.

@@ -1,0 +1,179 @@
+//! Running a plan: forwards for probabilities, backwards for their gradient or for a random completion.
+
+use super::{Plan, Step};
+use crate::math::vector::{add, exp, larger, ln, vectorised};
+use crate::random::{Stream, choose};
+
+/// Buffers that any plan can use. They grow to fit, and then nothing is allocated.
+#[derive(Debug, Default, Clone)]
+pub struct Workspace {
+    /// Cell by lane. After a forward pass each product holds its variable's conditional probabilities.
+    values: Vec<f64>,
+    adjoints: Vec<f64>,
+    sums: Vec<f64>,
+    lanes: usize,
+}
+
+fn fit(buffer: &mut Vec<f64>, length: usize) -> &mut [f64] {
+    if buffer.len() < length {
+        buffer.resize(length, 0.0);
+    }
+    &mut buffer[..length]
+}
+
+impl Plan {
+    /// The logarithm of each cell of the result, laid out cell by lane.
+    ///
+    /// `load(factor, offset, out)` fills `out` with each lane's log probability at `offset` cells from that lane's
+    /// [base](super::Factor::base) in the table of `self.factors()[factor]`.
+    pub fn forward<'w>(
+        &self,
+        lanes: usize,
+        workspace: &'w mut Workspace,
+        mut load: impl FnMut(usize, usize, &mut [f64]),
+    ) -> &'w [f64] {
+        workspace.lanes = lanes;
+        let values = fit(&mut workspace.values, self.cells * lanes);
+        for (index, factor) in self.factors.iter().enumerate() {
+            for (cell, &offset) in factor.offsets.iter().enumerate() {
+                load(index, offset, &mut values[(factor.start + cell) * lanes..][..lanes]);
+            }
+        }
+        self.run_steps(lanes, values, fit(&mut workspace.sums, self.widest * lanes));
+        &values[self.result_start() * lanes..]
+    }
+
+    /// After [`forward`](Self::forward), the gradient of Σ `weights` × result, where `weights` is laid out like the
+    /// result. `store(factor, offset, gradient)` mirrors `load`. With unit weights and nothing kept, the gradient is
+    /// the posterior probability of each cell.
+    pub fn backward(&self, workspace: &mut Workspace, weights: &[f64], mut store: impl FnMut(usize, usize, &[f64])) {
+        let lanes = workspace.lanes;
+        let adjoints = fit(&mut workspace.adjoints, self.cells * lanes);
+        let (earlier, result) = adjoints.split_at_mut(self.result_start() * lanes);
+        earlier.fill(0.0);
+        result.copy_from_slice(weights);
+        self.reverse_steps(lanes, &workspace.values, adjoints);
+        for (index, factor) in self.factors.iter().enumerate() {
+            for (cell, &offset) in factor.offsets.iter().enumerate() {
+                store(index, offset, &adjoints[(factor.start + cell) * lanes..][..lanes]);
+            }
+        }
+    }
+
+    /// After [`forward`](Self::forward), draws one lane's summed variables into `states`, which is indexed by node and
+    /// already holds the kept ones. That cell of the result must have a positive probability. It may be called often.
+    pub fn sample(&self, workspace: &Workspace, lane: usize, rng: &mut Stream, states: &mut [u16]) {
+        for step in self.steps.iter().rev() {
+            let Some(variable) = step.variable else { continue };
+            let cell = step.scope.iter().fold(0, |cell, &(other, size)| cell * size + usize::from(states[other]));
+            let chance =
+                |state| workspace.values[(step.product + state * step.result_cells + cell) * workspace.lanes + lane];
+            states[variable] = choose(rng, (0..step.states).map(chance)) as u16;
+        }
+    }
+
+    fn result_start(&self) -> usize {
+        self.steps.last().map_or(0, |step| step.result)
+    }
+
+    fn run_steps(&self, lanes: usize, values: &mut [f64], sums: &mut [f64]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for step in &self.steps {
+                    let width = step.result_cells * lanes;
+                    let (earlier, later) = values.split_at_mut(step.product * lanes);
+                    let (product, later) = later.split_at_mut(step.states * width);
+                    product.fill(0.0);
+                    step.for_each_pair(
+                        lanes,
+                        #[inline(always)]
+                        |cell, input| match lanes {
+                            1 => product[cell] += earlier[input],
+                            _ => add(&mut product[cell..][..lanes], &earlier[input..][..lanes]),
+                        },
+                    );
+                    if step.variable.is_some() {
+                        sum_out(product, &mut later[..width], &mut sums[..width]);
+                    }
+                }
+            },
+        );
+    }
+
+    fn reverse_steps(&self, lanes: usize, values: &[f64], adjoints: &mut [f64]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for step in self.steps.iter().rev() {
+                    let width = step.result_cells * lanes;
+                    let (earlier, later) = adjoints.split_at_mut(step.product * lanes);
+                    let (product, later) = later.split_at_mut(step.states * width);
+                    if step.variable.is_some() {
+                        for state in 0..step.states {
+                            let chances = &values[step.product * lanes + state * width..][..width];
+                            let (shares, result) = (&mut product[state * width..][..width], &later[..width]);
+                            for at in 0..width {
+                                shares[at] = chances[at] * result[at];
+                            }
+                        }
+                    }
+                    step.for_each_pair(
+                        lanes,
+                        #[inline(always)]
+                        |cell, input| match lanes {
+                            1 => earlier[input] += product[cell],
+                            _ => add(&mut earlier[input..][..lanes], &product[cell..][..lanes]),
+                        },
+                    );
+                }
+            },
+        );
+    }
+}
+
+impl Step {
+    /// Visits each cell of the product with the matching cell of each input, both as positions of their first lanes.
+    #[inline(always)]
+    fn for_each_pair(&self, lanes: usize, mut visit: impl FnMut(usize, usize)) {
+        for input in &self.inputs {
+            let mut cell = 0;
+            for &outer in &input.outer {
+                for &inner in &input.inner {
+                    visit(cell, (outer + inner) * lanes);
+                    cell += lanes;
+                }
+            }
+        }
+    }
+}
+
+/// Takes log Σ exp down the rows of `product`, and leaves each entry's share of its sum in its place.
+#[inline(always)]
+fn sum_out(product: &mut [f64], result: &mut [f64], sums: &mut [f64]) {
+    let width = result.len();
+    let sums = &mut sums[..width];
+    // A finite floor keeps −∞ − (−∞) from making a NaN.
+    result.fill(f64::MIN);
+    for row in product.chunks_exact(width) {
+        for at in 0..width {
+            result[at] = larger(row[at], result[at]);
+        }
+    }
+    sums.fill(0.0);
+    for row in product.chunks_exact_mut(width) {
+        for at in 0..width {
+            row[at] = exp(row[at] - result[at]);
+            sums[at] += row[at];
+        }
+    }
+    for at in 0..width {
+        result[at] += ln(sums[at]);
+        sums[at] = 1.0 / larger(sums[at], 1.0);
+    }
+    for row in product.chunks_exact_mut(width) {
+        for at in 0..width {
+            row[at] *= sums[at];
+        }
+    }
+}

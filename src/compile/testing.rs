@@ -1,0 +1,59 @@
+//! Random small networks, and the brute-force enumeration that the fast code is held against.
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use crate::data::MISSING;
+use crate::ir::{Cpt, Network, Node, Variable};
+use crate::random::{Stream, log_dirichlet};
+
+pub fn variable(name: String, states: usize) -> Variable {
+    Variable::labelled(name, (0..states).map(|state| format!("s{state}")).collect())
+}
+
+/// A network whose nodes and parents are in no particular order, with a random target.
+pub fn random_network(rng: &mut Stream, nodes: usize) -> Network {
+    let mut order: Vec<usize> = (0..nodes).collect();
+    order.shuffle(rng);
+    let make = |index: usize| {
+        let earlier = order.iter().copied().take_while(|&other| other != index);
+        let mut parents: Vec<usize> = earlier.filter(|_| rng.random_bool(0.5)).collect();
+        parents.shuffle(rng);
+        parents.truncate(3);
+        let cpt = Cpt::Dirichlet(rng.random_range(0.5..2.0));
+        Node { variable: variable(format!("v{index}"), rng.random_range(2..4)), parents, cpt }
+    };
+    let list = (0..nodes).map(make).collect();
+    Network::new(list, Some(rng.random_range(0..nodes))).unwrap()
+}
+
+/// Log probabilities for all the tables, end to end.
+pub fn random_tables(rng: &mut Stream, network: &Network) -> Vec<f64> {
+    let mut log_theta = vec![0.0; network.total_cells()];
+    for node in 0..network.nodes().len() {
+        for row in log_theta[network.cells(node)].chunks_mut(network.size(node)) {
+            log_dirichlet(rng, &vec![1.0; row.len()], row);
+        }
+    }
+    log_theta
+}
+
+pub fn random_row(rng: &mut Stream, network: &Network, holes: f64) -> Vec<u16> {
+    let cell = |node| if rng.random_bool(holes) { MISSING } else { rng.random_range(0..network.size(node)) as u16 };
+    (0..network.nodes().len()).map(cell).collect()
+}
+
+/// The probability of a row, summed over every completion of it.
+pub fn enumerate(network: &Network, log_theta: &[f64], row: &[u16]) -> f64 {
+    let Some(hole) = row.iter().position(|&state| state == MISSING) else {
+        let entry = |node| log_theta[network.cells(node).start + network.cell(node, |member| row[member].into())];
+        return (0..row.len()).map(entry).sum::<f64>().exp();
+    };
+    (0..network.size(hole)).map(|state| enumerate(network, log_theta, &with(row, hole, state as u16))).sum()
+}
+
+pub fn with(row: &[u16], node: usize, state: u16) -> Vec<u16> {
+    let mut row = row.to_vec();
+    row[node] = state;
+    row
+}

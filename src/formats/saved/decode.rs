@@ -1,0 +1,105 @@
+//! From a description and its numbers to a fit of the right shape.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use super::Flaw;
+use super::layout::{self, Description, Method, Part, Prior, Table};
+use crate::data::Markers;
+use crate::fit::{Belief, Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit};
+use crate::ir::{Cpt, Network, Node, Variable};
+
+pub fn fit(description: Description, numbers: &[[u8; 8]]) -> Result<Fit, Flaw> {
+    let Description { by, seed, markers, column_markers, parts } = description;
+    let mut decoder = Decoder { parts: parts.into_iter(), numbers };
+    let fitted = decoder.fitted(0)?;
+    if decoder.parts.next().is_some() || !decoder.numbers.is_empty() {
+        return Err("it holds more than its model needs".into());
+    }
+    let by = match by {
+        Method::Ml => FitMethod::Ml,
+        Method::Posterior => FitMethod::Posterior,
+        Method::Cml => FitMethod::Cml,
+        Method::Supervised => FitMethod::Supervised,
+    };
+    Ok(Fit { by, fitted, markers: Markers { table: markers, columns: column_markers }, seed })
+}
+
+/// What is still to be read.
+struct Decoder<'a> {
+    parts: std::vec::IntoIter<Part>,
+    numbers: &'a [[u8; 8]],
+}
+
+impl Decoder<'_> {
+    /// Counts come from the file, so they are checked against it before anything is allocated.
+    fn numbers(&mut self, count: usize) -> Result<Vec<f64>, Flaw> {
+        let bytes = self.numbers.split_off(..count).ok_or("it holds fewer numbers than its model needs")?;
+        Ok(bytes.iter().copied().map(f64::from_le_bytes).collect())
+    }
+
+    fn number(&mut self) -> Result<f64, Flaw> {
+        Ok(self.numbers(1)?[0])
+    }
+
+    fn fitted(&mut self, depth: usize) -> Result<Fitted, Flaw> {
+        match self.parts.next().ok_or("a part of its model is absent")? {
+            Part::Network(network) => Ok(Fitted::Network(Arc::new(self.network(network)?))),
+            Part::Mixture { .. } if depth == layout::DEPTH => {
+                Err(format!("its averages nest past the limit of {depth}"))
+            }
+            Part::Mixture { members, joint } => {
+                let weights = self.numbers(members.len())?;
+                let member = |(name, weight)| Ok(Member { name, weight, fitted: self.fitted(depth + 1)? });
+                let members = members.into_iter().zip(weights).map(member).collect::<Result<_, Flaw>>()?;
+                Ok(Fitted::Mixture { members, joint })
+            }
+        }
+    }
+
+    fn network(&mut self, saved: layout::Network) -> Result<NetworkFit, Flaw> {
+        let nodes = saved.nodes.into_iter().map(|node| self.node(node)).collect::<Result<_, _>>()?;
+        let network = Network::new(nodes, saved.target).map_err(|error| error.faults()[0].to_string())?;
+        let tables = self.tables(&network, &saved.tables)?;
+        let ordinary = saved.ordinary.map(|tables| self.tables(&network, &tables)).transpose()?;
+        let diagnostics = saved.diagnostics.map(|diagnostics| self.diagnostics(diagnostics)).transpose()?;
+        Ok(NetworkFit { network: Arc::new(network), tables, diagnostics, ordinary })
+    }
+
+    fn node(&mut self, saved: layout::Node) -> Result<Node, Flaw> {
+        let layout::Node { name, states, binned, hidden, parents, prior } = saved;
+        let cuts = binned.then(|| self.numbers(states.len().saturating_sub(1))).transpose()?;
+        let cpt = match prior {
+            Prior::Dirichlet => Cpt::Dirichlet(self.number()?),
+            Prior::Bdeu => Cpt::Bdeu(self.number()?),
+            Prior::Expert(cells) => Cpt::Expert(self.numbers(cells)?),
+            Prior::Known(cells) => Cpt::Known(self.numbers(cells)?),
+        };
+        Ok(Node { variable: Variable { name, states, cuts, hidden }, parents, cpt })
+    }
+
+    fn tables(&mut self, network: &Network, saved: &[Table]) -> Result<Vec<Belief>, Flaw> {
+        if saved.len() != network.nodes().len() {
+            return Err("a network does not have one table for each variable".into());
+        }
+        let belief = |(node, table): (usize, &Table)| {
+            let cells = network.cells(node).len();
+            Ok(match *table {
+                Table::Fixed => Belief::Fixed(self.numbers(cells)?),
+                Table::Dirichlet => Belief::Dirichlet(self.numbers(cells)?),
+                Table::Draws(draws) => {
+                    let logs = self.numbers(draws.saturating_mul(cells))?;
+                    Belief::Draws(Array2::from_shape_vec((draws, cells), logs).map_err(|error| error.to_string())?)
+                }
+            })
+        };
+        saved.iter().enumerate().map(belief).collect()
+    }
+
+    fn diagnostics(&mut self, saved: layout::Diagnostics) -> Result<Diagnostics, Flaw> {
+        let layout::Diagnostics { draws, chains, divergences, gradients, converged } = saved;
+        let (min_ess, max_rhat) = (self.number()?, self.number()?);
+        Ok(Diagnostics { draws, chains, divergences, min_ess, max_rhat, gradients, converged })
+    }
+}

@@ -1,0 +1,101 @@
+//! From a fit to its description and its numbers.
+
+use std::borrow::Cow;
+
+use super::layout::{self, Description, Method, Part, Prior, Table};
+use crate::diagnostic::{Error, Result};
+use crate::fit::{Belief, Diagnostics, Fit, FitMethod, Fitted, NetworkFit};
+use crate::ir::{Cpt, Node};
+
+/// The description, and the arrays that make up the numbers section.
+pub fn fit(fit: &Fit) -> Result<(Description, Vec<Cow<'_, [f64]>>)> {
+    let mut encoder = Encoder::default();
+    encoder.fitted(&fit.fitted, 0)?;
+    let by = match fit.by {
+        FitMethod::Ml => Method::Ml,
+        FitMethod::Posterior => Method::Posterior,
+        FitMethod::Cml => Method::Cml,
+        FitMethod::Supervised => Method::Supervised,
+    };
+    let (markers, column_markers) = (fit.markers.table.clone(), fit.markers.columns.clone());
+    Ok((Description { by, seed: fit.seed, markers, column_markers, parts: encoder.parts }, encoder.arrays))
+}
+
+#[derive(Default)]
+struct Encoder<'a> {
+    parts: Vec<Part>,
+    arrays: Vec<Cow<'a, [f64]>>,
+}
+
+impl<'a> Encoder<'a> {
+    fn fitted(&mut self, fitted: &'a Fitted, depth: usize) -> Result<()> {
+        match fitted {
+            Fitted::Network(fit) => {
+                let network = self.network(fit);
+                self.parts.push(Part::Network(network));
+                Ok(())
+            }
+            Fitted::Mixture { .. } if depth == layout::DEPTH => {
+                Err(Error::new(format!("averages nested more than {depth} deep pass the limit of a saved fit")))
+            }
+            Fitted::Mixture { members, joint } => {
+                let names = members.iter().map(|member| member.name.clone()).collect();
+                self.parts.push(Part::Mixture { members: names, joint: *joint });
+                self.arrays.push(members.iter().map(|member| member.weight).collect());
+                members.iter().try_for_each(|member| self.fitted(&member.fitted, depth + 1))
+            }
+        }
+    }
+
+    fn network(&mut self, fit: &'a NetworkFit) -> layout::Network {
+        layout::Network {
+            nodes: fit.network.nodes().iter().map(|node| self.node(node)).collect(),
+            target: fit.network.target(),
+            tables: self.tables(&fit.tables),
+            ordinary: fit.ordinary.as_ref().map(|tables| self.tables(tables)),
+            diagnostics: fit.diagnostics.map(|diagnostics| self.diagnostics(diagnostics)),
+        }
+    }
+
+    fn node(&mut self, node: &'a Node) -> layout::Node {
+        let variable = &node.variable;
+        self.arrays.extend(variable.cuts.as_ref().map(Cow::from));
+        let (prior, numbers) = match &node.cpt {
+            Cpt::Dirichlet(count) => (Prior::Dirichlet, std::slice::from_ref(count)),
+            Cpt::Bdeu(total) => (Prior::Bdeu, std::slice::from_ref(total)),
+            Cpt::Expert(counts) => (Prior::Expert(counts.len()), &counts[..]),
+            Cpt::Known(table) => (Prior::Known(table.len()), &table[..]),
+        };
+        self.arrays.push(numbers.into());
+        layout::Node {
+            name: variable.name.clone(),
+            states: variable.states.clone(),
+            binned: variable.cuts.is_some(),
+            hidden: variable.hidden,
+            parents: node.parents.clone(),
+            prior,
+        }
+    }
+
+    fn tables(&mut self, beliefs: &'a [Belief]) -> Vec<Table> {
+        let encode = |belief: &'a Belief| {
+            let (table, numbers) = match belief {
+                Belief::Fixed(table) => (Table::Fixed, table.into()),
+                Belief::Dirichlet(counts) => (Table::Dirichlet, counts.into()),
+                Belief::Draws(draws) => {
+                    let numbers = draws.as_slice().map_or_else(|| draws.iter().copied().collect(), Cow::from);
+                    (Table::Draws(draws.nrows()), numbers)
+                }
+            };
+            self.arrays.push(numbers);
+            table
+        };
+        beliefs.iter().map(encode).collect()
+    }
+
+    fn diagnostics(&mut self, diagnostics: Diagnostics) -> layout::Diagnostics {
+        let Diagnostics { draws, chains, divergences, min_ess, max_rhat, gradients, converged } = diagnostics;
+        self.arrays.push(vec![min_ess, max_rhat].into());
+        layout::Diagnostics { draws, chains, divergences, gradients, converged }
+    }
+}

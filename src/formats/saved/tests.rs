@@ -1,0 +1,138 @@
+use std::sync::Arc;
+
+use ndarray::array;
+use proptest::prelude::*;
+
+use super::*;
+use crate::data::Markers;
+use crate::fit::{Belief, Diagnostics, FitMethod, Fitted, Member, NetworkFit};
+use crate::ir::{Cpt, Network, Node, Variable};
+
+/// A network with every kind of variable, prior and belief.
+fn network_fit() -> NetworkFit {
+    let two = |name: &str| Variable::labelled(name, vec!["a \"b\"".into(), "é\n".into()]);
+    let nodes = vec![
+        Node { variable: two("y"), parents: vec![], cpt: Cpt::Dirichlet(0.1) },
+        Node { variable: Variable { cuts: Some(vec![0.1 + 0.2]), ..two("x") }, parents: vec![0], cpt: Cpt::Bdeu(3.0) },
+        Node { variable: Variable { hidden: true, ..two("h") }, parents: vec![], cpt: Cpt::Expert(vec![2.0, 1e-9]) },
+        Node { variable: two("k"), parents: vec![], cpt: Cpt::Known(vec![0.0, 1.0]) },
+    ];
+    let tables = vec![
+        Belief::Draws(array![[0.3, 0.6], [0.7, 0.4]].mapv(f64::ln).reversed_axes()),
+        Belief::Draws(array![[0.1, 0.9, 0.5, 0.5], [1e-300, 1.0, 0.2, 0.8]].mapv(f64::ln)),
+        Belief::Dirichlet(vec![2.0, 1e-9]),
+        Belief::Fixed(vec![0.0, 1.0]),
+    ];
+    let ordinary = [&[Belief::Dirichlet(vec![5.1, 7.1]), Belief::Dirichlet(vec![1.75; 4])], &tables[2..]].concat();
+    let (min_ess, max_rhat) = (1.0 / 3.0, f64::INFINITY);
+    let diagnostics =
+        Diagnostics { draws: 2, chains: 1, divergences: 1, min_ess, max_rhat, gradients: 9, converged: false };
+    let network = Arc::new(Network::new(nodes, Some(0)).unwrap());
+    NetworkFit { network, tables, diagnostics: Some(diagnostics), ordinary: Some(ordinary) }
+}
+
+fn mixture(members: Vec<(f64, Fitted)>) -> Fitted {
+    let members = members.into_iter().map(|(weight, fitted)| Member { name: format!("m{weight}"), weight, fitted });
+    Fitted::Mixture { members: members.collect(), joint: false }
+}
+
+/// A nested mixture, one of whose networks has been through `change`.
+fn changed_fit(change: impl FnOnce(&mut NetworkFit)) -> Fit {
+    let mut changed = network_fit();
+    change(&mut changed);
+    let [plain, changed] = [network_fit(), changed].map(|fit| Fitted::Network(Arc::new(fit)));
+    let markers = Markers { table: Some(vec!["-99".into()]), columns: vec![("x".into(), vec![])] };
+    let fitted = mixture(vec![(0.3, mixture(vec![(1.0, plain)])), (0.7, changed)]);
+    Fit { by: FitMethod::Supervised, fitted, markers, seed: u64::MAX }
+}
+
+fn bytes(fit: &Fit) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write(fit, &mut |more| {
+        bytes.extend(more);
+        Ok(())
+    })
+    .unwrap();
+    bytes
+}
+
+fn sound_bytes() -> Vec<u8> {
+    bytes(&changed_fit(|_| {}))
+}
+
+fn complaint(bytes: &[u8]) -> String {
+    read("m.bnm", bytes).unwrap_err().to_string()
+}
+
+fn with_new_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.truncate(bytes.len() - 4);
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes
+}
+
+#[test]
+fn a_fit_comes_back_exactly() {
+    assert_eq!(read("m.bnm", &sound_bytes()).unwrap(), changed_fit(|_| {}));
+}
+
+#[test]
+fn every_truncation_and_every_changed_byte_is_caught() {
+    let sound = sound_bytes();
+    for at in 0..sound.len() {
+        assert!(at < 4 || complaint(&sound[..at]).contains("cut short"));
+        let mut changed = sound.clone();
+        changed[at] ^= 1 << (at % 8);
+        assert!(complaint(&changed).contains("m.bnm"));
+    }
+}
+
+#[test]
+fn other_files_are_named_for_what_they_are() {
+    let sound = sound_bytes();
+    assert!(complaint(b"").contains("is empty"));
+    assert!(complaint(b"a,b\n1,2\n").contains("not a saved fit"));
+    assert!(complaint(&[&sound[..4], &sound[5..]].concat()).contains("copied as text"));
+    assert!(complaint(&[&sound[..8], &[2], &sound[9..]].concat()).contains("version 2, which is newer"));
+    assert!(complaint(&[&sound[..], b"\n"].concat()).contains("past its end"));
+    assert!(complaint(&[&sound[..12], &[0xff; 16], &sound[28..]].concat()).contains("cut short"));
+}
+
+#[test]
+fn a_fit_that_could_not_predict_is_refused() {
+    let refuses = |flaw: &str, change: &dyn Fn(&mut NetworkFit)| {
+        let complaint = complaint(&bytes(&changed_fit(change)));
+        assert!(complaint.contains(flaw), "{complaint}");
+    };
+    refuses("table of `k`", &|fit| fit.tables[3] = Belief::Fixed(vec![-0.5, 1.5]));
+    refuses("table of `h`", &|fit| fit.tables[2] = Belief::Dirichlet(vec![0.0, 1.0]));
+    refuses("table of `y`", &|fit| fit.tables[0] = Belief::Draws(array![[0.0, f64::NAN], [0.0, -800.0]]));
+    refuses("table of `x`", &|fit| fit.tables[0] = Belief::Draws(array![[0.0, -800.0]]));
+    refuses("fewer numbers", &|fit| fit.tables[3] = Belief::Fixed(vec![1.0]));
+    refuses("one table for each", &|fit| fit.tables.truncate(3));
+    refuses("ordinary posterior", &|fit| fit.ordinary = None);
+    refuses("different targets", &|fit| {
+        fit.network = Network::new(fit.network.nodes().to_vec(), Some(1)).unwrap().into()
+    });
+    refuses("one name", &|fit| {
+        let mut nodes = fit.network.nodes().to_vec();
+        nodes[3].variable.name = "x".into();
+        fit.network = Network::new(nodes, Some(0)).unwrap().into();
+    });
+    let fit = changed_fit(|_| {});
+    let light = Fit { fitted: mixture(vec![(0.5, fit.fitted.clone())]), ..fit };
+    assert!(complaint(&bytes(&light)).contains("weights"));
+}
+
+proptest! {
+    /// With the checksum mended, changes reach the decoder. What it accepts must be a fit that can be saved again.
+    #[test]
+    fn changes_behind_a_good_checksum_never_panic(
+        changes in prop::collection::vec((any::<prop::sample::Index>(), prop_oneof![b'0'..=b'9', any::<u8>()]), 1..4),
+    ) {
+        let mut changed = sound_bytes();
+        changes.into_iter().for_each(|(at, byte)| *at.get_mut(&mut changed) = byte);
+        if let Ok(fit) = read("m.bnm", &with_new_checksum(changed)) {
+            prop_assert!(read("m.bnm", &bytes(&fit)).is_ok());
+        }
+    }
+}

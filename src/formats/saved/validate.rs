@@ -1,0 +1,81 @@
+//! Checks that a decoded fit has every property that fitting guarantees and prediction relies on.
+//!
+//! The checksum catches accidents. These checks are for files that another program wrote or changed. The graph, the
+//! priors and the bins have been checked already, by `Network::new`.
+
+use rustc_hash::FxHashSet;
+
+use super::Flaw;
+use crate::fit::{Belief, Fit, FitMethod, Fitted, NetworkFit};
+use crate::ir::Network;
+
+/// How far from 1 probabilities may sum.
+const ROUNDING: f64 = 1e-6;
+
+fn require(holds: bool, flaw: impl FnOnce() -> Flaw) -> Result<(), Flaw> {
+    if holds { Ok(()) } else { Err(flaw()) }
+}
+
+pub fn fit(fit: &Fit) -> Result<(), Flaw> {
+    mixtures(&fit.fitted, fit.by)?;
+    let networks = fit.fitted.networks();
+    let targets = networks.iter().map(|(_, fit)| fit.network.target().map(|target| fit.network.variable(target)));
+    let targets: Vec<_> = targets.collect();
+    require(targets.windows(2).all(|pair| pair[0] == pair[1]), || "its members have different targets".into())?;
+    networks.iter().try_for_each(|(_, member)| network_fit(member, fit.by))
+}
+
+fn mixtures(fitted: &Fitted, by: FitMethod) -> Result<(), Flaw> {
+    let Fitted::Mixture { members, joint } = fitted else { return Ok(()) };
+    let weights = members.iter().map(|member| member.weight);
+    let are_weights = weights.clone().all(|weight| weight > 0.0) && is_distribution(weights);
+    require(are_weights, || "the weights of an average are not positive with a sum of 1".into())?;
+    require(!(*joint && by.is_conditional()), || "it mixes the joint probabilities of conditional fits".into())?;
+    members.iter().try_for_each(|member| mixtures(&member.fitted, by))
+}
+
+fn network_fit(fit: &NetworkFit, by: FitMethod) -> Result<(), Flaw> {
+    let network = &*fit.network;
+    let variables = || network.nodes().iter().map(|node| &node.variable);
+    require(all_differ(variables().map(|variable| &variable.name)), || "two variables have one name".into())?;
+    for variable in variables() {
+        require(all_differ(variable.states.iter()), || format!("two states of `{}` have one label", variable.name))?;
+    }
+    if by.is_conditional() {
+        require(network.target().is_some(), || "a conditional fit has no target".into())?;
+        require(fit.ordinary.is_some(), || "a conditional fit lacks its ordinary posterior".into())?;
+    }
+    let has_chains = fit.diagnostics.is_none_or(|diagnostics| diagnostics.chains > 0);
+    require(has_chains, || "a sampled fit has no chains".into())?;
+    [&fit.tables].into_iter().chain(&fit.ordinary).try_for_each(|beliefs| tables(network, beliefs))
+}
+
+fn tables(network: &Network, beliefs: &[Belief]) -> Result<(), Flaw> {
+    let mut draw_count = None;
+    for (node, belief) in beliefs.iter().enumerate() {
+        let states = network.size(node);
+        let is_sound = match belief {
+            Belief::Fixed(table) => table.chunks(states).all(|row| is_distribution(row.iter().copied())),
+            Belief::Dirichlet(counts) => {
+                counts.iter().all(|&count| count > 0.0) && counts.iter().sum::<f64>().is_finite()
+            }
+            Belief::Draws(draws) => {
+                let is_row = |row: &[f64]| is_distribution(row.iter().map(|log| log.exp()));
+                let has_draws = draws.nrows() > 0 && *draw_count.get_or_insert(draws.nrows()) == draws.nrows();
+                has_draws && draws.as_slice().is_some_and(|logs| logs.chunks(states).all(is_row))
+            }
+        };
+        require(is_sound, || format!("the table of `{}` is not valid", network.variable(node).name))?;
+    }
+    Ok(())
+}
+
+fn is_distribution(probabilities: impl Iterator<Item = f64>) -> bool {
+    let total: f64 = probabilities.map(|p| if p >= 0.0 { p } else { f64::NAN }).sum();
+    (total - 1.0).abs() < ROUNDING
+}
+
+fn all_differ<'a>(mut names: impl Iterator<Item = &'a String>) -> bool {
+    let mut seen = FxHashSet::default();
+    names.all(|name| seen.insert(name))
+}

@@ -20,5 +20,9 @@ pub const PARAMETERS: usize = 1_000_000;
 pub const DRAWS: usize = 1_000_000;
 /// Draws times table cells, which are held in memory.
 pub const DRAW_CELLS: usize = 400_000_000;
+/// State labels in a listing of a network's tables: each cell has its own and one for each parent.
+pub const LISTED_LABELS: usize = 20_000_000;
+/// Cells that `simulate` may return without `to`.
+pub const SIMULATED_CELLS: u64 = 10_000_000;
 /// Bytes that a compressed file may expand to.
 pub const DECOMPRESSED_BYTES: u64 = 64 << 30;

@@ -85,6 +85,13 @@ pub(crate) struct NetworkFit {
     pub ordinary: Option<Vec<Belief>>,
 }
 
+impl NetworkFit {
+    /// The number of draws in `tables`, if any of them was sampled.
+    pub fn draw_count(&self) -> Option<usize> {
+        self.tables.iter().find_map(|belief| if let Belief::Draws(draws) = belief { Some(draws.nrows()) } else { None })
+    }
+}
+
 /// One member of a mixture.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Member {

@@ -1,8 +1,8 @@
 //! Numerical building blocks that know nothing of networks or samplers.
 
-pub mod vector;
-
+pub mod beta;
 pub mod sort;
+pub mod vector;
 
 /// log Σ exp, which is −∞ for an empty sum.
 pub fn log_sum_exp(values: &[f64]) -> f64 {

@@ -1,7 +1,10 @@
 //! Runs recipes and queries, and returns typed results.
 
 mod cache;
+mod cells;
 mod context;
+mod draws;
+mod effects;
 mod estimate;
 mod evaluate;
 mod evidence;

@@ -26,3 +26,17 @@ pub const LISTED_LABELS: usize = 20_000_000;
 pub const SIMULATED_CELLS: u64 = 10_000_000;
 /// Bytes that a compressed file may expand to.
 pub const DECOMPRESSED_BYTES: u64 = 64 << 30;
+/// Bytes that a workbook may expand to. A sheet is held in memory, unlike a text file.
+pub const WORKBOOK_BYTES: u64 = 2 << 30;
+/// Bytes in one row of a table.
+pub const ROW_BYTES: usize = 64 << 20;
+/// Columns of a table.
+pub const COLUMNS: usize = 200_000;
+/// Rows of a table that is held in memory, before counts are multiplied out.
+pub const ROWS: usize = 4_000_000_000;
+/// The sum of a table's counts. Up to here, floating point counts exactly.
+pub const TOTAL_COUNT: u64 = 1 << 53;
+/// Folds of one cross-validation.
+pub const FOLDS: usize = 100_000;
+/// Folds times rows, since each fold lists its rows.
+pub const FOLD_ROWS: usize = 1_000_000_000;

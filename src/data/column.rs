@@ -1,0 +1,123 @@
+//! A column in memory.
+
+use std::ops::Range;
+
+use super::ColumnRole;
+
+/// One code a row, in the narrowest type that holds them all.
+#[derive(Debug, Clone)]
+pub enum Codes {
+    Narrow(Vec<u8>),
+    Medium(Vec<u16>),
+    Wide(Vec<u32>),
+}
+
+impl Default for Codes {
+    fn default() -> Self {
+        Self::Narrow(Vec::new())
+    }
+}
+
+/// Some rows of a table.
+#[derive(Clone)]
+pub enum Pick<'a> {
+    Run(Range<usize>),
+    Listed(&'a [u32]),
+}
+
+impl Pick<'_> {
+    /// Appends the picked cells to `out`, converted.
+    pub fn gather<T: Copy, U>(&self, cells: &[T], out: &mut Vec<U>, convert: impl Fn(T) -> U) {
+        match self {
+            Pick::Run(run) => out.extend(cells[run.clone()].iter().map(|&cell| convert(cell))),
+            Pick::Listed(rows) => out.extend(rows.iter().map(|&row| convert(cells[row as usize]))),
+        }
+    }
+}
+
+impl Codes {
+    /// Appends codes that are all below `distinct`.
+    pub fn extend(&mut self, codes: &[u32], distinct: usize) {
+        match self {
+            Self::Narrow(all) if distinct <= 1 << 8 => all.extend(codes.iter().map(|&code| code as u8)),
+            Self::Medium(all) if distinct <= 1 << 16 => all.extend(codes.iter().map(|&code| code as u16)),
+            Self::Wide(all) => all.extend(codes),
+            Self::Narrow(all) => {
+                *self = Self::Medium(all.iter().map(|&code| code.into()).collect());
+                self.extend(codes, distinct);
+            }
+            Self::Medium(all) => {
+                *self = Self::Wide(all.iter().map(|&code| code.into()).chain(codes.iter().copied()).collect())
+            }
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Narrow(codes) => codes.len(),
+            Self::Medium(codes) => codes.len(),
+            Self::Wide(codes) => codes.len(),
+        }
+    }
+
+    pub fn get(&self, row: usize) -> usize {
+        match self {
+            Self::Narrow(codes) => codes[row].into(),
+            Self::Medium(codes) => codes[row].into(),
+            Self::Wide(codes) => codes[row] as usize,
+        }
+    }
+
+    /// Appends to `out` what each picked row's code means.
+    pub fn translate<U: Copy>(&self, pick: &Pick, meanings: &[U], out: &mut Vec<U>) {
+        match self {
+            Self::Narrow(codes) => pick.gather(codes, out, |code| meanings[code as usize]),
+            Self::Medium(codes) => pick.gather(codes, out, |code| meanings[code as usize]),
+            Self::Wide(codes) => pick.gather(codes, out, |code| meanings[code as usize]),
+        }
+    }
+
+    /// The total weight of each code, over (row, weight) pairs.
+    pub fn tally(&self, distinct: usize, rows: impl Iterator<Item = (usize, u64)>) -> Vec<u64> {
+        let mut tally = vec![0; distinct];
+        match self {
+            Self::Narrow(codes) => rows.for_each(|(row, weight)| tally[codes[row] as usize] += weight),
+            _ => rows.for_each(|(row, weight)| tally[self.get(row)] += weight),
+        }
+        tally
+    }
+}
+
+/// What a column's codes stand for.
+#[derive(Debug, Clone)]
+pub enum Meanings {
+    /// The column's states, and each code's state unless it is missing.
+    Labels { states: Vec<String>, of_code: Vec<Option<u32>> },
+    /// Each code's number, or NaN if it is missing.
+    Numbers(Vec<f64>),
+}
+
+#[derive(Debug)]
+pub enum Cells {
+    /// With the total weight of each code.
+    Coded { codes: Codes, meanings: Meanings, tally: Vec<u64> },
+    /// Numbers too varied to be worth coding; NaN is missing.
+    Numbers(Vec<f64>),
+    /// The column is not used.
+    Dropped,
+}
+
+#[derive(Debug)]
+pub struct Column {
+    pub name: String,
+    pub role: ColumnRole,
+    pub cells: Cells,
+    /// The texts that were read as missing.
+    pub markers: Vec<String>,
+}
+
+impl Column {
+    pub fn is_variable(&self) -> bool {
+        matches!(self.role, ColumnRole::Labels | ColumnRole::Bins)
+    }
+}

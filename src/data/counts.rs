@@ -1,0 +1,151 @@
+//! Contingency tables.
+
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use super::rows::{Coding, lock};
+use super::{MISSING, Rows};
+use crate::diagnostic::{Error, Result};
+use crate::ir::Variable;
+use crate::limits;
+
+/// Counting fewer rows than this again is as quick as looking the table up.
+const FEWEST_ROWS_CACHED: usize = 1000;
+const MOST_CELLS_CACHED: usize = 4_000_000;
+/// A table with more cells is counted faster row by row than by one pass over bit sets for each cell.
+const MOST_CELLS_BY_BITS: usize = 200;
+/// Bounds the memory of one variable's bit sets to 2 MB.
+const MOST_BITS: usize = 16 << 20;
+
+#[derive(Default)]
+pub(super) struct CountCache(Mutex<Cached>);
+
+#[derive(Default)]
+struct Cached {
+    /// By the ids of the variables' codings.
+    tables: FxHashMap<Vec<u64>, Arc<[f64]>>,
+    cells: usize,
+}
+
+impl Rows {
+    /// The contingency table of the rows complete in `variables`, the last changing fastest. Fast and cached.
+    pub fn counts(&self, variables: &[&Variable]) -> Result<Arc<[f64]>> {
+        let cells = variables.iter().try_fold(1usize, |cells, variable| cells.checked_mul(variable.size()));
+        let cells = cells.filter(|&cells| cells <= limits::TABLE_CELLS).ok_or_else(|| {
+            let (count, limit) = (variables.len(), limits::TABLE_CELLS);
+            Error::new(format!("a table of counts over {count} variables passes the limit of {limit} cells"))
+        })?;
+        let codings = variables.iter().map(|variable| self.coding(variable)).collect::<Result<Vec<_>>>()?;
+        if self.len() < FEWEST_ROWS_CACHED {
+            return Ok(self.count(&codings, cells));
+        }
+        let key: Vec<u64> = codings.iter().map(|coding| coding.id).collect();
+        if let Some(table) = lock(&self.count_cache().0).tables.get(&key) {
+            return Ok(table.clone());
+        }
+        let table = self.count(&codings, cells);
+        let mut cached = lock(&self.count_cache().0);
+        if cached.cells > MOST_CELLS_CACHED {
+            *cached = Cached::default();
+        }
+        // An entry's key and bookkeeping weigh about as much as 16 cells.
+        cached.cells += cells + 16;
+        cached.tables.insert(key, table.clone());
+        Ok(table)
+    }
+
+    fn count(&self, codings: &[Arc<Coding>], cells: usize) -> Arc<[f64]> {
+        let is_narrow = |coding: &Arc<Coding>| coding.variable.size() * self.len() <= MOST_BITS;
+        // Making bit sets costs more than one count, so they wait for triples, which come in great numbers.
+        let suits_bits = (codings.len() > 2 || codings.iter().all(|coding| coding.bits.get().is_some()))
+            && self.weights().is_none()
+            && self.len() > 0
+            && (1..=MOST_CELLS_BY_BITS).contains(&cells)
+            && codings.iter().all(is_narrow);
+        let counts = match codings {
+            [] => vec![self.total()],
+            [only] => only.totals.clone(),
+            _ if suits_bits => self.count_by_bits(codings, cells),
+            _ => self.count_by_rows(codings, cells),
+        };
+        counts.into_iter().map(|count| count as f64).collect()
+    }
+
+    fn count_by_rows(&self, codings: &[Arc<Coding>], cells: usize) -> Vec<u64> {
+        // Incomplete rows go to one more cell, past the end.
+        let (mut counts, spare) = (vec![0; cells + 1], cells as u32);
+        let (mut states, mut places) = (Vec::new(), Vec::new());
+        for run in self.runs(4096) {
+            places.clear();
+            places.resize(run.len(), 0u32);
+            for coding in codings {
+                self.code_run(coding, run.clone(), &mut states);
+                let size = coding.variable.size() as u32;
+                for (place, &state) in places.iter_mut().zip(&states) {
+                    let next = place.wrapping_mul(size).wrapping_add(state.into());
+                    *place = if state == MISSING || *place == spare { spare } else { next };
+                }
+            }
+            match self.weights() {
+                Some(weights) => {
+                    places.iter().zip(&weights[run]).for_each(|(&at, weight)| counts[at as usize] += weight)
+                }
+                None => places.iter().for_each(|&at| counts[at as usize] += 1),
+            }
+        }
+        counts.truncate(cells);
+        counts
+    }
+
+    fn count_by_bits(&self, codings: &[Arc<Coding>], cells: usize) -> Vec<u64> {
+        const CHUNK: usize = 512;
+        let words = self.len().div_ceil(64);
+        let sets: Vec<&[u64]> =
+            codings.iter().map(|coding| &coding.bits.get_or_init(|| self.bit_sets(coding))[..]).collect();
+        let mut counts = vec![0; cells];
+        let Some((last, leading)) = sets.split_last() else { return counts };
+        let mut shared = vec![0u64; words.min(CHUNK)];
+        // Inside `dispatch` the compiler may use the processor's own population count.
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for start in (0..words).step_by(CHUNK) {
+                    let shared = &mut shared[..CHUNK.min(words - start)];
+                    for (mut row, counts) in counts.chunks_mut(last.len() / words).enumerate() {
+                        shared.fill(u64::MAX);
+                        for set in leading.iter().rev() {
+                            let size = set.len() / words;
+                            shared
+                                .iter_mut()
+                                .zip(&set[row % size * words + start..])
+                                .for_each(|(all, bits)| *all &= bits);
+                            row /= size;
+                        }
+                        for (count, set) in counts.iter_mut().zip(last.chunks(words)) {
+                            for (all, bits) in shared.iter().zip(&set[start..]) {
+                                *count += u64::from((all & bits).count_ones());
+                            }
+                        }
+                    }
+                }
+            },
+        );
+        counts
+    }
+
+    /// For each state in turn, one bit a row.
+    fn bit_sets(&self, coding: &Coding) -> Vec<u64> {
+        let (size, words) = (coding.variable.size(), self.len().div_ceil(64));
+        let (mut sets, mut states, mut word_of) = (vec![0; size * words], Vec::new(), vec![0u64; size + 1]);
+        for run in self.runs(4096) {
+            self.code_run(coding, run.clone(), &mut states);
+            for (states, word) in states.chunks(64).zip(run.start / 64..) {
+                word_of.fill(0);
+                states.iter().enumerate().for_each(|(bit, &state)| word_of[usize::from(state).min(size)] |= 1 << bit);
+                (0..size).for_each(|state| sets[state * words + word] = word_of[state]);
+            }
+        }
+        sets
+    }
+}

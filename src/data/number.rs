@@ -1,0 +1,135 @@
+//! Numbers as people write them: decimal commas, grouped thousands, currency and percent signs.
+
+use super::text::quote;
+use crate::diagnostic::Log;
+
+/// The decimal mark that settles a text such as `1,234`, which is a number with either.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Decimal {
+    Point,
+    Comma,
+}
+
+const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+
+/// The finite number that a cleaned text stands for.
+pub fn parse(text: &str, prefer: Decimal) -> Option<f64> {
+    let other = if prefer == Decimal::Point { Decimal::Comma } else { Decimal::Point };
+    parse_with(text, prefer).or_else(|| parse_with(text, other))
+}
+
+/// Whether the text has only digits, signs and marks, so that another spelling of its number is the same label.
+pub fn is_bare(text: &str) -> bool {
+    !text.contains(CURRENCIES) && !text.contains('%')
+}
+
+fn parse_with(text: &str, decimal: Decimal) -> Option<f64> {
+    let text = text.trim_end_matches(CURRENCIES).trim_end_matches('%').trim_end();
+    let text = text.trim_start_matches(CURRENCIES).trim_start();
+    let (sign, text) = match text.strip_prefix(['-', '−']) {
+        Some(rest) => (-1.0, rest),
+        None => (1.0, text.strip_prefix('+').unwrap_or(text)),
+    };
+    let text = text.trim_start_matches(CURRENCIES);
+    let (mark, group) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    if !text.starts_with(|c: char| c.is_ascii_digit() || c == mark) {
+        return None;
+    }
+    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+    let separator = whole.chars().find(|&c| c == group || matches!(c, ' ' | '\'' | '’'));
+    let value: f64 = match separator {
+        None if decimal == Decimal::Point => text.parse().ok()?,
+        None => text.replacen(',', ".", 1).parse().ok()?,
+        Some(separator) if is_grouped(whole, separator) => {
+            format!("{}.{fraction}", whole.replace(separator, "")).parse().ok()?
+        }
+        Some(_) => return None,
+    };
+    // A longer run of digits is a code: floating point would merge it with its neighbours.
+    let is_code = value >= (1u64 << 53) as f64 && text.bytes().all(|byte| byte.is_ascii_digit());
+    // Adding zero turns -0 into 0.
+    (value.is_finite() && !is_code).then_some(sign * value + 0.0)
+}
+
+/// `1,234,567`, or in the Indian manner `12,34,567`.
+fn is_grouped(whole: &str, separator: char) -> bool {
+    let groups: Vec<&str> = whole.split(separator).collect();
+    let [first, middle @ .., last] = &groups[..] else { return false };
+    let indian = separator == ',' && first.len() <= 2 && middle.iter().all(|group| group.len() == 2);
+    groups.iter().all(|group| group.bytes().all(|byte| byte.is_ascii_digit()))
+        && (1..=3).contains(&first.len())
+        && !first.starts_with('0')
+        && last.len() == 3
+        && (indian || middle.iter().all(|group| group.len() == 3))
+}
+
+/// The shortest text that reads back as the same number.
+pub fn show(value: f64) -> String {
+    if value == 0.0 || (1e-5..1e15).contains(&value.abs()) { format!("{value}") } else { format!("{value:e}") }
+}
+
+/// What some cells reveal about their decimal mark.
+#[derive(Debug, Clone, Default)]
+pub struct Clues {
+    points: usize,
+    commas: usize,
+    /// A cell that is a different number with each mark.
+    ambiguous: Option<String>,
+}
+
+impl Clues {
+    pub fn see(&mut self, text: &str) {
+        if text.contains(['.', ',']) {
+            match (parse_with(text, Decimal::Point), parse_with(text, Decimal::Comma)) {
+                (Some(_), None) => self.points += 1,
+                (None, Some(_)) => self.commas += 1,
+                (Some(_), Some(_)) if self.ambiguous.is_none() => self.ambiguous = Some(text.into()),
+                _ => {}
+            }
+        }
+    }
+
+    /// The mark that most columns use, if any shows one.
+    pub fn of_file<'a>(columns: impl Iterator<Item = &'a Clues>) -> Option<Decimal> {
+        let mut votes = Clues::default();
+        for mark in columns.filter_map(Clues::mark) {
+            *(if mark == Decimal::Point { &mut votes.points } else { &mut votes.commas }) += 1;
+        }
+        votes.mark()
+    }
+
+    fn mark(&self) -> Option<Decimal> {
+        (self.points + self.commas > 0).then_some(if self.commas > self.points {
+            Decimal::Comma
+        } else {
+            Decimal::Point
+        })
+    }
+
+    /// A column's mark: by its own cells, else by the other columns, else by the delimiter. A guess is announced.
+    pub fn decide(&self, file: Option<Decimal>, semicolons: bool, column: &str, log: &Log) -> Decimal {
+        if let Some(mark) = self.mark() {
+            return mark;
+        }
+        let mark = file.unwrap_or(if semicolons { Decimal::Comma } else { Decimal::Point });
+        let Some(text) = &self.ambiguous else { return mark };
+        // A lone point is taken for thousands only where other columns have decimal commas.
+        let mark = if file.is_none() && text.contains('.') { Decimal::Point } else { mark };
+        let is_usual = mark == Decimal::Point && text.contains('.') && (file.is_some() || !semicolons);
+        if let Some(value) = parse(text, mark).filter(|_| !is_usual) {
+            let (column, text, value) = (quote(column), quote(text), show(value));
+            let message = format!(
+                "in column {column}, the mark in {text} could separate decimals or thousands; it was read as {value}. \
+                 If that is wrong, save the column with a decimal point and no thousands separator"
+            );
+            if file.is_some() { log.note("ambiguous-number", message) } else { log.warn("ambiguous-number", message) }
+        }
+        mark
+    }
+}
+
+/// How often a row occurs, from a cleaned cell of the count column.
+pub fn parse_count(text: &str, decimal: Decimal) -> Option<u64> {
+    let count = parse(text, decimal).filter(|_| is_bare(text))?;
+    (count >= 0.0 && count.fract() == 0.0).then_some(count as u64)
+}

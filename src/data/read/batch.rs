@@ -1,0 +1,97 @@
+//! Rows of cells as bytes, laid end to end.
+
+/// Some rows of a table. Each cell is followed by one spare byte, so a line without quotes is copied in whole.
+#[derive(Debug, Clone)]
+pub struct Batch {
+    text: Vec<u8>,
+    /// Where each cell starts, and then where the next would.
+    starts: Vec<u32>,
+    /// The line of the file on which each finished row starts.
+    lines: Vec<u64>,
+    /// The cells in each finished row.
+    width: usize,
+}
+
+impl Batch {
+    pub fn new(width: usize) -> Self {
+        Self { text: Vec::new(), starts: vec![0], lines: Vec::new(), width }
+    }
+
+    pub fn clear(&mut self) {
+        self.lines.clear();
+        self.truncate_row(0);
+    }
+
+    pub fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.len()
+    }
+
+    pub fn lines(&self) -> &[u64] {
+        &self.lines
+    }
+
+    /// A cell of a finished row, or of the open row that follows them.
+    pub fn cell(&self, row: usize, column: usize) -> &[u8] {
+        let index = row * self.width + column;
+        &self.text[self.starts[index] as usize..self.starts[index + 1] as usize - 1]
+    }
+
+    /// For each finished row, the text from a cell's start to the end of the batch, and the cell's length.
+    pub fn column(&self, column: usize) -> impl Iterator<Item = (&[u8], usize)> {
+        (0..self.rows()).map(move |row| {
+            let index = row * self.width + column;
+            let (start, next) = (self.starts[index] as usize, self.starts[index + 1] as usize);
+            (&self.text[start..], next - start - 1)
+        })
+    }
+
+    /// The cells of the open row.
+    pub fn open_row(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
+        (0..self.starts.len() - 1 - self.rows() * self.width).map(|column| self.cell(self.rows(), column))
+    }
+
+    /// Keeps only the first cells of the open row.
+    pub fn truncate_row(&mut self, cells: usize) {
+        self.starts.truncate(self.rows() * self.width + cells + 1);
+        self.text.truncate(self.starts[self.starts.len() - 1] as usize);
+    }
+
+    /// Closes the open row, which must have the batch's width.
+    pub fn finish_row(&mut self, line: u64) {
+        self.lines.push(line);
+    }
+
+    /// Adds to the cell that the next `push_cell` ends.
+    pub fn push_part(&mut self, part: &[u8]) {
+        self.text.extend_from_slice(part);
+    }
+
+    pub fn push_cell(&mut self, cell: &[u8]) {
+        self.text.extend_from_slice(cell);
+        self.text.push(0);
+        self.starts.push(self.text.len() as u32);
+    }
+
+    /// Adds the cells of a line that has no quotes.
+    pub fn push_line(&mut self, line: &[u8], delimiter: u8) {
+        const LOW: u64 = u64::from_ne_bytes([0x7f; 8]);
+        let mut next = self.text.len() as u32 + 1;
+        let (words, tail) = line.as_chunks::<8>();
+        for word in words {
+            // The top bit of each byte that equals the delimiter.
+            let difference = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([delimiter; 8]);
+            let mut found = !(((difference & LOW) + LOW) | difference | LOW);
+            while found != 0 {
+                self.starts.push(next + found.trailing_zeros() / 8);
+                found &= found - 1;
+            }
+            next += 8;
+        }
+        self.starts.extend(tail.iter().zip(next..).filter(|&(&byte, _)| byte == delimiter).map(|(_, start)| start));
+        self.push_cell(line);
+    }
+}

@@ -1,0 +1,309 @@
+//! Any supported format as a header and batches of rows of one width.
+
+mod arff;
+mod batch;
+mod bytes;
+mod delimited;
+mod layout;
+mod open;
+mod workbook;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use encoding_rs::{Encoding, WINDOWS_1252};
+use rustc_hash::FxHashMap;
+
+pub use batch::Batch;
+use layout::{Early, Expected};
+use open::{Format, Opened};
+
+use super::number::{self, Decimal};
+use super::text::{clean, column_name, decode, plural, quote};
+use super::{Origin, Schema};
+use crate::diagnostic::{Error, Log, Result};
+use crate::limits;
+
+/// A batch is worked through column by column, so it should stay in the processor's cache.
+const BATCH_BYTES: usize = 1 << 15;
+
+/// Rows of any width, from one format.
+trait Records: Send {
+    /// Adds the next record's cells to the batch's open row, and returns its line.
+    fn next(&mut self, batch: &mut Batch) -> Result<Option<u64>>;
+}
+
+struct InMemory {
+    rows: Arc<[Vec<String>]>,
+    next: usize,
+}
+
+impl Records for InMemory {
+    fn next(&mut self, batch: &mut Batch) -> Result<Option<u64>> {
+        let Some(row) = self.rows.get(self.next) else { return Ok(None) };
+        row.iter().for_each(|cell| batch.push_cell(cell.as_bytes()));
+        self.next += 1;
+        Ok(Some(self.next as u64))
+    }
+}
+
+/// What is known of a table before it is opened.
+pub struct Options<'a> {
+    header: bool,
+    delimiter: Option<char>,
+    encoding: Option<&'static Encoding>,
+    /// For cells that are not UTF-8.
+    fallback: &'static Encoding,
+    sheet: Option<&'a str>,
+    expected: Expected<'a>,
+}
+
+impl<'a> Options<'a> {
+    /// For the table that `schema` describes.
+    pub fn of(schema: &'a Schema) -> Result<Self> {
+        let declared = schema.declared.iter().map(|(name, _)| name);
+        let names =
+            schema.target.iter().chain(&schema.count).chain(&schema.ignore).chain(&schema.binned).chain(declared);
+        Ok(Self {
+            header: schema.header != Some(false),
+            delimiter: schema.delimiter,
+            encoding: schema.encoding.as_deref().map(open::encoding_named).transpose()?,
+            fallback: WINDOWS_1252,
+            sheet: schema.sheet.as_deref(),
+            expected: names.map(String::as_str).collect(),
+        })
+    }
+
+    /// For another table with the columns `names`, which may have been saved in another way.
+    pub fn for_another(self, names: impl Iterator<Item = &'a str>) -> Self {
+        let legacy = self.encoding.filter(|encoding| encoding.output_encoding() != encoding_rs::UTF_8);
+        let (fallback, expected) = (legacy.unwrap_or(WINDOWS_1252), names.collect());
+        Self { header: self.header, delimiter: None, encoding: None, fallback, sheet: None, expected }
+    }
+}
+
+/// A table's name and format, which turn bytes into text and line numbers into places.
+#[derive(Debug)]
+pub struct Source {
+    pub name: String,
+    format: Format,
+    fallback: &'static Encoding,
+}
+
+impl Source {
+    pub fn text<'a>(&self, cell: &'a [u8]) -> Cow<'a, str> {
+        match decode(cell, self.fallback) {
+            Cow::Borrowed(text) => clean(text),
+            Cow::Owned(text) => Cow::Owned(clean(&text).into_owned()),
+        }
+    }
+
+    pub fn has_semicolons(&self) -> bool {
+        self.format.semicolons
+    }
+
+    /// "file.csv, line 12".
+    pub fn place(&self, line: u64) -> String {
+        format!("{}, {} {line}", self.name, if self.format.is_grid { "row" } else { "line" })
+    }
+
+    /// "file.csv, line 12, column `age`".
+    pub fn cell_place(&self, line: u64, column: &str) -> String {
+        format!("{}, column {}", self.place(line), quote(column))
+    }
+}
+
+/// An open table.
+pub struct Reader {
+    pub source: Source,
+    /// One name a column, empty where the header has none.
+    pub names: Vec<String>,
+    /// For each column, the values that the file itself declares.
+    pub nominal: Vec<Option<Vec<String>>>,
+    /// Rows that had a cell for each column, all of them empty.
+    pub empty_rows: u64,
+    /// Whether some text was not UTF-8.
+    pub used_fallback: bool,
+    records: Box<dyn Records>,
+    /// Rows that were read to find the header.
+    early: std::vec::IntoIter<Early>,
+    /// The header's cells, where meeting them again would mean that two files were joined.
+    header: Option<Vec<Vec<u8>>>,
+}
+
+impl Reader {
+    pub fn open(origin: &Origin, options: &Options, log: &Log) -> Result<Self> {
+        let (name, Opened { records, format, attributes }) = match origin {
+            Origin::File(path) => {
+                let name = path.display().to_string();
+                let opened = open::open(path, &name, options, log)?;
+                (name, opened)
+            }
+            Origin::Memory { header, rows } => {
+                let attributes = header.iter().map(|name| arff::Attribute { name: name.clone().into(), values: None });
+                let format = Format { description: "in memory".into(), is_grid: true, ..Format::default() };
+                let records = Box::new(InMemory { rows: rows.clone(), next: 0 });
+                ("the table".into(), Opened { records, format, attributes: Some(attributes.collect()) })
+            }
+        };
+        let mut reader = Self {
+            source: Source { name, format, fallback: options.fallback },
+            names: Vec::new(),
+            nominal: Vec::new(),
+            empty_rows: 0,
+            used_fallback: false,
+            records,
+            early: Vec::new().into_iter(),
+            header: None,
+        };
+        let place = match attributes {
+            Some(attributes) => reader.adopt(attributes),
+            None => reader.find_header(options, log)?,
+        };
+        reader.check_names(&place)?;
+        Ok(reader)
+    }
+
+    /// Takes the columns from declarations, and returns their place.
+    fn adopt(&mut self, attributes: Vec<arff::Attribute>) -> String {
+        for attribute in attributes {
+            let texts = |values: Vec<Vec<u8>>| values.iter().map(|value| self.source.text(value).into()).collect();
+            self.nominal.push(attribute.values.map(texts));
+            self.names.push(column_name(&self.source.text(&attribute.name)));
+        }
+        self.source.name.clone()
+    }
+
+    /// Takes the columns from the first rows, and returns the header's place.
+    fn find_header(&mut self, options: &Options, log: &Log) -> Result<String> {
+        let mut rows = Vec::new();
+        layout::read_early(&mut *self.records, options.fallback, &mut rows)?;
+        let titles = if options.header {
+            layout::count_titles(&rows, &options.expected)
+        } else {
+            layout::count_lone_titles(&rows)
+        };
+        rows.drain(..titles);
+        let Some(first) = rows.first() else { return Err(Error::new(format!("{} is empty", self.source.name))) };
+        let place = self.source.place(first.line);
+        if titles > 0 {
+            log.note(
+                "title-rows",
+                format!("the table starts at {place}; skipped {} above it", plural(titles as u64, "title row")),
+            );
+        }
+        if options.header {
+            let header = rows.remove(0);
+            let is_number = |name: &&String| number::parse(name, Decimal::Point).is_some();
+            let words = header.names.iter().filter(|name| !name.is_empty() && !is_number(name)).count();
+            if words == 0 {
+                let advice = "if the table has no header, add `with header = false`";
+                log.warn("numeric-header", format!("{place}: the column names are all numbers; {advice}"));
+            }
+            self.names.extend(layout::has_row_names(&header, &rows).then(String::new));
+            self.names.extend(header.names);
+            self.used_fallback = header.cells.iter().any(|cell| std::str::from_utf8(cell).is_err());
+            self.header = (words > 1).then_some(header.cells);
+        } else {
+            self.names = (1..=first.cells.len()).map(|column| format!("c{column}")).collect();
+        }
+        self.nominal = vec![None; self.names.len()];
+        self.early = rows.into_iter();
+        Ok(place)
+    }
+
+    fn check_names(&self, place: &str) -> Result<()> {
+        if self.names.is_empty() {
+            return Err(Error::new(format!("{place} has no columns")));
+        }
+        if self.names.len() > limits::COLUMNS {
+            return Err(Error::new(format!("{place}: the header passes the limit of {} columns", limits::COLUMNS)));
+        }
+        let mut seen = FxHashMap::default();
+        for (name, column) in self.names.iter().zip(1..).filter(|(name, _)| !name.is_empty()) {
+            if let Some(first) = seen.insert(name, column) {
+                let message = format!("{place}: the name {} is repeated, in columns {first} and {column}", quote(name));
+                return Err(
+                    Error::new(message).help("rename one; if the table has no header, add `with header = false`")
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// The format in words.
+    pub fn description(&self) -> String {
+        let Format { description, encoding_is_guessed, .. } = &self.source.format;
+        match (encoding_is_guessed, self.used_fallback) {
+            (true, true) => format!("{description}, Windows-1252"),
+            (true, false) => format!("{description}, UTF-8"),
+            (false, _) => description.clone(),
+        }
+    }
+
+    pub fn new_batch(&self) -> Batch {
+        Batch::new(self.names.len())
+    }
+
+    /// Refills the batch; false at the end of the table.
+    pub fn fill(&mut self, batch: &mut Batch) -> Result<bool> {
+        batch.clear();
+        while batch.bytes() < BATCH_BYTES || (batch.rows() < 64 && batch.bytes() < limits::ROW_BYTES) {
+            let line = match self.early.next() {
+                Some(row) => {
+                    row.cells.iter().for_each(|cell| batch.push_cell(cell));
+                    Some(row.line)
+                }
+                None => self.records.next(batch)?,
+            };
+            let Some(line) = line else { break };
+            self.accept_row(batch, line)?;
+        }
+        Ok(batch.rows() > 0)
+    }
+
+    /// Finishes the batch's open row, or drops it if it is blank.
+    fn accept_row(&mut self, batch: &mut Batch, line: u64) -> Result<()> {
+        let is_blank =
+            |cell: &[u8]| !cell.first().is_some_and(u8::is_ascii_graphic) && self.source.text(cell).is_empty();
+        let (cells, width) = (batch.open_row().len(), self.names.len());
+        if batch.open_row().all(is_blank) {
+            self.empty_rows += u64::from(cells == width && width > 1);
+            batch.truncate_row(0);
+            return Ok(());
+        }
+        if cells != width {
+            // Only trailing delimiters, on the row or on the header, may differ.
+            if !batch.open_row().skip(width).all(is_blank) || self.names.iter().skip(cells).any(|name| !name.is_empty())
+            {
+                return Err(self.ragged(line, cells));
+            }
+            batch.truncate_row(width);
+            (cells..width).for_each(|_| batch.push_cell(b""));
+        }
+        // A second byte-order mark may hide in the first cell, so the last is compared first.
+        let same = |(cell, name): (&[u8], &Vec<u8>)| self.source.text(cell) == self.source.text(name);
+        if let Some(header) = &self.header
+            && header.last().is_some_and(|name| name == batch.cell(batch.rows(), width - 1))
+            && batch.open_row().skip(width - header.len()).zip(header).all(same)
+        {
+            let message = format!("{}: the header is repeated among the rows", self.source.place(line));
+            return Err(Error::new(message).help("remove it; this happens when files are joined end to end"));
+        }
+        batch.finish_row(line);
+        Ok(())
+    }
+
+    fn ragged(&self, line: u64, cells: usize) -> Error {
+        let (place, width) = (self.source.place(line), self.names.len());
+        let counts =
+            format!("{place}: the row has {}, but the table has {width} columns", plural(cells as u64, "cell"));
+        match self.names.get(cells) {
+            Some(name) => Error::new(format!("{counts}; it ends before column {}", quote(name))).help(
+                "give the row a cell for each column, empty if the value is missing, or remove it if it is a note",
+            ),
+            None => Error::new(format!("{counts}; column {} has no header", width + 1))
+                .help("put quotes around a cell that contains the delimiter"),
+        }
+    }
+}

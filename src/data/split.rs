@@ -1,0 +1,236 @@
+//! Seeded orders, samples and folds. A counted row is treated as that many rows, without making them.
+
+use std::cmp::Reverse;
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use rand_distr::{Binomial, Distribution};
+use rustc_hash::FxHashMap;
+
+use super::column::{Cells, Meanings};
+use super::text::{plural, quote};
+use super::{Binning, MISSING, Rows};
+use crate::diagnostic::{Error, Result};
+use crate::ir::Variable;
+use crate::random::{self, Stream};
+
+/// Counts are multiplied out into about this many rows at most.
+const MOST_EXPANDED: u64 = 1 << 20;
+
+/// A position in a selection, and how many of its occurrences are meant.
+type Share = (usize, u64);
+
+impl Rows {
+    /// The same rows in a seeded random order. Past a million rows, a counted row's occurrences move in runs.
+    pub fn shuffled(&self, seed: u64) -> Rows {
+        let length = self.total().div_ceil(MOST_EXPANDED).max(1);
+        let runs = |(row, weight): Share| {
+            (0..weight.div_ceil(length)).map(move |run| (row, length.min(weight - run * length)))
+        };
+        let mut rows: Vec<Share> = self.entries().flat_map(runs).collect();
+        rows.shuffle(&mut random::stream(seed, "shuffle", 0));
+        Rows::of(self.table(), rows.into_iter())
+    }
+
+    /// The first `count` rows, with counts multiplied out.
+    pub fn head(&self, count: u64) -> Rows {
+        if count >= self.total() {
+            return self.clone();
+        }
+        let take = |left: &mut u64, (row, weight): Share| {
+            let taken = weight.min(*left);
+            *left -= taken;
+            (taken > 0).then_some((row, taken))
+        };
+        Rows::of(self.table(), self.entries().scan(count, take))
+    }
+
+    /// A seeded sample of `count` rows, stratified by the target. Larger samples contain smaller ones.
+    pub fn sample(&self, count: u64, seed: u64) -> Rows {
+        if count >= self.total() {
+            return self.clone();
+        }
+        let target = self.table().target.as_ref().and_then(|name| self.variable(name, &Binning::Default).ok());
+        let classes = target.and_then(|target| self.states(&target).ok()).unwrap_or_else(|| vec![0; self.len()]);
+        let strata = self.strata(&classes);
+        let sizes: Vec<u64> = strata.iter().map(|stratum| weight_of(stratum)).collect();
+        let mut taken = vec![0; self.len()];
+        for ((stratum, quota), index) in strata.into_iter().zip(apportion(count, &sizes)).zip(0..) {
+            draw(stratum, quota, &mut random::stream(seed, "sample", index), &mut taken);
+        }
+        Rows::of(self.table(), self.entries().zip(taken).map(|((row, _), taken)| (row, taken)))
+    }
+
+    /// The rows of each class that occurs, and last those without a class.
+    fn strata(&self, classes: &[u16]) -> Vec<Vec<Share>> {
+        let mut strata = std::collections::BTreeMap::<u16, Vec<Share>>::new();
+        for (position, &class) in classes.iter().enumerate() {
+            strata.entry(class).or_default().push((position, self.entry(position).1));
+        }
+        strata.into_values().collect()
+    }
+
+    /// Seeded (training, test) splits, stratified by `target`. Rows without a target are always training rows
+    /// (unless their group is under test). A counted row's occurrences are dealt out among the folds.
+    pub fn folds(&self, target: &Variable, folds: usize, group: Option<&str>, seed: u64) -> Result<Vec<(Rows, Rows)>> {
+        let classes = self.states(target)?;
+        let labelled = self.total() - self.missing(target);
+        if folds < 2 {
+            return Err(Error::new("cross-validation needs at least 2 folds"));
+        }
+        if folds as u64 > labelled {
+            let message = format!("{folds} folds are too many for {} with a target", plural(labelled, "row"));
+            return Err(Error::new(message).help("ask for fewer with `folds = …`"));
+        }
+        if folds.saturating_mul(self.len()) > crate::limits::FOLD_ROWS || folds > crate::limits::FOLDS {
+            let (rows, most, product) = (self.len(), crate::limits::FOLDS, crate::limits::FOLD_ROWS);
+            let message = format!(
+                "{folds} folds of {rows} rows pass the limit of {most} folds, or of {product} folds times rows"
+            );
+            return Err(Error::new(message).help("ask for fewer with `folds = …`"));
+        }
+        let mut rng = random::stream(seed, "folds", 0);
+        let held_out = match group {
+            Some(group) => self.deal_groups(&classes, folds, group, &mut rng)?,
+            None => self.deal_rows(&classes, folds, &mut rng),
+        };
+        let split = |held_out: Vec<Share>| {
+            let mut held = vec![0; self.len()];
+            held_out.into_iter().for_each(|(position, weight)| held[position] += weight);
+            let training = self.entries().zip(&held).map(|((row, weight), held)| (row, weight - held));
+            let test = self.entries().zip(&held).zip(&classes).filter(|&(_, &class)| class != MISSING);
+            (Rows::of(self.table(), training), Rows::of(self.table(), test.map(|(((row, _), &held), _)| (row, held))))
+        };
+        Ok(held_out.into_iter().map(split).collect())
+    }
+
+    /// Deals each class round the folds in a random order, going on from where the last class stopped.
+    fn deal_rows(&self, classes: &[u16], folds: usize, rng: &mut Stream) -> Vec<Vec<Share>> {
+        let (mut dealt, mut next) = (vec![Vec::new(); folds], 0);
+        for stratum in self.strata(classes).into_iter().filter(|stratum| classes[stratum[0].0] != MISSING) {
+            if weight_of(&stratum) <= (MOST_EXPANDED / 4).max(stratum.len() as u64) {
+                let mut cards: Vec<usize> =
+                    stratum.iter().flat_map(|&(at, weight)| std::iter::repeat_n(at, weight as usize)).collect();
+                cards.shuffle(rng);
+                for position in cards {
+                    dealt[next].push((position, 1));
+                    next = (next + 1) % folds;
+                }
+                continue;
+            }
+            // In so large a class, chance alone balances the folds.
+            for (position, mut left) in stratum {
+                for (fold, shares) in dealt.iter_mut().enumerate() {
+                    let share = binomial(left, 1.0 / (folds - fold) as f64, rng);
+                    shares.extend((share > 0).then_some((position, share)));
+                    left -= share;
+                }
+            }
+        }
+        dealt
+    }
+
+    /// Gives each group, largest first, to the fold that is shortest of the group's classes.
+    fn deal_groups(&self, classes: &[u16], folds: usize, column: &str, rng: &mut Stream) -> Result<Vec<Vec<Share>>> {
+        let mut groups = self.groups(column)?;
+        let labelled = |group: &[Share]| -> Vec<(usize, f64)> {
+            let known = group.iter().filter(|&&(at, _)| classes[at] != MISSING);
+            known.map(|&(at, weight)| (usize::from(classes[at]), weight as f64)).collect()
+        };
+        let usable = groups.iter().filter(|group| !labelled(group).is_empty()).count();
+        if usable < folds {
+            let message =
+                format!("column {} has {}, too few for {folds} folds", quote(column), plural(usable as u64, "group"));
+            return Err(Error::new(message).help("a group stays in one fold, so ask for fewer with `folds = …`"));
+        }
+        groups.shuffle(rng);
+        groups
+            .sort_by_cached_key(|group| Reverse(labelled(group).iter().map(|&(_, weight)| weight as u64).sum::<u64>()));
+        let mut totals =
+            vec![0.0; classes.iter().filter(|&&class| class != MISSING).max().map_or(0, |&last| usize::from(last) + 1)];
+        groups.iter().flat_map(|group| labelled(group)).for_each(|(class, weight)| totals[class] += weight);
+        let (mut dealt, mut loads) = (vec![Vec::new(); folds], vec![vec![0.0; totals.len()]; folds]);
+        for group in groups {
+            let members = labelled(&group);
+            let crowding = |fold: usize| {
+                let overlap: f64 =
+                    members.iter().map(|&(class, weight)| weight * loads[fold][class] / totals[class]).sum();
+                (overlap, dealt[fold].len())
+            };
+            let by_crowding = (0..folds).map(|fold| (crowding(fold), fold));
+            let fold = by_crowding
+                .min_by(|(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))
+                .map_or(0, |(_, fold)| fold);
+            members.into_iter().for_each(|(class, weight)| loads[fold][class] += weight);
+            dealt[fold].extend(group);
+        }
+        Ok(dealt)
+    }
+
+    /// The rows of each value of a column, in order of appearance.
+    fn groups(&self, column: &str) -> Result<Vec<Vec<Share>>> {
+        let table = self.table();
+        let Some(Cells::Coded { codes, meanings, .. }) = table.column(column).map(|column| &column.cells) else {
+            let error = Error::new(format!("{} has no column {} to group by", table.source.name, quote(column)));
+            return Err(error.suggest(column, table.header().iter().map(String::as_str)));
+        };
+        let (mut groups, mut index) = (Vec::<Vec<Share>>::new(), FxHashMap::default());
+        for (position, (row, weight)) in self.entries().enumerate() {
+            let key = match meanings {
+                Meanings::Labels { of_code, .. } => of_code[codes.get(row)].map(u64::from),
+                Meanings::Numbers(of_code) => Some(of_code[codes.get(row)]).filter(|x| !x.is_nan()).map(f64::to_bits),
+            };
+            let key = key.ok_or_else(|| {
+                Error::new(format!("{}, column {}: the group is missing", table.place(row), quote(column)))
+                    .help("give every row a group")
+            })?;
+            let group = *index.entry(key).or_insert(groups.len());
+            groups.resize_with(groups.len().max(group + 1), Vec::new);
+            groups[group].push((position, weight));
+        }
+        Ok(groups)
+    }
+}
+
+fn weight_of(shares: &[Share]) -> u64 {
+    shares.iter().map(|&(_, weight)| weight).sum()
+}
+
+fn binomial(trials: u64, chance: f64, rng: &mut Stream) -> u64 {
+    match trials {
+        1 => rng.random_bool(chance).into(),
+        _ => Binomial::new(trials, chance).map_or(0, |binomial| binomial.sample(rng)),
+    }
+}
+
+/// Shares out `count`, which is below the sum of `sizes`, by Adams's method: every stratum gets one before any gets
+/// two, and no quota shrinks when `count` grows.
+fn apportion(count: u64, sizes: &[u64]) -> Vec<u64> {
+    let total = u128::from(sizes.iter().sum::<u64>());
+    let sure = u128::from(count.saturating_sub(sizes.len() as u64));
+    let mut quotas: Vec<u64> = sizes.iter().map(|&size| (sure * u128::from(size)).div_ceil(total) as u64).collect();
+    for _ in quotas.iter().sum::<u64>()..count {
+        let scaled = |a: usize, b: usize| u128::from(quotas[a]) * u128::from(sizes[b]);
+        let neediest = (0..sizes.len()).min_by(|&a, &b| scaled(a, b).cmp(&scaled(b, a))).unwrap_or(0);
+        quotas[neediest] += 1;
+    }
+    quotas
+}
+
+/// Adds to `taken` the `wanted` occurrences with the smallest random keys. The keys are drawn a bit at a time, and only
+/// for the half in which the boundary lies, so the same stream gives nested samples.
+fn draw(mut pool: Vec<Share>, mut wanted: u64, rng: &mut Stream, taken: &mut [u64]) {
+    while wanted > 0 {
+        let low: Vec<Share> = pool.iter().map(|&(position, weight)| (position, binomial(weight, 0.5, rng))).collect();
+        if weight_of(&low) <= wanted {
+            wanted -= weight_of(&low);
+            for (share, (position, weight)) in pool.iter_mut().zip(low) {
+                taken[position] += weight;
+                share.1 -= weight;
+            }
+        } else {
+            pool = low;
+        }
+        pool.retain(|&(_, weight)| weight > 0);
+    }
+}

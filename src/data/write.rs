@@ -1,0 +1,160 @@
+//! Files that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use tempfile::TempPath;
+
+use super::rows::lock;
+use super::text::{is_formula, needs_guard};
+use crate::diagnostic::{Error, Result};
+
+/// The temporary files being written. It is global because a signal handler has to reach it.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Removes the temporary files of every result that is still being written, for a Ctrl-C handler.
+pub fn discard_unfinished_files() {
+    for path in lock(&UNFINISHED).drain(..) {
+        // The process is about to end, and could do nothing about a failure.
+        let _ = fs::remove_file(path);
+    }
+}
+
+/// A file that appears whole on `finish`, or not at all.
+pub(crate) struct WholeFile {
+    path: PathBuf,
+    file: BufWriter<File>,
+    /// The temporary file and the one it will replace; `None` for a device or a pipe, which is written directly.
+    swap: Option<(TempPath, PathBuf)>,
+}
+
+impl WholeFile {
+    pub fn create(path: &Path) -> Result<WholeFile> {
+        Self::open(path).map_err(|error| write_error(path, &error))
+    }
+
+    fn open(path: &Path) -> io::Result<WholeFile> {
+        let whole = |file, swap| WholeFile { path: path.into(), file: BufWriter::with_capacity(1 << 16, file), swap };
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return Ok(whole(File::options().write(true).open(path)?, None));
+        }
+        // A symbolic link stays, and the file behind it is replaced.
+        let destination = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let folder = destination.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut unfinished = lock(&UNFINISHED);
+        // Opening it here gives the permissions of any new file, where `tempfile` would make it private.
+        let temporary =
+            tempfile::Builder::new().prefix(".bnql-").suffix(".part").make_in(folder, |path| File::create_new(path))?;
+        let (file, temporary) = temporary.into_parts();
+        if let Some(existing) = existing {
+            if existing.permissions().readonly() {
+                return Err(io::ErrorKind::PermissionDenied.into());
+            }
+            file.set_permissions(existing.permissions())?;
+        }
+        unfinished.push(temporary.to_path_buf());
+        Ok(whole(file, Some((temporary, destination))))
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.write_all(bytes).map_err(|error| write_error(&self.path, &error))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.commit().map_err(|error| write_error(&self.path, &error))
+    }
+
+    fn commit(&mut self) -> io::Result<()> {
+        self.file.flush()?;
+        if let Some((temporary, destination)) = &mut self.swap {
+            // Some file systems report a full disk only now.
+            self.file.get_ref().sync_data()?;
+            fs::rename(&*temporary, destination)?;
+            temporary.disable_cleanup(true);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for WholeFile {
+    fn drop(&mut self) {
+        if let Some((temporary, _)) = self.swap.take() {
+            let mut unfinished = lock(&UNFINISHED);
+            unfinished.retain(|path| *path != *temporary);
+            drop(temporary);
+        }
+    }
+}
+
+fn write_error(path: &Path, error: &io::Error) -> Error {
+    let cause = match error.kind() {
+        io::ErrorKind::NotFound => "its folder does not exist".into(),
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "the disk is full".into(),
+        io::ErrorKind::IsADirectory => "it is a folder".into(),
+        io::ErrorKind::PermissionDenied => "permission is denied".into(),
+        _ => error.to_string(),
+    };
+    Error::new(format!("cannot write {}: {cause}", path.display()))
+}
+
+/// A CSV `WholeFile` whose text cells cannot run as formulas and read back unchanged.
+pub(crate) struct CsvFile {
+    file: WholeFile,
+    /// The row so far, with a comma after each cell.
+    row: Vec<u8>,
+}
+
+impl CsvFile {
+    pub fn create(path: &Path) -> Result<CsvFile> {
+        Ok(CsvFile { file: WholeFile::create(path)?, row: Vec::new() })
+    }
+
+    /// A name or a label. One that looks like a formula or a missing marker goes behind an apostrophe.
+    pub fn text(&mut self, cell: &str) {
+        self.push(cell, needs_guard(cell));
+    }
+
+    /// A cell carried over from another table, in which a missing marker stays one.
+    pub fn copy(&mut self, cell: &str) {
+        self.push(cell, is_formula(cell));
+    }
+
+    fn push(&mut self, cell: &str, guarded: bool) {
+        // Other delimiters are quoted too, or a spreadsheet that splits on them could find a formula inside the cell.
+        let quoted = cell.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b';' | b'\t' | b'|'));
+        self.row.extend(quoted.then_some(b'"'));
+        self.row.extend(guarded.then_some(b'\''));
+        if quoted {
+            self.row.extend_from_slice(cell.replace('"', "\"\"").as_bytes());
+            self.row.push(b'"');
+        } else {
+            self.row.extend_from_slice(cell.as_bytes());
+        }
+        self.row.push(b',');
+    }
+
+    /// The shortest text that reads back as the same number. One that is not finite is an empty cell.
+    pub fn number(&mut self, cell: f64) {
+        if cell.is_finite() {
+            let mut buffer = zmij::Buffer::new();
+            let text = buffer.format_finite(cell);
+            self.row.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
+        }
+        self.row.push(b',');
+    }
+
+    pub fn end_row(&mut self) -> Result<()> {
+        self.row.pop();
+        self.row.push(b'\n');
+        let written = self.file.write(&self.row);
+        self.row.clear();
+        written
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.file.finish()
+    }
+}

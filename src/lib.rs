@@ -12,6 +12,7 @@ mod ir;
 mod lang;
 mod limits;
 mod math;
+mod predict;
 mod query;
 mod random;
 pub mod results;

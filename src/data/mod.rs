@@ -10,6 +10,7 @@ mod classify;
 mod column;
 mod counts;
 mod dictionary;
+mod groups;
 mod labels;
 mod number;
 mod read;

@@ -9,6 +9,7 @@ mod estimate;
 mod evaluate;
 mod evidence;
 mod fitting;
+mod metrics;
 mod posterior;
 mod predict;
 mod save;

@@ -1,0 +1,110 @@
+//! What a predictor returns for a block of rows.
+
+use super::Spread;
+use super::ordinary::ZERO_ESTIMATE;
+use crate::diagnostic::{Error, Log};
+use crate::results::Summary;
+
+/// What a user should know about one row's probabilities.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Caveats {
+    /// A point estimate gave every class probability zero.
+    pub all_zero: bool,
+    /// Its missing features had too many completions to enumerate.
+    pub sampled: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Forecasts {
+    pub(super) classes: usize,
+    /// Row by class.
+    pub(super) means: Vec<f64>,
+    /// Row by class; empty without intervals.
+    pub(super) spreads: Vec<Spread>,
+    pub(super) caveats: Vec<Caveats>,
+}
+
+impl Forecasts {
+    pub fn means(&self, row: usize) -> &[f64] {
+        &self.means[row * self.classes..][..self.classes]
+    }
+
+    pub fn spread(&self, row: usize, class: usize) -> Option<Spread> {
+        self.spreads.get(row * self.classes + class).copied()
+    }
+
+    pub fn summary(&self, row: usize, class: usize) -> Summary {
+        let spread = self.spread(row, class);
+        let (lower, upper) = spread.map(|spread| (spread.lower, spread.upper)).unzip();
+        Summary { mean: self.means(row)[class], sd: spread.map(|spread| spread.sd), lower, upper }
+    }
+
+    pub fn caveats(&self, row: usize) -> Caveats {
+        self.caveats[row]
+    }
+}
+
+/// The caveats of a whole table, so that each is reported once.
+#[derive(Debug, Default)]
+pub(crate) struct Remarks {
+    /// How many rows, and where the first is.
+    all_zero: Option<(u64, String)>,
+    sampled: u64,
+}
+
+impl Remarks {
+    pub fn add(&mut self, forecasts: &Forecasts, place: &dyn Fn(usize) -> String) {
+        for (row, caveats) in forecasts.caveats.iter().enumerate() {
+            self.sampled += u64::from(caveats.sampled);
+            if caveats.all_zero {
+                self.all_zero.get_or_insert_with(|| (0, place(row))).0 += 1;
+            }
+        }
+    }
+
+    pub fn report(&self, log: &Log) {
+        let rows = |count: u64| if count == 1 { "1 row".to_owned() } else { format!("{count} rows") };
+        if let Some((count, first)) = &self.all_zero {
+            let message = format!(
+                "the estimates give every class probability zero in {} (first at {first}), so there each estimate of \
+                 zero counts as {ZERO_ESTIMATE:e}; `by posterior` has no zeros",
+                rows(*count)
+            );
+            log.warn("every-class-zero", message);
+        }
+        if self.sampled > 0 {
+            let message = format!(
+                "in {}, too many features are missing to try every completion, so a sample of them was used; the Monte \
+                 Carlo error of those probabilities is at most about {:.2}",
+                rows(self.sampled),
+                super::Detail::MEANS.sampling_error()
+            );
+            log.note("sampled-completions", message);
+        }
+    }
+}
+
+/// Why a row of a block has no forecast.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    Impossible {
+        row: usize,
+    },
+    /// Exact inference passed a limit.
+    TooLarge {
+        row: usize,
+        error: Error,
+    },
+}
+
+impl Failure {
+    pub fn in_table(self, place: &dyn Fn(usize) -> String) -> Error {
+        match self {
+            Self::Impossible { row } => {
+                Error::new(format!("{}: this row has probability zero under the model", place(row)))
+                    .help("a zero in a known table rules it out; correct the row, or the table")
+            }
+            Self::TooLarge { row, error } => Error::new(format!("{}: {error}", place(row))),
+        }
+    }
+}

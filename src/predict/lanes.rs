@@ -1,0 +1,124 @@
+//! From log scores, laid out class by lane, to probabilities and their summaries.
+
+use crate::math::vector::{LANES, exp, larger, total, vectorised};
+
+/// Replaces each lane's scores by its class probabilities. A lane in which no class is possible gets zeros.
+pub(super) fn softmax(scores: &mut [f64], lanes: usize, spare: &mut Vec<f64>) {
+    spare.resize(2 * lanes, 0.0);
+    let (tops, sums) = spare.split_at_mut(lanes);
+    vectorised(
+        #[inline(always)]
+        || {
+            // A finite floor keeps −∞ − (−∞) from making a NaN.
+            tops.fill(f64::MIN);
+            sums.fill(0.0);
+            for class in scores.chunks_exact(lanes) {
+                tops.iter_mut().zip(class).for_each(|(top, &score)| *top = larger(score, *top));
+            }
+            for class in scores.chunks_exact_mut(lanes) {
+                for ((score, top), sum) in class.iter_mut().zip(&*tops).zip(&mut *sums) {
+                    *score = exp(*score - top);
+                    *sum += *score;
+                }
+            }
+            sums.iter_mut().for_each(|sum| *sum = 1.0 / larger(*sum, 1.0));
+            for class in scores.chunks_exact_mut(lanes) {
+                class.iter_mut().zip(&*sums).for_each(|(score, scale)| *score *= scale);
+            }
+        },
+    );
+}
+
+/// Sets `shares` in proportion to each class's mean of exp(score), and returns the log of the sum of those means.
+/// If that is −∞, `shares` means nothing.
+#[inline]
+pub(super) fn ratio_of_means(scores: &[f64], shares: &mut [f64]) -> f64 {
+    let top = scores.iter().copied().fold(f64::MIN, larger);
+    let lanes = scores.len() / shares.len();
+    for (share, class) in shares.iter_mut().zip(scores.chunks_exact(lanes)) {
+        *share = match class {
+            &[score] if score == top => 1.0,
+            &[score] => (score - top).exp(),
+            _ => sum_of(
+                class,
+                #[inline(always)]
+                |score| exp(score - top),
+            ),
+        };
+    }
+    top + (normalise(shares) / lanes as f64).ln()
+}
+
+/// Scales the values to sum to 1, and returns what they summed to.
+#[inline]
+pub(super) fn normalise(values: &mut [f64]) -> f64 {
+    let sum: f64 = values.iter().sum();
+    if sum > 0.0 {
+        values.iter_mut().for_each(|value| *value /= sum);
+    }
+    sum
+}
+
+pub(super) fn mean(values: &[f64]) -> f64 {
+    sum_of(
+        values,
+        #[inline(always)]
+        |value| value,
+    ) / values.len() as f64
+}
+
+#[inline(always)]
+fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    vectorised(
+        #[inline(always)]
+        || {
+            let (chunks, rest) = values.as_chunks::<LANES>();
+            let mut strands = [0.0; LANES];
+            for chunk in chunks {
+                for lane in 0..LANES {
+                    strands[lane] += term(chunk[lane]);
+                }
+            }
+            for (strand, &value) in strands.iter_mut().zip(rest) {
+                *strand += term(value);
+            }
+            total(strands)
+        },
+    )
+}
+
+/// The posterior uncertainty of one probability.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Spread {
+    pub sd: f64,
+    pub lower: f64,
+    pub upper: f64,
+}
+
+impl Spread {
+    pub(super) fn certain(value: f64) -> Self {
+        Self { sd: 0.0, lower: value, upper: value }
+    }
+
+    /// Of some draws of a probability, which it reorders. The central interval holds `mass` of them.
+    pub(super) fn of(draws: &mut [f64], mass: f64) -> Self {
+        let centre = mean(draws);
+        let squares = sum_of(
+            draws,
+            #[inline(always)]
+            |draw| (draw - centre) * (draw - centre),
+        );
+        let sd = (squares / (draws.len().max(2) - 1) as f64).sqrt();
+        let (lower, upper) = (quantile(draws, (1.0 - mass) / 2.0), quantile(draws, (1.0 + mass) / 2.0));
+        Self { sd, lower: lower.min(1.0), upper: upper.min(1.0) }
+    }
+}
+
+/// Interpolates between order statistics, as R and NumPy do by default.
+fn quantile(values: &mut [f64], share: f64) -> f64 {
+    let position = share * (values.len() - 1) as f64;
+    // Numbers that are not negative sort as their bits do.
+    let (_, &mut at, above) = values.select_nth_unstable_by_key(position as usize, |value| value.to_bits());
+    let next = above.iter().map(|value| value.to_bits()).min().map_or(at, f64::from_bits);
+    at + (next - at) * position.fract()
+}

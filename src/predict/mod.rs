@@ -1,0 +1,233 @@
+//! From a fit to probabilities: of the target for the rows of a table, or of any variable given some evidence.
+//!
+//! A row's result depends on its cells and the fit alone, never on its place, its neighbours or the threads.
+
+mod blend;
+mod columnwise;
+mod completions;
+mod conditional;
+mod decision;
+mod explain;
+mod forecasts;
+mod lanes;
+mod member;
+mod ordinary;
+mod product;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod worker;
+
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use self::blend::{Blend, Leaf};
+pub(crate) use self::decision::{Decision, most_probable};
+pub(crate) use self::explain::REASONS;
+pub(crate) use self::forecasts::{Caveats, Failure, Forecasts, Remarks};
+pub(crate) use self::lanes::Spread;
+use self::member::Member;
+use self::worker::{Output, Worker};
+use crate::data::Block;
+use crate::diagnostic::{Error, Result};
+use crate::fit::Fit;
+use crate::ir::Variable;
+use crate::random;
+
+/// Draws times table cells that all the members together may hold.
+const DRAW_CELLS: usize = 1 << 26;
+
+/// How much a predictor works out, and how hard it tries.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Detail {
+    /// The probability that each interval holds; none for means alone.
+    pub interval: Option<f64>,
+    /// Sampled posteriors are thinned to this many draws, and exact ones are drawn from this often.
+    pub draws: usize,
+    /// How many completions of a row's missing features are sampled, when they are too many to enumerate.
+    completions: usize,
+    many_rows: bool,
+}
+
+impl Detail {
+    /// For the rows of a table.
+    pub const MEANS: Self = Self { interval: None, draws: 512, completions: 256, many_rows: true };
+
+    /// For a single row, which can afford every draw of the fit, and at least `draws` of an exact posterior.
+    pub fn thorough(fit: &Fit, interval: Option<f64>, draws: usize) -> Self {
+        let sampled = fit.fitted.networks().into_iter().filter_map(|(_, fit)| tables::sampled_draws(&fit.tables));
+        Self { interval, draws: sampled.fold(draws, usize::max), completions: 4096, many_rows: false }
+    }
+
+    pub fn with(self, interval: Option<f64>, draws: Option<usize>) -> Self {
+        Self { interval, draws: draws.unwrap_or(self.draws), ..self }
+    }
+
+    /// A bound on the standard error that sampling completions adds to a probability.
+    pub fn sampling_error(self) -> f64 {
+        0.5 / (self.completions as f64).sqrt()
+    }
+
+    /// The effort for member number `index`. With many rows, a member gets about its share of it.
+    fn effort(self, seed: u64, index: usize, leaf: &Leaf, total_cells: usize) -> Effort {
+        let share = if self.many_rows { leaf.most_share } else { 1.0 };
+        let portion = |whole: usize| ((whole as f64 * share).ceil() as usize).next_multiple_of(16).clamp(1, whole);
+        let draws = portion(self.draws).min((DRAW_CELLS / total_cells).max(128));
+        Effort {
+            seed: random::derive(seed, "member", index as u64),
+            draws,
+            completions: portion(self.completions),
+            enumerated: if self.many_rows { self.completions / 4 } else { self.completions },
+            draws_of_sampled: portion(self.draws.div_ceil(4).max(128)),
+            many_rows: self.many_rows,
+        }
+    }
+}
+
+/// One member's part of a [`Detail`].
+#[derive(Debug, Clone, Copy)]
+struct Effort {
+    seed: u64,
+    draws: usize,
+    completions: usize,
+    /// The most completions that are enumerated.
+    enumerated: usize,
+    /// The draws behind the interval of a row whose completions are sampled.
+    draws_of_sampled: usize,
+    many_rows: bool,
+}
+
+/// A fit, made ready to give the probabilities of one variable's states.
+pub(crate) struct Predictor<'a> {
+    query: Variable,
+    columns: Vec<&'a Variable>,
+    /// Those of the columns that can change a result.
+    read_columns: Vec<usize>,
+    members: Vec<Member<'a>>,
+    blend: Blend,
+    detail: Detail,
+    idle: Mutex<Vec<Worker>>,
+}
+
+impl<'a> Predictor<'a> {
+    /// Predicts the target from the features.
+    pub fn for_target(fit: &'a Fit, detail: Detail) -> Result<Self> {
+        let target = &target(fit)?.name;
+        Self::new(fit, target, |variable| !variable.hidden && variable.name != *target, detail)
+    }
+
+    /// Predicts the variable called `query` from those that are `observable`.
+    pub fn new(fit: &'a Fit, query: &str, observable: impl Fn(&Variable) -> bool, detail: Detail) -> Result<Self> {
+        let (blend, leaves) = Blend::of(&fit.fitted);
+        let total_cells = leaves.iter().map(|leaf| leaf.fit.network.total_cells()).sum();
+        let (mut columns, mut members) = (Columns::default(), Vec::new());
+        let mut shared: Option<Variable> = None;
+        for (index, leaf) in leaves.iter().enumerate() {
+            let network = &leaf.fit.network;
+            let node = network.find(query).ok_or_else(|| {
+                Error::new(format!("`{query}` is not a variable of every member of the average"))
+                    .help("ask a member that has it")
+            })?;
+            let own = network.variable(node);
+            let classes = merge_states(shared.get_or_insert_with(|| own.clone()), own).ok_or_else(|| {
+                Error::new(format!("the members of the average bin `{query}` in different ways"))
+                    .help("give it the same bins in all of them, or ask one member")
+            })?;
+            let variables = network.nodes().iter().map(|node| &node.variable);
+            let places = variables.map(|variable| observable(variable).then(|| columns.place(variable))).collect();
+            let effort = detail.effort(fit.seed, index, leaf, total_cells);
+            members.push(Member::new(leaf.fit, node, places, classes, leaf.weighed, effort)?);
+        }
+        let mut read_columns: Vec<usize> =
+            members.iter().flat_map(|member| member.columns.iter().flatten().copied()).collect();
+        read_columns.sort_unstable();
+        read_columns.dedup();
+        let query = shared.ok_or_else(|| Error::new("the fit has no members"))?;
+        Ok(Self { query, columns: columns.variables, read_columns, members, blend, detail, idle: Mutex::default() })
+    }
+
+    /// The variable predicted, whose states are the classes.
+    pub fn query(&self) -> &Variable {
+        &self.query
+    }
+
+    /// What a block's first columns must hold. Members that bin a feature differently each have a column for it.
+    pub fn columns(&self) -> &[&'a Variable] {
+        &self.columns
+    }
+
+    pub fn predict(&self, block: &Block) -> Result<Forecasts, Failure> {
+        self.forecast(&block.columns, block.weights.len(), self.detail.interval.is_some())
+    }
+
+    fn forecast(&self, columns: &[Vec<u16>], rows: usize, with_spreads: bool) -> Result<Forecasts, Failure> {
+        let classes = self.query.size();
+        let mut means = vec![0.0; rows * classes];
+        let mut spreads = vec![Spread::default(); if with_spreads { rows * classes } else { 0 }];
+        let mut caveats = vec![Caveats::default(); rows];
+        let is_light = !with_spreads && self.members.iter().all(Member::is_columnwise);
+        let run = if is_light { 512 } else { (rows / 16).clamp(1, 64) };
+        let spread_runs = spreads.chunks_mut(run * classes).chain(std::iter::repeat_with(Default::default));
+        let outputs = means.chunks_mut(run * classes).zip(spread_runs).zip(caveats.chunks_mut(run));
+        let outputs: Vec<Output> =
+            outputs.map(|((means, spreads), caveats)| Output { means, spreads, caveats }).collect();
+        let work = |(index, output): (usize, Output)| {
+            let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut worker = idle().pop().unwrap_or_default();
+            let outcome = worker.run(self, columns, index * run..rows.min((index + 1) * run), output);
+            idle().push(worker);
+            outcome.err()
+        };
+        // Waking other threads costs more than one network's lookups do.
+        let failure = if is_light && self.members.len() == 1 {
+            outputs.into_iter().enumerate().find_map(work)
+        } else {
+            outputs.into_par_iter().enumerate().find_map_first(work)
+        };
+        failure.map_or(Ok(Forecasts { classes, means, spreads, caveats }), Err)
+    }
+}
+
+/// The target of a fit, as its first network has it.
+pub(crate) fn target(fit: &Fit) -> Result<&Variable> {
+    let target = fit.fitted.networks().first().and_then(|(_, fit)| Some(fit.network.variable(fit.network.target()?)));
+    target.ok_or_else(|| Error::new("the model has no target").help("name one with a `target` statement"))
+}
+
+/// Adds to `shared` any labels that only `own` has, and returns where each of `own`'s states lies in it. None if they
+/// are different variables, or have different bins.
+pub(crate) fn merge_states(shared: &mut Variable, own: &Variable) -> Option<Vec<usize>> {
+    if shared.name != own.name || shared.cuts != own.cuts {
+        return None;
+    }
+    if shared.cuts.is_some() || shared.states == own.states {
+        return Some((0..own.size()).collect());
+    }
+    let place = |label: &String| {
+        shared.states.iter().position(|state| state == label).unwrap_or_else(|| {
+            shared.states.push(label.clone());
+            shared.size() - 1
+        })
+    };
+    Some(own.states.iter().map(place).collect())
+}
+
+/// The distinct variables of a fit's networks.
+#[derive(Default)]
+struct Columns<'a> {
+    variables: Vec<&'a Variable>,
+    by_name: FxHashMap<&'a str, Vec<usize>>,
+}
+
+impl<'a> Columns<'a> {
+    fn place(&mut self, variable: &'a Variable) -> usize {
+        let namesakes = self.by_name.entry(&variable.name).or_default();
+        namesakes.iter().copied().find(|&column| self.variables[column] == variable).unwrap_or_else(|| {
+            namesakes.push(self.variables.len());
+            self.variables.push(variable);
+            self.variables.len() - 1
+        })
+    }
+}

@@ -1,0 +1,248 @@
+//! log p(query, observed cells) for one row, as a product of table lookups and small eliminations.
+//!
+//! With the queried variable held fixed, a row's holes fall into separate clusters. Each cluster has its own plan, so
+//! rows whose patterns of holes all differ still share nearly all their plans.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::tables::Tables;
+use crate::compile::eliminate::{Plan, Workspace, ancestral};
+use crate::diagnostic::Result;
+use crate::ir::Network;
+use crate::math::vector::{add, vectorised};
+
+/// The total size of the plans that one [`Plans`] keeps.
+const KEPT_PLAN_CELLS: usize = 1 << 19;
+/// What a plan's own bookkeeping weighs, in cells.
+const PLAN_OVERHEAD: usize = 128;
+
+/// A network and the variable asked about.
+#[derive(Clone, Copy)]
+pub(super) struct Question<'a> {
+    pub network: &'a Network,
+    pub query: usize,
+}
+
+impl Question<'_> {
+    pub fn classes(self) -> usize {
+        self.network.size(self.query)
+    }
+
+    fn touches(self, node: usize) -> bool {
+        node == self.query || self.network.parents(node).contains(&self.query)
+    }
+}
+
+/// Tables tied together by unobserved variables.
+pub(super) struct Cluster {
+    pub plan: Plan,
+    /// Whether the result has a cell for each class, rather than one for all.
+    by_class: bool,
+}
+
+impl Cluster {
+    /// The log of the cluster's sum, cell by lane.
+    pub fn run<'w>(
+        &self,
+        tables: &Tables,
+        states: &[u16],
+        lanes: Range<usize>,
+        workspace: &'w mut Workspace,
+    ) -> &'w [f64] {
+        let mut base = (usize::MAX, 0);
+        self.plan.forward(lanes.len(), workspace, |index, offset, out| {
+            let factor = &self.plan.factors()[index];
+            if base.0 != index {
+                base = (index, factor.base(|member| states[member].into()));
+            }
+            match tables.cell(factor.node, base.1 + offset) {
+                &[shared] => out.fill(shared),
+                varying => out.copy_from_slice(&varying[lanes.clone()]),
+            }
+        })
+    }
+}
+
+/// The plans of the clusters met lately in one network, by their tables and their unobserved variables.
+#[derive(Default)]
+pub(super) struct Plans {
+    clusters: FxHashMap<(Vec<usize>, Vec<usize>), Arc<Cluster>>,
+    cells: usize,
+}
+
+impl Plans {
+    fn get(&mut self, question: Question, key: (Vec<usize>, Vec<usize>), by_class: bool) -> Result<Arc<Cluster>> {
+        if let Some(cluster) = self.clusters.get(&key) {
+            return Ok(cluster.clone());
+        }
+        let (nodes, unobserved) = &key;
+        let keep = if by_class { &[question.query][..] } else { &[] };
+        let plan = Plan::new(question.network, nodes, |node| unobserved.binary_search(&node).is_err(), keep)?;
+        if self.cells > KEPT_PLAN_CELLS {
+            *self = Self::default();
+        }
+        self.cells += plan.cells() + PLAN_OVERHEAD;
+        Ok(self.clusters.entry(key).or_insert(Arc::new(Cluster { plan, by_class })).clone())
+    }
+}
+
+/// Which factors a product keeps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// Only those that differ between the classes.
+    Classes,
+    /// All of them, so that the classes add up to the probability of the observed cells.
+    Whole,
+}
+
+/// The factors for one pattern of observed variables.
+#[derive(Default)]
+pub(super) struct Product {
+    /// The tables whose variables are all observed or queried, each with the queried one's stride in it (or 0).
+    pub lookups: Vec<(usize, usize)>,
+    pub clusters: Vec<Arc<Cluster>>,
+}
+
+impl Product {
+    /// Tables that sum to 1 are left out, unless they are those of a `wanted` node or its ancestors.
+    pub fn new(
+        question: Question,
+        observed: impl Fn(usize) -> bool,
+        wanted: impl Fn(usize) -> bool,
+        extent: Extent,
+        plans: &mut Plans,
+    ) -> Result<Self> {
+        let Question { network, query } = question;
+        let mut waiting = ancestral(network, |node| node == query || observed(node) || wanted(node));
+        let is_hole = |node: usize| node != query && !observed(node);
+        let mut product = Self::default();
+        for first in 0..waiting.len() {
+            if !std::mem::take(&mut waiting[first]) {
+                continue;
+            }
+            if !network.family(first).any(is_hole) {
+                if extent == Extent::Whole || question.touches(first) {
+                    product.lookups.push((first, network.cell(first, |member| usize::from(member == query))));
+                }
+                continue;
+            }
+            let (nodes, holes) = flood(network, first, is_hole, &mut waiting);
+            let by_class = nodes.iter().any(|&node| question.touches(node));
+            if extent == Extent::Whole || by_class {
+                product.clusters.push(plans.get(question, (nodes, holes), by_class)?);
+            }
+        }
+        Ok(product)
+    }
+
+    /// The nodes whose tables are multiplied.
+    pub fn nodes(&self) -> impl Iterator<Item = usize> + '_ {
+        let clustered = self.clusters.iter().flat_map(|cluster| cluster.plan.factors()).map(|factor| factor.node);
+        self.lookups.iter().map(|&(node, _)| node).chain(clustered)
+    }
+
+    /// Splits the factors into those that read none of the `marked` variables and those that read some.
+    pub fn split(&self, network: &Network, marked: impl Fn(usize) -> bool) -> (Self, Self) {
+        let unmarked = |node: usize| !network.family(node).any(&marked);
+        let (mut without, mut with) = (Self::default(), Self::default());
+        (without.lookups, with.lookups) = self.lookups.iter().partition(|&&(node, _)| unmarked(node));
+        (without.clusters, with.clusters) =
+            self.clusters.iter().cloned().partition(|cluster| cluster.plan.factors().iter().all(|f| unmarked(f.node)));
+        (without, with)
+    }
+
+    /// Adds the log of the product to `scores`, which is laid out class by lane.
+    pub fn add_to(
+        &self,
+        scores: &mut [f64],
+        row: Row,
+        tables: &Tables,
+        lanes: Range<usize>,
+        workspace: &mut Workspace,
+    ) {
+        self.add_lookups(scores, row, tables, lanes.clone());
+        for cluster in &self.clusters {
+            let step = cluster.plan.comfortable_lanes();
+            for start in lanes.clone().step_by(step) {
+                let width = step.min(lanes.end - start);
+                let sums = cluster.run(tables, row.states, start..start + width, workspace);
+                for (class, scores) in scores.chunks_mut(lanes.len()).enumerate() {
+                    let cell = if cluster.by_class { class } else { 0 };
+                    add(&mut scores[start - lanes.start..], &sums[cell * width..][..width]);
+                }
+            }
+        }
+    }
+
+    fn add_lookups(&self, scores: &mut [f64], row: Row, tables: &Tables, lanes: Range<usize>) {
+        let Question { network, query } = row.question;
+        let state = |member: usize| if member == query { 0 } else { usize::from(row.states[member]) };
+        let bases: Vec<usize> = self.lookups.iter().map(|&(node, _)| network.cell(node, state)).collect();
+        let mut terms = Vec::with_capacity(if tables.lanes() > 1 { bases.len() } else { 0 });
+        for (class, scores) in scores.chunks_mut(lanes.len()).enumerate() {
+            let mut shared = 0.0;
+            terms.clear();
+            for (&(node, stride), base) in self.lookups.iter().zip(&bases) {
+                match tables.cell(node, base + class * stride) {
+                    &[value] => shared += value,
+                    varying => terms.push(&varying[lanes.clone()]),
+                }
+            }
+            add_terms(scores, shared, &terms);
+        }
+    }
+}
+
+/// One row's states, node by node.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    pub question: Question<'a>,
+    pub states: &'a [u16],
+}
+
+/// Takes from `waiting` every table linked to `first` through holes. Returns those tables and holes, sorted.
+fn flood(
+    network: &Network,
+    first: usize,
+    is_hole: impl Fn(usize) -> bool,
+    waiting: &mut [bool],
+) -> (Vec<usize>, Vec<usize>) {
+    let (mut nodes, mut holes) = (vec![first], Vec::new());
+    let mut next = 0;
+    while let Some(&node) = nodes.get(next) {
+        next += 1;
+        for hole in network.family(node).filter(|&member| is_hole(member)) {
+            if let Err(place) = holes.binary_search(&hole) {
+                holes.insert(place, hole);
+                let tables = network.children(hole).iter().copied().chain([hole]);
+                nodes.extend(tables.filter(|&table| std::mem::take(&mut waiting[table])));
+            }
+        }
+    }
+    nodes.sort_unstable();
+    (nodes, holes)
+}
+
+/// `scores += shared + Σ terms`, a stretch at a time so that the running sums stay in registers.
+fn add_terms(scores: &mut [f64], shared: f64, terms: &[&[f64]]) {
+    const STRETCH: usize = 16;
+    vectorised(
+        #[inline(always)]
+        || {
+            let (stretches, rest) = scores.as_chunks_mut::<STRETCH>();
+            for (index, stretch) in stretches.iter_mut().enumerate() {
+                let mut sums = [shared; STRETCH];
+                for term in terms {
+                    add(&mut sums, &term.as_chunks::<STRETCH>().0[index]);
+                }
+                add(stretch, &sums);
+            }
+            for (lane, score) in (stretches.len() * STRETCH..).zip(rest) {
+                *score += terms.iter().fold(shared, |sum, term| sum + term[lane]);
+            }
+        },
+    );
+}

@@ -1,0 +1,163 @@
+//! One thread's way through a run of rows: the members' opinions, their mixture, and a memory of recent rows.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::member::Desk;
+use super::{Caveats, Failure, Predictor, Spread};
+use crate::diagnostic::Result;
+
+/// The memory of recent rows is emptied when it reaches this size.
+const MEMORY_BYTES: usize = 8 << 20;
+/// A member with a smaller share of a row does not raise caveats about it.
+const NEGLIGIBLE_SHARE: f64 = 1e-6;
+
+/// Where the forecasts for some rows go, row by class.
+pub(super) struct Output<'a> {
+    pub means: &'a mut [f64],
+    /// Empty without intervals.
+    pub spreads: &'a mut [Spread],
+    pub caveats: &'a mut [Caveats],
+}
+
+#[derive(Default)]
+pub(super) struct Worker {
+    desks: Vec<Desk>,
+    shares: Vec<f64>,
+    stack: Vec<f64>,
+    /// The mixture's draws, class by draw.
+    pooled: Vec<f64>,
+    key: Vec<u16>,
+    memory: FxHashMap<Box<[u16]>, (Box<[f64]>, Box<[Spread]>, Caveats)>,
+}
+
+impl Worker {
+    pub fn run(
+        &mut self,
+        predictor: &Predictor,
+        columns: &[Vec<u16>],
+        rows: Range<usize>,
+        out: Output,
+    ) -> Result<(), Failure> {
+        let classes = predictor.query.size();
+        self.desks.resize_with(predictor.members.len(), Desk::default);
+        self.shares.resize(predictor.members.len(), 0.0);
+        for (member, desk) in predictor.members.iter().zip(&mut self.desks) {
+            member.prepare(columns, rows.clone(), desk);
+        }
+        for (index, row) in rows.enumerate() {
+            let cells = index * classes..(index + 1) * classes;
+            let spreads = out.spreads.get_mut(cells.clone()).unwrap_or_default();
+            let one = Output { means: &mut out.means[cells], spreads, caveats: &mut out.caveats[index..=index] };
+            let mut glances =
+                predictor.members.iter().zip(&mut self.desks).map(|(member, desk)| member.glance(index, desk));
+            if one.spreads.is_empty() && glances.all(|served| served) {
+                self.mix(predictor, one.means);
+            } else {
+                self.recall_or_study(predictor, columns, (row, index), one)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn recall_or_study(
+        &mut self,
+        predictor: &Predictor,
+        columns: &[Vec<u16>],
+        (row, row_in_run): (usize, usize),
+        out: Output,
+    ) -> Result<(), Failure> {
+        self.key.clear();
+        self.key.extend(predictor.read_columns.iter().map(|&column| columns[column][row]));
+        self.key.push(u16::from(out.spreads.is_empty()));
+        if let Some((means, spreads, caveats)) = self.memory.get(&self.key[..]) {
+            out.means.copy_from_slice(means);
+            out.spreads.copy_from_slice(spreads);
+            out.caveats[0] = *caveats;
+            return Ok(());
+        }
+        let too_large = |error| Failure::TooLarge { row, error };
+        for (member, desk) in predictor.members.iter().zip(&mut self.desks) {
+            if !member.glance(row_in_run, desk) {
+                member.study(columns, row, !out.spreads.is_empty(), desk).map_err(too_large)?;
+            }
+        }
+        if !self.mix(predictor, out.means) {
+            return Err(Failure::Impossible { row });
+        }
+        out.caveats[0] = self.caveats();
+        if let Some(mass) = predictor.detail.interval.filter(|_| !out.spreads.is_empty()) {
+            self.pool(predictor, columns, row).map_err(too_large)?;
+            self.summarise(mass, out.means, out.spreads);
+        }
+        let entry_bytes = 128 + size_of_val(&self.key[..]) + size_of_val(out.means) + size_of_val(out.spreads);
+        if self.memory.len() * entry_bytes > MEMORY_BYTES {
+            self.memory.clear();
+        }
+        self.memory.insert(self.key[..].into(), ((*out.means).into(), (*out.spreads).into(), out.caveats[0]));
+        Ok(())
+    }
+
+    /// Adds the members' opinions to `means`, which starts at zero. False if the row is impossible for them all.
+    #[inline]
+    fn mix(&mut self, predictor: &Predictor, means: &mut [f64]) -> bool {
+        let desks = &self.desks;
+        let log_evidence =
+            predictor.blend.weigh(&|member| desks[member].opinion.log_evidence, &mut self.shares, &mut self.stack);
+        for ((member, desk), share) in predictor.members.iter().zip(desks).zip(&self.shares) {
+            for (&class, mean) in member.classes.iter().zip(&desk.opinion.means) {
+                means[class] = (means[class] + share * mean).min(1.0);
+            }
+        }
+        log_evidence > f64::NEG_INFINITY
+    }
+
+    fn caveats(&self) -> Caveats {
+        let heard = || self.desks.iter().zip(&self.shares).filter(|(_, share)| **share > NEGLIGIBLE_SHARE);
+        Caveats {
+            all_zero: heard().any(|(desk, _)| desk.opinion.caveats.all_zero),
+            sampled: heard().any(|(desk, _)| desk.opinion.caveats.sampled),
+        }
+    }
+
+    /// Pools draws from the members in proportion to their shares, so that a mixture costs about what one member does.
+    fn pool(&mut self, predictor: &Predictor, columns: &[Vec<u16>], row: usize) -> Result<()> {
+        let total = predictor.detail.draws;
+        if let ([member], [desk]) = (&predictor.members[..], &mut self.desks[..]) {
+            member.draw(columns, row, total, desk)?;
+            std::mem::swap(&mut self.pooled, &mut desk.opinion.draws);
+            return Ok(());
+        }
+        self.pooled.clear();
+        self.pooled.resize(predictor.query.size() * total, 0.0);
+        let (mut reached, mut start) = (0.0, 0);
+        for ((member, desk), share) in predictor.members.iter().zip(&mut self.desks).zip(&self.shares) {
+            reached += share;
+            let end = ((reached * total as f64).round() as usize).min(total);
+            if end > start {
+                member.draw(columns, row, end - start, desk)?;
+                let draws = desk.opinion.draws.chunks(desk.opinion.draws.len() / member.classes.len());
+                for (&class, draws) in member.classes.iter().zip(draws) {
+                    for slots in self.pooled[class * total..][start..end].chunks_mut(draws.len()) {
+                        slots.copy_from_slice(&draws[..slots.len()]);
+                    }
+                }
+            }
+            start = end;
+        }
+        Ok(())
+    }
+
+    fn summarise(&mut self, mass: f64, means: &[f64], spreads: &mut [Spread]) {
+        let count = self.pooled.len() / means.len();
+        for ((spread, draws), &mean) in spreads.iter_mut().zip(self.pooled.chunks_mut(count)).zip(means) {
+            let is_certain = draws.iter().all(|&draw| draw == draws[0]);
+            *spread = if is_certain && (draws[0] - mean).abs() < 1e-12 {
+                Spread::certain(mean)
+            } else {
+                Spread::of(draws, mass)
+            };
+        }
+    }
+}

@@ -1,8 +1,0 @@
-//! The `predict` query.
-#![allow(unused_variables)]
-use super::context::Context;
-use crate::{diagnostic::Result, lang::{Model, Request, Script}, results::Answer};
-
-pub(super) fn run(context: Context, script: &Script, request: &Request, model: &Model, sink: &mut dyn super::Sink) -> Result<Answer> {
-    todo!()
-}

@@ -1,0 +1,93 @@
+//! Predictions as a CSV file: the carried columns, the predicted class, the probabilities, and any explanation.
+
+use std::path::Path;
+
+use super::Batch;
+use crate::data::CsvFile;
+use crate::diagnostic::Result;
+use crate::predict::REASONS;
+use crate::results::{Contribution, Prediction};
+
+pub(super) struct PredictionFile(CsvFile);
+
+impl PredictionFile {
+    pub fn create(path: &Path, carried: &[String], prediction: &Prediction, explained: bool) -> Result<Self> {
+        let mut file = CsvFile::create(path)?;
+        for name in header(carried, &prediction.classes, prediction.interval.is_some(), explained) {
+            file.text(&name);
+        }
+        file.end_row()?;
+        Ok(Self(file))
+    }
+
+    pub fn write(&mut self, batch: &Batch, classes: &[String]) -> Result<()> {
+        let file = &mut self.0;
+        for (row, &predicted) in batch.predicted.iter().enumerate() {
+            batch.block.carried.iter().for_each(|column| file.copy(&column[row]));
+            file.text(&classes[predicted]);
+            for (class, &mean) in batch.forecasts.means(row).iter().enumerate() {
+                file.number(mean);
+                if let Some(spread) = batch.forecasts.spread(row, class) {
+                    file.number(spread.lower);
+                    file.number(spread.upper);
+                }
+            }
+            if let Some(explanation) = batch.explanations.get(row) {
+                let (supporting, opposing) =
+                    explanation.split_at(explanation.partition_point(|cell| cell.log_odds > 0.0));
+                write_reasons(file, supporting);
+                write_reasons(file, opposing);
+            }
+            file.end_row()?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.0.finish()
+    }
+}
+
+fn write_reasons(file: &mut CsvFile, reasons: &[Contribution]) {
+    for reason in reasons {
+        file.text(&format!("{} = {}", reason.variable, reason.state));
+        file.number(reason.log_odds);
+    }
+    (0..2 * (REASONS - reasons.len())).for_each(|_| file.copy(""));
+}
+
+/// The carried columns keep their names. A new column whose name is taken gets a number.
+fn header(carried: &[String], classes: &[String], intervals: bool, explained: bool) -> Vec<String> {
+    let mut own = vec!["predicted".to_owned()];
+    for class in classes {
+        own.push(format!("p_{class}"));
+        if intervals {
+            own.extend([format!("p_{class}_lower"), format!("p_{class}_upper")]);
+        }
+    }
+    for side in ["for", "against"].into_iter().filter(|_| explained) {
+        own.extend((1..=REASONS).flat_map(|rank| [format!("{side}_{rank}"), format!("{side}_{rank}_log_odds")]));
+    }
+    let mut taken: rustc_hash::FxHashSet<String> = carried.iter().cloned().collect();
+    let unique = own.into_iter().map(|name| {
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        std::iter::once(name.clone())
+            .chain(numbered)
+            .find(|candidate| taken.insert(candidate.clone()))
+            .unwrap_or_default()
+    });
+    carried.iter().cloned().chain(unique).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_columns_share_a_name() {
+        let strings = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
+        let header = header(&strings(&["predicted", "predicted_2"]), &strings(&["a", "a_lower"]), true, false);
+        let own = "predicted_3,p_a,p_a_lower,p_a_upper,p_a_lower_2,p_a_lower_lower,p_a_lower_upper";
+        assert_eq!(header.join(","), format!("predicted,predicted_2,{own}"));
+    }
+}

@@ -33,7 +33,8 @@ impl Data {
 
 /// A model file that has been bound to its table and checked, and is ready to run.
 pub struct Program {
-    script: Script,
+    pub(crate) script: Script,
+    pub(crate) source: String,
     log: Log,
 }
 
@@ -49,7 +50,7 @@ impl Program {
     pub fn compile(path: impl AsRef<Path>, source: &str, data: Option<Data>) -> Result<Self> {
         let log = Log::default();
         let script = Script::check(path.as_ref(), source, data.map(|data| data.0), &log)?;
-        Ok(Self { script, log })
+        Ok(Self { script, source: source.into(), log })
     }
 
     /// How the table was read.
@@ -75,10 +76,6 @@ impl Program {
     /// Every file that a run reads.
     pub fn inputs(&self) -> &[PathBuf] {
         self.script.inputs()
-    }
-
-    pub(crate) fn script(&self) -> &Script {
-        &self.script
     }
 
     /// Runs the queries in order.

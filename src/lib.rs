@@ -13,6 +13,7 @@ mod lang;
 mod limits;
 mod math;
 mod predict;
+mod plain;
 mod query;
 mod random;
 pub mod results;

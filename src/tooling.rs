@@ -3,10 +3,15 @@
 use std::path::Path;
 
 use crate::data::WholeFile;
-pub use crate::data::discard_unfinished_files;
+pub use crate::data::{discard_unfinished_files, write_csv_cell};
 use crate::lang::Verb;
 use crate::results::Graph;
 use crate::{Program, Result};
+
+/// Text from tables and sources, made safe to show and cut to size.
+pub mod plain {
+    pub use crate::plain::*;
+}
 
 /// A file that appears whole or not at all.
 pub struct OutputFile(WholeFile);
@@ -24,14 +29,24 @@ impl OutputFile {
     }
 }
 
+/// The text of a model file.
+pub fn read_source(path: &Path) -> Result<String> {
+    std::fs::read_to_string(path).map_err(|error| crate::Error::new(format!("{}: {error}", path.display())))
+}
+
+/// The text that a program was compiled from.
+pub fn source(program: &Program) -> &str {
+    &program.source
+}
+
 /// The files that a program's queries write.
 pub fn outputs(program: &Program) -> impl Iterator<Item = &Path> {
-    program.script().requests().iter().filter_map(|request| request.to.as_deref())
+    program.script.requests().iter().filter_map(|request| request.to.as_deref())
 }
 
 /// Whether a program's one query is a `simulate` that prints its rows.
 pub fn only_prints_rows(program: &Program) -> bool {
-    matches!(program.script().requests(), [only] if only.verb == Verb::Simulate && only.to.is_none())
+    matches!(program.script.requests(), [only] if only.verb == Verb::Simulate && only.to.is_none())
 }
 
 /// A column's name as it must be written in a model file.
@@ -46,7 +61,12 @@ pub fn quote_string(text: &str) -> String {
 
 /// A drawing of the graph, as an `<svg>` element.
 pub fn draw(graph: &Graph) -> String {
-    crate::formats::svg::write(graph)
+    crate::formats::svg::element(graph)
+}
+
+/// The candidate that `written` is most likely a misspelling of.
+pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    crate::diagnostic::closest(written, candidates)
 }
 
 /// A warning or note of the command's own.

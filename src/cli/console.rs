@@ -5,10 +5,10 @@ use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use bnql::results::Message;
+use bnql::tooling::plain;
 use terminal_size::{Width, terminal_size, terminal_size_of};
 
-use crate::output::plain;
-use crate::output::screen::Screen;
+use crate::output::terminal::Screen;
 
 /// The width of output that goes to a file or a pipe.
 const DEFAULT_WIDTH: usize = 100;
@@ -31,6 +31,36 @@ fn screen(terminal: bool, measure: impl FnOnce() -> Option<Width>) -> Screen {
         width: width.map_or(DEFAULT_WIDTH, usize::from).max(NARROWEST),
         colour: terminal && !no_colour && !dumb,
         terminal,
+    }
+}
+
+/// Standard output, which may outlast its reader.
+pub struct Stdout {
+    /// Whether to go on in silence once the pipe is closed, rather than fail.
+    persist: bool,
+    closed: bool,
+}
+
+impl Stdout {
+    pub fn new(persist: bool) -> Self {
+        Self { persist, closed: false }
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !self.closed {
+            let mut out = io::stdout().lock();
+            match out.write_all(bytes).and_then(|()| out.flush()) {
+                Err(error) if self.persist && error.kind() == io::ErrorKind::BrokenPipe => self.closed = true,
+                result => result?,
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -63,6 +93,13 @@ impl Messages {
             self.show_new("note", AnsiColor::Cyan.on_default().bold(), notes);
         }
         self.warnings += self.show_new("warning", AnsiColor::Yellow.on_default().bold(), warnings);
+    }
+
+    /// Tells of something that is no part of the results.
+    pub fn inform(&self, text: &str) {
+        if !self.quiet {
+            tell(&(message_text(text, stderr(), 0) + "\n"));
+        }
     }
 
     pub fn warning_count(&self) -> usize {

@@ -3,14 +3,15 @@
 use std::io;
 use std::process::ExitCode;
 
+use bnql::tooling::plain;
 use miette::{
     Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, Severity,
     SourceCode, SourceSpan, SpanContents,
 };
 
 use super::console;
-use crate::output::screen::Screen;
-use crate::output::{numbers, plain};
+use crate::output::numbers;
+use crate::output::terminal::Screen;
 
 /// More faults than anyone mends in one go.
 const FAULTS_SHOWN: usize = 50;
@@ -22,7 +23,11 @@ pub enum Failure {
     /// Faults in the model or the data.
     Faults(bnql::Error),
     /// A fault that has no place in a source.
-    Plain { message: String, help: Option<String> },
+    Plain {
+        message: String,
+        help: Option<String>,
+    },
+    Several(Vec<Failure>),
     /// Whoever read the output has seen enough, as `head` does.
     ClosedPipe,
 }
@@ -45,6 +50,7 @@ impl Failure {
         match self {
             Self::ClosedPipe => return ExitCode::SUCCESS,
             Self::Plain { message, help } => Shown::new(&message, help.as_deref(), screen).print(screen),
+            Self::Several(failures) => failures.into_iter().for_each(|failure| _ = failure.report()),
             Self::Faults(error) => print_faults(error.faults(), screen),
         }
         ExitCode::FAILURE

@@ -3,13 +3,20 @@
 mod args;
 mod console;
 mod failure;
+mod families;
+mod fmt;
+mod init;
+mod paths;
+mod progress;
 mod query;
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use self::args::{Arguments, Command};
+use self::console::Stdout;
 use self::failure::Failure;
 
 /// Checking a file recurses as deep as the nesting limit, which is more than some systems give the main thread.
@@ -41,6 +48,14 @@ fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Query(arguments) => query::query(&arguments),
         Command::Check(arguments) => query::check(&arguments),
-        _ => Err(Failure::new("this command is not built yet").help("use `query` or `check`")),
+        Command::Fmt(arguments) => fmt::fmt(&arguments),
+        Command::Init(arguments) => init::init(&arguments),
+        Command::Families { name } => families::families(name.as_deref()),
+        Command::Completions { shell } => {
+            // The generator panics if its writer fails, so it gets one that cannot.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "bnql", &mut script);
+            Ok(Stdout::new(false).write_all(&script)?)
+        }
     }
 }

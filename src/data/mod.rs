@@ -34,7 +34,7 @@ pub(crate) use stream::Stream;
 pub use summary::{ColumnRole, ColumnSummary, TableSummary};
 pub(crate) use table::Table;
 pub(crate) use text::{decode, quote};
-pub use write::discard_unfinished_files;
+pub use write::{discard_unfinished_files, write_csv_cell};
 pub(crate) use write::{CsvFile, WholeFile};
 
 /// The code of a missing cell in a block of rows.

@@ -100,6 +100,24 @@ fn write_error(path: &Path, error: &io::Error) -> Error {
     Error::new(format!("cannot write {}: {cause}", path.display()))
 }
 
+/// Appends a name or a label as [`CsvFile::text`] writes it.
+pub fn write_csv_cell(cell: &str, row: &mut Vec<u8>) {
+    push_cell(row, cell, needs_guard(cell));
+}
+
+fn push_cell(row: &mut Vec<u8>, cell: &str, guarded: bool) {
+    // Other delimiters are quoted too, or a spreadsheet that splits on them could find a formula inside the cell.
+    let quoted = cell.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b';' | b'\t' | b'|'));
+    row.extend(quoted.then_some(b'"'));
+    row.extend(guarded.then_some(b'\''));
+    if quoted {
+        row.extend_from_slice(cell.replace('"', "\"\"").as_bytes());
+        row.push(b'"');
+    } else {
+        row.extend_from_slice(cell.as_bytes());
+    }
+}
+
 /// A CSV `WholeFile` whose text cells cannot run as formulas and read back unchanged.
 pub(crate) struct CsvFile {
     file: WholeFile,
@@ -123,16 +141,7 @@ impl CsvFile {
     }
 
     fn push(&mut self, cell: &str, guarded: bool) {
-        // Other delimiters are quoted too, or a spreadsheet that splits on them could find a formula inside the cell.
-        let quoted = cell.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b';' | b'\t' | b'|'));
-        self.row.extend(quoted.then_some(b'"'));
-        self.row.extend(guarded.then_some(b'\''));
-        if quoted {
-            self.row.extend_from_slice(cell.replace('"', "\"\"").as_bytes());
-            self.row.push(b'"');
-        } else {
-            self.row.extend_from_slice(cell.as_bytes());
-        }
+        push_cell(&mut self.row, cell, guarded);
         self.row.push(b',');
     }
 

@@ -7,11 +7,10 @@ use std::io::{self, Read, Seek, Write};
 
 use bnql::Sink;
 use bnql::results::{Answer, PredictedRow, Prediction, Report};
+use bnql::tooling::plain;
 use serde::Serialize;
 use serde_json::ser::Formatter;
 use tempfile::SpooledTempFile;
-
-use super::plain;
 
 /// Rows up to this size never touch the disk.
 const ROW_BYTES_IN_MEMORY: usize = 8 << 20;

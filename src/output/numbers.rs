@@ -25,3 +25,101 @@ pub fn counted(count: impl Display, noun: &str) -> String {
         _ => format!("{count} {noun}s"),
     }
 }
+
+/// A number with fixed decimals, and no minus sign on a zero.
+pub fn fixed(value: f64, decimals: usize) -> String {
+    if !value.is_finite() {
+        return if value.is_nan() { "undefined".into() } else { format!("{}∞", if value < 0.0 { "-" } else { "" }) };
+    }
+    let text = format!("{value:.decimals$}");
+    match text.strip_prefix('-') {
+        Some(digits) if digits.bytes().all(|byte| matches!(byte, b'0' | b'.')) => digits.into(),
+        _ => text,
+    }
+}
+
+/// Like [`fixed`], with a plus sign where it is positive.
+pub fn signed(value: f64, decimals: usize) -> String {
+    let text = fixed(value, decimals);
+    if value > 0.0 { format!("+{text}") } else { text }
+}
+
+/// A probability to three decimals. One too small for that is written as a power of ten, so that it never reads as 0.
+pub fn probability(value: f64) -> String {
+    if value > 0.0 && value < 0.0005 { format!("{value:.0e}") } else { fixed(value, 3) }
+}
+
+/// A standard error, rounded up if it would otherwise read as 0.
+pub fn error(value: f64, decimals: usize) -> String {
+    let smallest = 10f64.powi(-(decimals as i32));
+    fixed(if value > 0.0 { value.max(smallest) } else { value }, decimals)
+}
+
+/// `0.112 ± 0.021`.
+pub fn with_error(value: f64, standard_error: f64, decimals: usize) -> String {
+    format!("{} ± {}", fixed(value, decimals), error(standard_error, decimals))
+}
+
+/// A share as a percentage, with only the decimals that it needs: `90%`, `97.5%`.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 1e8).round() / 1e6)
+}
+
+/// A share of some rows, which reads as `0%` or `100%` only if it is.
+pub fn share(part: u64, whole: u64) -> String {
+    match 100.0 * part as f64 / whole.max(1) as f64 {
+        percent if percent > 0.0 && percent < 1.0 => "<1%".into(),
+        percent if percent > 99.0 && part < whole => ">99%".into(),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
+/// The first `most` items with commas between, and how many more there are.
+pub fn listed(items: impl IntoIterator<Item: AsRef<str>>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let first: Vec<String> = items.by_ref().take(most).map(|item| item.as_ref().into()).collect();
+    match items.count() {
+        0 => first.join(", "),
+        rest => format!("{} and {} more", first.join(", "), grouped(rest)),
+    }
+}
+
+/// Round numbers that span `low..=high` in about `steps` steps.
+pub fn ticks(low: f64, high: f64, steps: usize) -> Vec<f64> {
+    let rough = (high - low) / steps as f64;
+    if !rough.is_finite() || rough <= 1e-9 * high.abs().max(1.0) {
+        let middle = if low.is_finite() { low.round() } else { 0.0 };
+        return vec![middle - 1.0, middle, middle + 1.0];
+    }
+    let unit = 10f64.powf(rough.log10().floor());
+    let step = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit >= rough).unwrap_or(10.0) * unit;
+    let (first, last) = ((low / step + 1e-9).floor() as i64, (high / step - 1e-9).ceil() as i64);
+    (first..=last).map(|index| (index as f64 * step * 1e10).round() / 1e10).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_never_turns_something_into_nothing() {
+        assert_eq!([probability(0.00002), probability(0.0), probability(0.25)], ["2e-5", "0.000", "0.250"]);
+        assert_eq!([error(0.0001, 2), error(0.0, 2), fixed(-0.0001, 2)], ["0.01", "0.00", "0.00"]);
+        assert_eq!([share(1, 1000), share(999, 1000), share(0, 0), share(5, 5)], ["<1%", ">99%", "0%", "100%"]);
+    }
+
+    #[test]
+    fn counts_read_as_english() {
+        assert_eq!([counted(1, "row"), counted(1_234_567, "class")], ["1 row", "1,234,567 classes"]);
+        assert_eq!([counted(2, "query"), listed(["a", "b", "c"], 2)], ["2 queries", "a, b and 1 more"]);
+        assert_eq!([percent(0.9), percent(0.975)], ["90%", "97.5%"]);
+    }
+
+    #[test]
+    fn ticks_are_round_and_cover_the_range() {
+        assert_eq!(ticks(-3.2, 7.9, 4), [-5.0, 0.0, 5.0, 10.0]);
+        assert_eq!(ticks(0.11, 0.29, 4), [0.1, 0.15, 0.2, 0.25, 0.3]);
+        assert_eq!(ticks(0.0, 0.0, 4), [-1.0, 0.0, 1.0]);
+        assert_eq!(ticks(f64::INFINITY, f64::NEG_INFINITY, 4), [-1.0, 0.0, 1.0]);
+    }
+}

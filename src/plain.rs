@@ -25,6 +25,24 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
+/// Cleaned text for the content or a quoted attribute of HTML or SVG.
+pub fn markup(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in clean(text).chars() {
+        match character {
+            '&' => safe.push_str("&amp;"),
+            '<' => safe.push_str("&lt;"),
+            '>' => safe.push_str("&gt;"),
+            '"' => safe.push_str("&quot;"),
+            '\'' => safe.push_str("&#39;"),
+            // XML has no way to write these two.
+            '\u{fffe}' | '\u{ffff}' => safe.push(char::REPLACEMENT_CHARACTER),
+            _ => safe.push(character),
+        }
+    }
+    safe
+}
+
 /// A message that quotes unknown text, cleaned and kept to a readable length. Its line breaks stay.
 pub fn message(text: &str) -> String {
     let line = |line| clean(line).split(' ').map(|word| clip_middle(word, LONGEST_WORD)).collect::<Vec<_>>().join(" ");
@@ -78,9 +96,20 @@ fn shorten(text: &str, columns: usize, head: usize) -> Cow<'_, str> {
 
 /// Breaks a line at spaces. A word longer than `columns` stays whole.
 pub fn wrap(text: &str, columns: usize) -> Vec<String> {
+    fill(text.split(' '), columns)
+}
+
+/// Like [`wrap`], but keeps each item of a list on one line where it fits.
+pub fn wrap_phrases(text: &str, columns: usize) -> Vec<String> {
+    let items = text.split_inclusive(", ").map(str::trim_end);
+    let pieces = items.flat_map(|item| item.splitn(if width(item) <= columns { 1 } else { usize::MAX }, ' '));
+    fill(pieces, columns)
+}
+
+fn fill<'a>(words: impl Iterator<Item = &'a str>, columns: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     let mut used = 0;
-    for word in text.split(' ') {
+    for word in words {
         match lines.last_mut() {
             Some(line) if used + 1 + width(word) <= columns => {
                 line.push(' ');

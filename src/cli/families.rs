@@ -1,0 +1,51 @@
+//! `bnql families`.
+
+use std::io::Write;
+
+use anstyle::Style;
+use bnql::Family;
+use bnql::tooling::{self, plain};
+
+use super::console::{self, Stdout};
+use super::failure::Failure;
+use crate::output::numbers::listed;
+
+const INDENT: usize = 4;
+
+pub fn families(name: Option<&str>) -> Result<(), Failure> {
+    let families = bnql::families();
+    let text = match name {
+        None => families.iter().map(entry).collect::<String>() + "`bnql families NAME` shows a family's source.\n",
+        Some(name) => {
+            let family = families.iter().find(|family| family.name == name).ok_or_else(|| unknown(name, &families))?;
+            format!("{}{}", entry(family), family.source)
+        }
+    };
+    Ok(Stdout::new(false).write_all(text.as_bytes())?)
+}
+
+/// The signature, and under it the documentation, filled to the screen.
+fn entry(family: &Family) -> String {
+    let screen = console::stdout();
+    let signature = family.signature.split_whitespace().collect::<Vec<_>>().join(" ");
+    let signature = plain::wrap_phrases(&signature, screen.width - 2).join("\n  ");
+    let mut text = screen.paint(Style::new().bold(), &signature) + "\n";
+    for paragraph in family.documentation.split("\n\n") {
+        let too_wide = paragraph.lines().any(|line| INDENT + plain::width(line) > screen.width);
+        let lines = match too_wide {
+            true => plain::wrap(&paragraph.split_whitespace().collect::<Vec<_>>().join(" "), screen.width - INDENT),
+            false => paragraph.lines().map(String::from).collect(),
+        };
+        text.extend(lines.iter().map(|line| format!("{:INDENT$}{line}\n", "")));
+    }
+    text + "\n"
+}
+
+fn unknown(name: &str, families: &[Family]) -> Failure {
+    let names = || families.iter().map(|family| family.name.as_str());
+    let help = match tooling::closest(name, names()) {
+        Some(close) => format!("did you mean `{close}`?"),
+        None => format!("the families are {}", listed(names(), usize::MAX)),
+    };
+    Failure::new(format!("there is no family called `{name}`")).help(help)
+}

@@ -1,0 +1,115 @@
+//! What a model turned out to be: its members, its arcs and its graph.
+
+use bnql::results::{Candidate, Choice, Graph, GraphArc, Structure};
+
+use super::{Medium, Narrator, score};
+use crate::output::document::{Axis, Block, Cell, Column, Table, Tone};
+use crate::output::numbers::{counted, fixed, listed};
+
+const MEMBERS_SHOWN: usize = 10;
+const ARCS_SHOWN: usize = 8;
+const CHILDREN_SHOWN: usize = 12;
+
+impl Narrator {
+    /// Nothing if the model has been described already.
+    pub(super) fn model(&mut self, name: &str, structure: &Structure) -> Vec<Block> {
+        let graph = &structure.graph;
+        if self.described.iter().any(|(known, its_graph)| known == name && its_graph == graph) {
+            return Vec::new();
+        }
+        self.described.push((name.into(), graph.clone()));
+        let mut blocks = structure.choice.as_ref().map_or_else(Vec::new, |choice| members(name, choice, self.medium));
+        let uncertain = graph.arcs.iter().any(|arc| arc.probability < 1.0 - 1e-9);
+        if self.medium == Medium::Page && !graph.nodes.is_empty() {
+            blocks.push(Block::Subheading(format!("Graph of {name}")));
+            blocks.extend([Block::Graph(graph.clone()), Block::Guide(graph_guide(graph, uncertain))]);
+        }
+        if uncertain {
+            blocks.push(Block::Subheading(format!("Arc probabilities of {name}")));
+            blocks.push(Block::Table(arcs(graph, self.medium)));
+            blocks.push(Block::Guide("An arc's probability is the total weight of the members that have it.".into()));
+        }
+        blocks
+    }
+}
+
+fn graph_guide(graph: &Graph, uncertain: bool) -> String {
+    let mut text = String::from("An arrow runs from a variable to one whose probabilities depend on it.");
+    if graph.target.is_some() {
+        text += " The dark box is the target, and the blue ones are its Markov blanket: once they are known, the \
+                 others say nothing more about it.";
+    }
+    if !graph.hidden.is_empty() {
+        text += " A dashed box is a hidden variable.";
+    }
+    if uncertain {
+        text += " A fainter arrow is less probable, and those under 0.02 are not drawn.";
+    }
+    text
+}
+
+fn members(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
+    let count = choice.members.len();
+    let by = choice.by.map_or("equal weights".into(), |score| format!("the {} score", score.name()));
+    let heading = match choice.kind {
+        "average" => format!("{name} averages {} by {by}", counted(count, "model")),
+        "search" => format!("{name} is the best of {} by {by}", counted(count, "finalist")),
+        _ => format!("{name} selects among {} by {by}", counted(count, "model")),
+    };
+    let mut flat = Vec::new();
+    flatten(choice, 0, &mut flat);
+    let row = |&(depth, member): &(usize, &Candidate)| {
+        let indent = if depth == 0 { String::new() } else { format!("{}└ ", "\u{a0}\u{a0}".repeat(depth - 1)) };
+        let mut cells = vec![Cell::from(format!("{indent}{}", member.model))];
+        cells.extend(member.score.as_ref().map_or([const { None }; 3], |it| score::cells(it).map(Some)).map(or_empty));
+        cells.extend([score::weight(member.weight).into(), Cell::Share(member.weight)]);
+        let doubt = member.score.filter(|score| !score.reliable);
+        cells.push(or_empty(doubt.map(|score| Cell::toned(score::doubt(&score), Tone::Caution))));
+        cells
+    };
+    let mut columns = vec![Column::label("member")];
+    columns.extend(score::columns());
+    let table = medium.table(columns, flat.iter().map(row), flat.len(), MEMBERS_SHOWN).tidy();
+    let guide = "A member's weight is its share of each prediction. An indented member's weight is its share within \
+                 the one above.";
+    let mut blocks = vec![Block::Subheading(heading), Block::Table(table), Block::Guide(guide.into())];
+    if let Some(source) = &choice.source {
+        blocks
+            .extend([Block::Text("The graph found, to paste into a model file:".into()), Block::Code(source.clone())]);
+    }
+    blocks
+}
+
+fn or_empty(cell: Option<Cell>) -> Cell {
+    cell.unwrap_or_else(Cell::empty)
+}
+
+/// The members with their depth, heaviest first, each followed by its own.
+fn flatten<'a>(choice: &'a Choice, depth: usize, flat: &mut Vec<(usize, &'a Candidate)>) {
+    let value = |member: &Candidate| member.score.map_or(f64::NEG_INFINITY, |score| score.value);
+    let mut members: Vec<&Candidate> = choice.members.iter().collect();
+    members.sort_by(|a, b| b.weight.total_cmp(&a.weight).then(value(b).total_cmp(&value(a))));
+    for member in members {
+        flat.push((depth, member));
+        if let Some(inner) = &member.choice {
+            flatten(inner, depth + 1, flat);
+        }
+    }
+}
+
+/// The arcs, most probable first. Those from one parent that are equally probable share a row.
+fn arcs(graph: &Graph, medium: Medium) -> Table {
+    let hundredths = |arc: &GraphArc| (arc.probability * 100.0).round() as u32;
+    let mut arcs: Vec<&GraphArc> = graph.arcs.iter().collect();
+    arcs.sort_by_key(|arc| (std::cmp::Reverse(hundredths(arc)), Some(&arc.from) != graph.target.as_ref(), &arc.from));
+    let groups: Vec<_> = arcs.chunk_by(|a, b| a.from == b.from && hundredths(a) == hundredths(b)).collect();
+    let most = if medium == Medium::Brief { CHILDREN_SHOWN } else { usize::MAX };
+    let row = |group: &&[&GraphArc]| {
+        let probability = group[0].probability;
+        let text = if hundredths(group[0]) == 0 { "<0.01".into() } else { fixed(probability, 2) };
+        let arcs = format!("{} -> {}", group[0].from, listed(group.iter().map(|arc| &arc.to), most));
+        vec![arcs.into(), text.into(), Cell::Share(probability)]
+    };
+    let columns = vec![Column::prose("arcs"), Column::number("probability"), Column::plot(Axis::unit())];
+    medium.table(columns, groups.iter().map(row), groups.len(), ARCS_SHOWN)
+}

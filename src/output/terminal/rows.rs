@@ -1,0 +1,149 @@
+//! Rows that may run to millions: predictions as they arrive, and simulated rows as CSV.
+
+use std::io::{self, BufWriter, Write};
+
+use bnql::results::{PredictedRow, Prediction};
+use bnql::tooling::plain;
+
+use super::table::{GAP, INDENT};
+use super::{FAINT, Screen};
+use crate::output::document::Kind;
+use crate::output::numbers::counted;
+use crate::output::sections::Medium;
+use crate::output::sections::predict::{Field, ROWS_SHOWN, explanation};
+
+/// The first rows set the widths of the columns.
+const ROWS_MEASURED: usize = 1000;
+/// On a terminal, labels are cut to between these widths.
+const WIDEST_LABEL: usize = 28;
+const NARROWEST_LABEL: usize = 6;
+
+struct Slot {
+    field: Field,
+    title: String,
+    width: usize,
+    is_label: bool,
+}
+
+/// Writes predicted rows in aligned columns. A person gets the first few; a file or a pipe gets them all.
+pub struct RowWriter {
+    slots: Vec<Slot>,
+    screen: Screen,
+    shortened: bool,
+    /// Whether some classes or carried columns are not shown.
+    narrowed: bool,
+    count: u64,
+    cell: String,
+}
+
+impl RowWriter {
+    pub fn new(prediction: &Prediction, first: &[PredictedRow], screen: Screen, medium: Medium) -> Self {
+        let shortened = screen.terminal && medium == Medium::Brief;
+        let measured = &first[..first.len().min(if shortened { ROWS_SHOWN } else { ROWS_MEASURED })];
+        let slot = |field: Field| {
+            let column = field.column(&first[0]);
+            let title = plain::clean(&column.title).into_owned();
+            let cells = measured.iter().zip(0..).map(|(row, index)| plain::width(&field.text(index, row)));
+            let mut width = cells.max().unwrap_or(0).max(plain::width(&title));
+            if matches!(field, Field::Predicted | Field::RunnerUp) {
+                width = prediction.classes.iter().map(|class| plain::width(class)).fold(width, usize::max);
+            }
+            let width = if medium == Medium::Full { width } else { width.min(WIDEST_LABEL) };
+            Slot { field, title, width, is_label: matches!(column.kind, Kind::Label) }
+        };
+        let mut slots: Vec<Slot> =
+            Field::all(prediction, first[0].carried.len(), medium).into_iter().map(slot).collect();
+        let all = slots.len();
+        if medium == Medium::Brief {
+            fit(&mut slots, screen.width);
+        }
+        let narrowed = slots.len() < all || slots.iter().any(|slot| slot.field == Field::RunnerUp);
+        Self { slots, screen, shortened, narrowed, count: 0, cell: String::new() }
+    }
+
+    pub fn header(&self) -> String {
+        let mut line = String::new();
+        self.slots.iter().for_each(|slot| slot.place(&plain::clip_middle(&slot.title, slot.width), &mut line));
+        self.screen.paint(FAINT, line.trim_end()) + "\n"
+    }
+
+    pub fn write(&mut self, row: &PredictedRow, out: &mut String) {
+        let index = self.count;
+        self.count += 1;
+        if self.shortened && index >= ROWS_SHOWN as u64 {
+            return;
+        }
+        for slot in &mut self.slots {
+            self.cell.clear();
+            slot.field.write(index, row, &mut self.cell);
+            if slot.field == Field::Number {
+                slot.width = slot.width.max(self.cell.len());
+            }
+            slot.place(&plain::clip_middle(&self.cell, if self.shortened { slot.width } else { usize::MAX }), out);
+        }
+        out.push('\n');
+        if !row.explanation.is_empty() {
+            let indent = INDENT + self.slots[0].width + GAP;
+            let text = format!("log odds: {}", plain::clean(&explanation(row)));
+            for line in plain::wrap(&text, self.screen.width.saturating_sub(indent)) {
+                *out += &format!("{:indent$}{}\n", "", self.screen.paint(FAINT, &line));
+            }
+        }
+    }
+
+    pub fn footer(&self) -> String {
+        let text = match self.count.saturating_sub(ROWS_SHOWN as u64) {
+            more @ 1.. if self.shortened => {
+                format!("… {}; use --full, or `to \"file.csv\"`", counted(more, "more row"))
+            }
+            _ if self.narrowed => "… more columns; use --full, or `to \"file.csv\"`".into(),
+            _ => return String::new(),
+        };
+        super::table::footnote(&text, self.screen)
+    }
+}
+
+impl Slot {
+    fn place(&self, text: &str, out: &mut String) {
+        let padding = self.width.saturating_sub(plain::width(text));
+        let (before, after) = if self.is_label { (0, padding) } else { (padding, 0) };
+        out.extend(std::iter::repeat_n(' ', GAP + before));
+        out.push_str(text);
+        out.extend(std::iter::repeat_n(' ', after));
+    }
+}
+
+/// Gives up carried columns, then the least telling probabilities, then the ends of labels, until the rows fit.
+fn fit(slots: &mut Vec<Slot>, width: usize) {
+    let is_probability = |field| matches!(field, Field::Class(_) | Field::RunnerUpProbability);
+    while slots.iter().map(|slot| GAP + slot.width).sum::<usize>() > width {
+        let carried = slots.iter().rposition(|slot| matches!(slot.field, Field::Carried(1..)));
+        let several = slots.iter().filter(|slot| !slot.is_label).count() > 2;
+        let probability = slots.iter().position(|slot| several && is_probability(slot.field));
+        if let Some(index) = carried.or(probability) {
+            slots.remove(index);
+            continue;
+        }
+        let labels = slots.iter_mut().filter(|slot| slot.is_label && slot.width > NARROWEST_LABEL);
+        match labels.max_by_key(|slot| slot.width) {
+            Some(widest) => widest.width -= 1,
+            None => return,
+        }
+    }
+}
+
+/// Writes CSV as the library does to a file, except that control codes in labels are spelt out.
+pub fn write_csv(out: impl Write, header: &[String], rows: &[Vec<String>]) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    let mut line = Vec::new();
+    for row in std::iter::once(header).chain(rows.iter().map(Vec::as_slice)) {
+        line.clear();
+        for (index, cell) in row.iter().enumerate() {
+            line.extend((index > 0).then_some(b','));
+            bnql::tooling::write_csv_cell(&plain::clean(cell), &mut line);
+        }
+        line.push(b'\n');
+        out.write_all(&line)?;
+    }
+    out.flush()
+}

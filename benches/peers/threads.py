@@ -1,0 +1,38 @@
+"""Two threads against one."""
+
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+
+from benches import common
+from benches.common import figure
+
+REPEATS = 5
+QUERIES = {
+    "sampling": "supervised posterior naive_bayes() with chains = 4, draws = 4000",
+    "`evaluate`": "evaluate naive_bayes() by supervised",
+}
+
+
+def wall_times(binary: Path, source: str) -> tuple[float, float]:
+    """The runs alternate, so that a change in the machine's load falls on both."""
+    pairs = [[common.query(binary, source, threads=threads) for threads in (1, 2)] for _ in range(REPEATS)]
+    if len({run.output for pair in pairs for run in pair}) > 1:
+        raise common.Failed("the results depend on the number of threads")
+    one, two = (min(run.wall for run in runs) for runs in zip(*pairs, strict=True))
+    return one, two
+
+
+def measure(binary: Path, tables: Sequence[Path]) -> None:
+    rows, means = [], []
+    for work, text in QUERIES.items():
+        common.progress(f"timing {work} on one thread and on two")
+        times = {table.stem: wall_times(binary, common.complete_data(table) + text) for table in tables}
+        rows += [[name, work, *map(figure, [one, two, one / two])] for name, (one, two) in times.items()]
+        means.append(f"**{figure(statistics.geometric_mean(one / two for one, two in times.values()))}** for {work}")
+    common.print_table(
+        "Two threads against one",
+        ["Table", "Work", "One thread, seconds", "Two threads, seconds", "Ratio"],
+        rows,
+        f"Wall time of the whole process, the best of {REPEATS}. Geometric mean of the ratios: {' and '.join(means)}.",
+    )

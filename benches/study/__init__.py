@@ -1,0 +1,1 @@
+"""Cross-validated prediction on a folder of tables."""

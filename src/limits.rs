@@ -40,3 +40,5 @@ pub const TOTAL_COUNT: u64 = 1 << 53;
 pub const FOLDS: usize = 100_000;
 /// Folds times rows, since each fold lists its rows.
 pub const FOLD_ROWS: usize = 1_000_000_000;
+/// Bytes in one BIF file.
+pub const BIF_BYTES: usize = 1 << 30;

@@ -1,5 +1,59 @@
-//! Drawing a graph.
-#![allow(unused_variables)]
-pub fn write(graph: &crate::ir::Graph) -> String {
-    todo!()
+//! A graph in Graphviz's DOT language.
+
+use crate::ir::Graph;
+
+/// The target is filled, its Markov blanket is bold, and hidden variables are dashed. An arc that only some members of
+/// an average have shows its probability.
+pub fn write(graph: &Graph) -> String {
+    let mut text = String::from("digraph model {\n  node [shape=box, style=rounded, fontname=\"Helvetica\"];\n");
+    for node in &graph.nodes {
+        let styles = [
+            ("filled", graph.target.as_ref() == Some(node)),
+            ("bold", graph.markov_blanket.contains(node)),
+            ("dashed", graph.hidden.contains(node)),
+        ];
+        let styles: Vec<&str> = styles.iter().filter(|(_, applies)| *applies).map(|(style, _)| *style).collect();
+        let attributes =
+            if styles.is_empty() { String::new() } else { format!(" [style=\"rounded,{}\"]", styles.join(",")) };
+        text += &format!("  {}{attributes};\n", quoted(node));
+    }
+    for arc in &graph.arcs {
+        let attributes = match arc.probability {
+            p if p < 0.995 => format!(" [label=\"{p:.2}\", penwidth={:.2}]", 0.25 + 0.75 * p),
+            _ => String::new(),
+        };
+        text += &format!("  {} -> {}{attributes};\n", quoted(&arc.from), quoted(&arc.to));
+    }
+    text + "}\n"
+}
+
+/// A name as a DOT string. Graphviz reads backslash escapes and HTML entities in a label, so both are disarmed.
+fn quoted(name: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        '&' => "&amp;".into(),
+        '\n' => "\\n".into(),
+        _ if c.is_control() => format!("\\\\u{{{:x}}}", u32::from(c)),
+        _ => c.into(),
+    };
+    format!("\"{}\"", name.chars().map(escape).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Cpt, Network, Node, Variable};
+
+    #[test]
+    fn names_cannot_leave_their_quotes() {
+        let node = |name: &str, parents| Node {
+            variable: Variable::labelled(name, vec!["on".into()]),
+            parents,
+            cpt: Cpt::Dirichlet(1.0),
+        };
+        let network = Network::new(vec![node("y\\", vec![]), node("a\"];\n\u{1b}&lt;", vec![0])], Some(0)).unwrap();
+        let text = write(&Graph::of([(0.5, &network)]));
+        assert!(text.contains(r#"  "y\\" [style="rounded,filled"];"#), "{text}");
+        assert!(text.contains(r#"  "y\\" -> "a\"];\n\\u{1b}&amp;lt;" [label="0.50""#), "{text}");
+    }
 }

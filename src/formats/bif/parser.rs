@@ -1,0 +1,262 @@
+//! BIF text to declarations, whose names are not yet resolved.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use logos::{Lexer, Logos};
+
+use super::lexer::Token;
+use crate::data::quote;
+use crate::diagnostic::{Error, Result, Source, Span};
+
+/// A name, without its quotes.
+#[derive(Clone)]
+pub struct Name<'a> {
+    pub text: &'a str,
+    pub at: Range<usize>,
+}
+
+#[derive(Default)]
+pub struct File<'a> {
+    pub variables: Vec<Declaration<'a>>,
+    pub tables: Vec<Probability<'a>>,
+}
+
+pub struct Declaration<'a> {
+    pub name: Name<'a>,
+    pub states: Vec<Name<'a>>,
+    pub properties: Vec<&'a str>,
+}
+
+pub struct Probability<'a> {
+    pub child: Name<'a>,
+    pub parents: Vec<Name<'a>>,
+    pub entries: Vec<Entry<'a>>,
+}
+
+pub struct Entry<'a> {
+    pub kind: Kind<'a>,
+    pub values: Vec<f64>,
+    pub at: Range<usize>,
+}
+
+pub enum Kind<'a> {
+    Table,
+    Default,
+    Row(Vec<Name<'a>>),
+}
+
+pub fn error_at(source: &Arc<Source>, at: &Range<usize>, message: impl Into<String>) -> Error {
+    Error::new(message).at(&Span { source: source.clone(), start: at.start, end: at.end })
+}
+
+pub fn parse(source: &Arc<Source>) -> Result<File<'_>> {
+    let mut parser = Parser { source, lexer: Token::lexer(source.inner()), token: None, at: 0..0 };
+    let mut file = File::default();
+    parser.advance()?;
+    while parser.token.is_some() {
+        if parser.keyword("network")? {
+            parser.network()?;
+        } else if parser.keyword("variable")? {
+            file.variables.push(parser.variable()?);
+        } else if parser.keyword("probability")? {
+            file.tables.push(parser.probability()?);
+        } else if !parser.eat(b';')? {
+            return Err(parser.expected("`network`, `variable` or `probability`"));
+        }
+    }
+    Ok(file)
+}
+
+struct Parser<'a> {
+    source: &'a Arc<Source>,
+    lexer: Lexer<'a, Token>,
+    /// The next token, and its place.
+    token: Option<Token>,
+    at: Range<usize>,
+}
+
+impl<'a> Parser<'a> {
+    fn advance(&mut self) -> Result<()> {
+        let token = self.lexer.next();
+        self.at = if token.is_some() { self.lexer.span() } else { self.at.clone() };
+        let unclosed = |()| error_at(self.source, &self.at, "this quote or comment is never closed");
+        self.token = token.transpose().map_err(unclosed)?;
+        Ok(())
+    }
+
+    fn text(&self, at: &Range<usize>) -> &'a str {
+        &self.source.inner()[at.clone()]
+    }
+
+    fn expected(&self, wanted: &str) -> Error {
+        let found = if self.token.is_some() { quote(self.text(&self.at)) } else { "the end of the file".into() };
+        error_at(self.source, &self.at, format!("expected {wanted} in the BIF file, found {found}"))
+    }
+
+    fn eat(&mut self, mark: u8) -> Result<bool> {
+        if self.token == Some(Token::Mark(mark)) { self.advance().map(|()| true) } else { Ok(false) }
+    }
+
+    fn expect(&mut self, mark: u8) -> Result<()> {
+        if self.eat(mark)? { Ok(()) } else { Err(self.expected(&format!("`{}`", char::from(mark)))) }
+    }
+
+    fn is_keyword(&self, word: &str) -> bool {
+        self.token == Some(Token::Word) && self.text(&self.at).eq_ignore_ascii_case(word)
+    }
+
+    fn keyword(&mut self, word: &str) -> Result<bool> {
+        if self.is_keyword(word) { self.advance().map(|()| true) } else { Ok(false) }
+    }
+
+    /// The words and quoted strings up to the next mark.
+    fn words(&mut self) -> Result<Vec<Name<'a>>> {
+        let mut words = Vec::new();
+        while let Some(Token::Word | Token::Quoted) = self.token {
+            words.push(Name { text: self.text(&self.at).trim_matches('"'), at: self.at.clone() });
+            self.advance()?;
+        }
+        Ok(words)
+    }
+
+    /// Several words as one name, as in `very high`.
+    fn join(&self, words: &[Name<'a>], what: &str) -> Result<Name<'a>> {
+        match words {
+            [] => Err(self.expected(what)),
+            [only] => Ok(only.clone()),
+            [first, .., last] => {
+                Ok(Name { text: self.text(&(first.at.start..last.at.end)), at: first.at.start..last.at.end })
+            }
+        }
+    }
+
+    /// Names between commas. Without commas each word is a name, unless only one is `wanted`.
+    fn names(&mut self, wanted: Option<usize>, what: &str) -> Result<Vec<Name<'a>>> {
+        let words = self.words()?;
+        if self.token != Some(Token::Mark(b',')) && (wanted != Some(1) || words.is_empty()) {
+            return Ok(words);
+        }
+        let mut names = vec![self.join(&words, what)?];
+        while self.eat(b',')? && !matches!(self.token, Some(Token::Mark(b'}' | b')'))) {
+            let words = self.words()?;
+            names.push(self.join(&words, what)?);
+        }
+        Ok(names)
+    }
+
+    /// A property is free text up to a semicolon outside quotes.
+    fn property(&mut self) -> Result<Option<&'a str>> {
+        if !self.is_keyword("property") {
+            return Ok(None);
+        }
+        let (rest, mut in_quotes) = (self.lexer.remainder(), false);
+        let end = rest.bytes().position(|byte| {
+            in_quotes = (in_quotes != (byte == b'"')) && byte != b'\n';
+            byte == b';' && !in_quotes
+        });
+        let end = end.ok_or_else(|| error_at(self.source, &self.at, "this property has no closing `;`"))?;
+        self.lexer.bump(end + 1);
+        self.advance()?;
+        Ok(Some(rest[..end].trim()))
+    }
+
+    fn network(&mut self) -> Result<()> {
+        self.words()?;
+        self.expect(b'{')?;
+        while self.property()?.is_some() {}
+        self.expect(b'}')
+    }
+
+    fn variable(&mut self) -> Result<Declaration<'a>> {
+        let words = self.words()?;
+        let mut declaration =
+            Declaration { name: self.join(&words, "a name")?, states: Vec::new(), properties: Vec::new() };
+        self.expect(b'{')?;
+        loop {
+            if let Some(property) = self.property()? {
+                declaration.properties.push(property);
+            } else if declaration.states.is_empty() {
+                declaration.states = self.states()?;
+            } else if !self.eat(b';')? {
+                return self.expect(b'}').map(|()| declaration);
+            }
+        }
+    }
+
+    fn states(&mut self) -> Result<Vec<Name<'a>>> {
+        if !(self.keyword("type")? && self.keyword("discrete")?) {
+            return Err(self.expected("`type discrete`"));
+        }
+        self.expect(b'[')?;
+        let at = self.at.clone();
+        let size = self.text(&at).parse::<usize>().ok().filter(|&size| size > 0);
+        let size = size.ok_or_else(|| self.expected("the number of states"))?;
+        if size > crate::limits::STATES {
+            return Err(error_at(
+                self.source,
+                &at,
+                format!("{size} states pass the limit of {}", crate::limits::STATES),
+            ));
+        }
+        self.advance()?;
+        self.expect(b']')?;
+        self.expect(b'{')?;
+        let states = self.names(Some(size), "a state")?;
+        self.expect(b'}')?;
+        if states.len() != size {
+            return Err(error_at(
+                self.source,
+                &at,
+                format!("{size} states are announced, but {} listed", states.len()),
+            ));
+        }
+        Ok(states)
+    }
+
+    fn probability(&mut self) -> Result<Probability<'a>> {
+        self.expect(b'(')?;
+        // The oldest files list the parents straight after the variable, with no bar.
+        let mut family = self.names(None, "a variable")?;
+        if self.token == Some(Token::Mark(b'|')) || family.is_empty() {
+            family = vec![self.join(&family, "a variable")?];
+            self.advance()?;
+            family.extend(self.names(None, "a parent")?);
+        }
+        self.expect(b')')?;
+        self.expect(b'{')?;
+        let mut table = Probability { child: family.remove(0), parents: family, entries: Vec::new() };
+        while !self.eat(b'}')? {
+            if self.property()?.is_none() {
+                table.entries.push(self.entry(table.parents.len())?);
+            }
+        }
+        Ok(table)
+    }
+
+    fn entry(&mut self, parents: usize) -> Result<Entry<'a>> {
+        let start = self.at.start;
+        let kind = if self.keyword("table")? {
+            Kind::Table
+        } else if self.keyword("default")? {
+            Kind::Default
+        } else if self.eat(b'(')? {
+            let labels = self.names(Some(parents), "a state")?;
+            self.expect(b')')?;
+            Kind::Row(labels)
+        } else {
+            return Err(self.expected("`table`, `default`, a row such as `(yes, low)` or `}`"));
+        };
+        let mut values = Vec::new();
+        while self.token != Some(Token::Mark(b';')) {
+            let value = self.text(&self.at).parse::<f64>().ok().filter(|value| value.is_finite() && *value >= 0.0);
+            let value = value.filter(|_| self.token.is_some()).ok_or_else(|| self.expected("a probability or `;`"))?;
+            values.push(value.abs());
+            self.advance()?;
+            self.eat(b',')?;
+        }
+        let at = start..self.at.end;
+        self.advance()?;
+        Ok(Entry { kind, values, at })
+    }
+}

@@ -42,7 +42,7 @@ impl Program {
     /// Reads and checks a model file.
     pub fn open(path: impl AsRef<Path>, data: Option<Data>) -> Result<Self> {
         let path = path.as_ref();
-        let text = std::fs::read_to_string(path).map_err(|error| Error::new(format!("{}: {error}", path.display())))?;
+        let text = crate::syntax::read_source(path)?;
         Self::compile(path, &text, data)
     }
 

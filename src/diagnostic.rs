@@ -110,6 +110,20 @@ impl Error {
         self
     }
 
+    /// Drops repeated faults and those past the limit, and puts the rest in the order of their places in the source.
+    pub(crate) fn tidy(self) -> Self {
+        let place = |fault: &Fault| fault.span.as_ref().map(|span| (span.source.name().to_owned(), span.start));
+        let mut faults: Vec<Fault> = Vec::new();
+        for fault in self.faults {
+            let is_repeat = faults.iter().any(|kept| kept.message == fault.message && place(kept) == place(&fault));
+            if !is_repeat && faults.len() < crate::limits::ERRORS {
+                faults.push(fault);
+            }
+        }
+        faults.sort_by_cached_key(|fault| place(fault.trace.last().unwrap_or(fault)));
+        Self { faults }
+    }
+
     /// All of `errors` as one, or `Ok` when there are none.
     pub(crate) fn gather(errors: impl IntoIterator<Item = Error>) -> Result<()> {
         let faults: Vec<Fault> = errors.into_iter().flat_map(|error| error.faults).collect();

@@ -6,6 +6,12 @@ pub const NESTING: usize = 100;
 pub const SOURCE_BYTES: usize = 16 << 20;
 /// Steps that the evaluation of one file may take.
 pub const EVALUATION_STEPS: u64 = 50_000_000;
+/// Depth of calls and expressions in progress, through all the families involved.
+pub const EVALUATION_DEPTH: usize = 1_000;
+/// Items of one list, with those of the lists and models inside it.
+pub const LIST_ITEMS: usize = 1_000_000;
+/// Errors reported for one model file.
+pub const ERRORS: usize = 20;
 /// States of one variable.
 pub const STATES: usize = 10_000;
 /// Cells of one conditional probability table.
@@ -18,6 +24,10 @@ pub const FACTOR_CELLS: usize = 100_000_000;
 pub const PARAMETERS: usize = 1_000_000;
 /// Draws of one posterior.
 pub const DRAWS: usize = 1_000_000;
+/// Chains of one posterior.
+pub const CHAINS: usize = 1_000;
+/// Folds, repeats or row orders of one query.
+pub const REPETITIONS: usize = 100_000;
 /// Draws times table cells, which are held in memory.
 pub const DRAW_CELLS: usize = 400_000_000;
 /// State labels in a listing of a network's tables: each cell has its own and one for each parent.

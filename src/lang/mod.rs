@@ -1,68 +1,144 @@
 //! Names, values, families and built-ins: a syntax tree to IR, or to a recipe over IR. It computes no score.
-#![allow(unused_variables)]
+//!
+//! [`Script::check`] shows the stages in order.
 
+mod assemble;
+mod builtins;
+mod clauses;
+mod domain;
+mod draft;
+mod eval;
+mod files;
+mod library;
+mod literal;
 mod model;
+mod options;
+mod probabilities;
 mod request;
+mod resolve;
+mod schema;
+mod scope;
+mod storage;
+mod value;
+mod verify;
 
 use std::path::{Path, PathBuf};
 
+pub use library::{Family, families};
 pub use model::ScoreKind;
 pub(crate) use model::{Model, Recipe, Search};
 pub(crate) use request::{Options, Request, Verb, Written};
 
+use self::domain::Domain;
+use self::eval::{Evaluator, Stop};
+use self::files::Files;
+use self::resolve::Dependencies;
+use self::scope::Scope;
+use self::storage::Storage;
 use crate::data::{Origin, Rows, Schema, TableSummary};
-use crate::diagnostic::{Log, Result};
+use crate::diagnostic::{Error, Log, Result};
+use crate::syntax::on_deep_stack;
 
 /// A model file, parsed, bound to its table and checked as a whole. `Send + Sync`.
-pub(crate) struct Script {}
+pub(crate) struct Script {
+    world: World,
+    requests: Vec<Request>,
+    /// Each request's models on all rows, unless they wait for a file that an earlier query writes.
+    models: Vec<Option<Vec<Model>>>,
+    inputs: Vec<PathBuf>,
+}
+
+/// Everything that evaluation reads.
+struct World {
+    files: Files,
+    domain: Domain,
+    dependencies: Dependencies,
+    storage: Storage,
+}
+
+impl World {
+    fn scope(&self) -> Scope<'_> {
+        Scope { files: &self.files, domain: &self.domain }
+    }
+}
 
 impl Script {
     /// Parses `text`, follows `use`, reads the table (`data` replaces the `data` statement's path, or stands in for a
     /// missing statement), evaluates every declaration and query on all rows, and reports every fault found.
     /// `path` names the source in messages, and its folder is the base of relative paths.
     pub fn check(path: &Path, text: &str, data: Option<Origin>, log: &Log) -> Result<Script> {
-        todo!()
+        on_deep_stack(|| {
+            let mut errors = Vec::new();
+            let files = Files::load(path, text, &mut errors)?;
+            let domain = Domain::declare(&files, data, log, &mut errors);
+            let dependencies = Dependencies::resolve(Scope { files: &files, domain: &domain }, &mut errors);
+            let storage = Storage::new(&files, &domain);
+            let mut world = World { files, domain, dependencies, storage };
+            match Evaluator::new(&world, None, None).file_bins(&mut errors) {
+                Some(bins) => world.domain.bins = bins,
+                None => world.domain.is_sound = false,
+            }
+            let (requests, models) = clauses::check_queries(&world, log, &mut errors).into_iter().unzip();
+            let inputs = world.storage.check_outputs(&world.files, &mut errors);
+            Error::gather(errors).map_err(Error::tidy)?;
+            Ok(Script { world, requests, models, inputs })
+        })
     }
+
     /// All rows of the table, if there is one.
     pub fn rows(&self) -> Option<&Rows> {
-        todo!()
+        self.world.domain.rows.as_ref()
     }
+
     pub fn schema(&self) -> &Schema {
-        todo!()
+        &self.world.domain.schema
     }
+
     pub fn summary(&self) -> Option<TableSummary> {
-        todo!()
+        self.world.domain.summary()
     }
+
     /// Every file that the run reads: the source, `use`, `data`, `load` and `on`.
     pub fn inputs(&self) -> &[PathBuf] {
-        todo!()
+        &self.inputs
     }
+
     pub fn requests(&self) -> &[Request] {
-        todo!()
+        &self.requests
     }
+
     /// The models of a request, at least one. With `rows`, the whole recipe (bins, `let`s, trees) runs again on them;
     /// without, these are the models found on all rows, except that a `load` of a file that an earlier query of this
-    /// script writes is read now.
+    /// script writes is read now. The number of models and their names are the same whatever the rows.
     pub fn models(&self, request: usize, rows: Option<&Rows>) -> Result<Vec<Model>> {
-        todo!()
+        let evaluate = |rows| on_deep_stack(|| self.evaluate(request, rows));
+        let on_all_rows = match &self.models[request] {
+            Some(models) => models.clone(),
+            None => {
+                let models = evaluate(None)?;
+                verify::against_models(&self.requests[request], &models, &self.world.domain)?;
+                models
+            }
+        };
+        if rows.is_none() {
+            return Ok(on_all_rows);
+        }
+        let models = evaluate(rows)?;
+        if models.len() != on_all_rows.len() {
+            return Err(Error::new("the number of models in this query changes with the training rows")
+                .help("wrap the list in `select` or `average`, so that it is one model"));
+        }
+        Ok(models.into_iter().zip(on_all_rows).map(|(model, Model { name, .. })| Model { name, ..model }).collect())
     }
-}
 
-/// A family of the standard library.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Family {
-    /// Its name.
-    pub name: String,
-    /// Its name and parameters, as written.
-    pub signature: String,
-    /// Its `##` text, with line breaks.
-    pub documentation: String,
-    /// The whole file that defines it.
-    pub source: String,
-}
-
-/// The families of the standard library, by name.
-pub fn families() -> Vec<Family> {
-    todo!()
+    fn evaluate(&self, request: usize, rows: Option<&Rows>) -> Result<Vec<Model>> {
+        let mut evaluator = Evaluator::new(&self.world, rows, Some(request));
+        let mut errors = Vec::new();
+        evaluator.prepare(&self.world.dependencies.queries[request].globals, &mut errors);
+        let query = self.world.files.queries().nth(request).expect("each request comes from a query");
+        evaluator.query_models(query).map_err(|stop| match (stop, errors.pop()) {
+            (Stop::Fault(error), _) | (_, Some(error)) => error,
+            (_, None) => Error::new("a model of this query loads a file that has not been saved yet"),
+        })
+    }
 }

@@ -65,9 +65,16 @@ pub(crate) enum Recipe {
     /// Nodes are the table's variables in column order, and then any others that the model mentions.
     Network(Arc<Network>),
     /// At least one member.
-    Select { members: Vec<Model>, by: ScoreKind },
+    Select {
+        members: Vec<Model>,
+        by: ScoreKind,
+    },
     /// At least one member. No score means equal weights.
-    Average { members: Vec<Model>, by: Option<ScoreKind>, joint: bool },
+    Average {
+        members: Vec<Model>,
+        by: Option<ScoreKind>,
+        joint: bool,
+    },
     Search(Box<Search>),
     /// A saved fit.
     Loaded(Arc<Fit>),

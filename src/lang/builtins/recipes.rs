@@ -1,0 +1,157 @@
+//! Built-ins that make hidden variables, and models out of models.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use unicode_normalization::UnicodeNormalization;
+
+use super::Arguments;
+use crate::diagnostic::{Error, Result};
+use crate::ir::{Variable, topological_order};
+use crate::lang::domain::Nature;
+use crate::lang::eval::{Eval, Evaluator};
+use crate::lang::literal::listed;
+use crate::lang::value::{Bulk, Placed, Shape, Value};
+use crate::lang::verify::{check_same_bins, networks};
+use crate::lang::{Model, Recipe, ScoreKind, Search};
+use crate::limits;
+
+const DEFAULT_MAX_PARENTS: usize = 3;
+
+pub(super) fn latent<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    let name: String = arguments[0].text()?.0.trim().nfc().collect();
+    let size = arguments[1].count("the number of states", 1, limits::STATES)?;
+    evaluator.charge(size)?;
+    let domain = &evaluator.world.domain;
+    let fault = match domain.find(&name).map(|id| (id, &domain.variables[id].nature)) {
+        Some((id, Nature::Stated(declared))) if declared.hidden && declared.size() == size => {
+            return Ok(Value::Variable(id));
+        }
+        Some(_) => format!("there is already a variable called `{name}`"),
+        None if domain.left_out(&name).is_some() => format!("the table has a column called `{name}`"),
+        None if name.is_empty() => "a hidden variable needs a name".into(),
+        None => {
+            let states = (1..=size).map(|state| format!("s{state}")).collect();
+            return Ok(Value::Variable(
+                evaluator.intern(&Variable { hidden: true, ..Variable::labelled(name, states) }),
+            ));
+        }
+    };
+    Err(Error::new(fault).at(arguments[0].span).help("give the hidden variable a name of its own").into())
+}
+
+pub(super) fn select<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    let by = score(evaluator, arguments.optional(1))?;
+    let members = members(evaluator, &arguments[0], by.is_joint().then_some(by.name()))?;
+    let saw_target = members.iter().any(|member| member.saw_target);
+    recipe(Recipe::Select { members, by }, saw_target, arguments)
+}
+
+pub(super) fn average<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    let by = match arguments.optional(1) {
+        Some(Placed { value: Value::Constant("equal"), .. }) => None,
+        by => Some(score(evaluator, by)?),
+    };
+    let joint = arguments.optional(2).map_or(Ok(false), Placed::boolean)?;
+    let about_all_columns = by.filter(|by| by.is_joint()).map(ScoreKind::name).or(joint.then_some("joint = true"));
+    let members = members(evaluator, &arguments[0], about_all_columns)?;
+    let saw_target = members.iter().any(|member| member.saw_target);
+    recipe(Recipe::Average { members, by, joint }, saw_target, arguments)
+}
+
+pub(super) fn search<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    let Value::Model(start) = &arguments[0].value else { return Err(arguments[0].expected("a model").into()) };
+    let start = evaluator.finish(start)?;
+    if !is_one_network(&start) {
+        let error = Error::new(format!("a search starts from one network, which `{}` is not", start.name));
+        return Err(error
+            .at(arguments[0].span)
+            .help("start from a family such as `naive_bayes()`, or from `select(…)`")
+            .into());
+    }
+    let by = score(evaluator, arguments.optional(1))?;
+    let max_parents = arguments.optional(2).map(|most| most.count("`max_parents`", 0, limits::LIST_ITEMS));
+    let max_parents = max_parents.unwrap_or(Ok(DEFAULT_MAX_PARENTS))?;
+    let (keep, forbid) =
+        (arcs(evaluator, arguments.optional(3), &start)?, arcs(evaluator, arguments.optional(4), &start)?);
+    check_constraints(&keep, &forbid)?;
+    let saw_target = start.saw_target;
+    recipe(Recipe::Search(Box::new(Search { start, by, max_parents, keep, forbid })), saw_target, arguments)
+}
+
+fn recipe<'a>(recipe: Recipe, saw_target: bool, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    Ok(Value::model(Shape::Recipe(recipe), arguments.span, saw_target, Bulk::around([&arguments[0].value])?))
+}
+
+fn score(evaluator: &Evaluator, by: Option<&Placed>) -> Result<ScoreKind> {
+    let kind = by.map_or(Ok(ScoreKind::Supervised), |by| {
+        let named = |kind: &ScoreKind| matches!(by.value, Value::Constant(name) if name == kind.name());
+        let help = || format!("the scores are {}", listed(ScoreKind::ALL.map(ScoreKind::name)));
+        ScoreKind::ALL.into_iter().find(named).ok_or_else(|| by.expected("a score").help(help()))
+    })?;
+    evaluator.rows()?;
+    if !kind.is_joint() {
+        evaluator.target()?;
+    }
+    Ok(kind)
+}
+
+/// `about_all_columns` names what needs the members to share their bins, if anything does.
+fn members<'a>(evaluator: &mut Evaluator<'a>, list: &Placed<'a>, about_all_columns: Option<&str>) -> Eval<Vec<Model>> {
+    let members = evaluator.finish_all(&list.models()?)?;
+    if members.is_empty() {
+        return Err(Error::new("this list holds no model").at(list.span).into());
+    }
+    check_same_bins(&members, about_all_columns)?;
+    Ok(members)
+}
+
+fn is_one_network(model: &Model) -> bool {
+    match &model.recipe {
+        Recipe::Network(_) | Recipe::Search(_) => true,
+        Recipe::Select { members, .. } => members.iter().all(is_one_network),
+        Recipe::Average { .. } | Recipe::Loaded(_) => false,
+    }
+}
+
+/// (parent, child) pairs by name. Either side of a pair may be a list.
+fn arcs<'a>(evaluator: &mut Evaluator<'a>, list: Option<&Placed<'a>>, start: &Model) -> Eval<Vec<(String, String)>> {
+    let Some(list) = list else { return Ok(Vec::new()) };
+    let mut arcs = Vec::new();
+    for leaf in list.value.leaves() {
+        let Value::Pair(ends) = leaf else {
+            return Err(list.part(leaf).expected("a pair").help("write arcs as `[(parent, child), …]`").into());
+        };
+        let (parents, children) = (list.part(&ends.values[0]).variables()?, list.part(&ends.values[1]).variables()?);
+        evaluator.charge(parents.len().saturating_mul(children.len()).saturating_mul(8))?;
+        let name = |id: &usize| evaluator.variable_name(*id).to_owned();
+        arcs.extend(parents.iter().flat_map(|parent| children.iter().map(|child| (name(parent), name(child)))));
+    }
+    for network in networks(start) {
+        let nodes: FxHashSet<&String> = network.nodes().iter().map(|node| &node.variable.name).collect();
+        if let Some(stranger) =
+            arcs.iter().flat_map(|(parent, child)| [parent, child]).find(|name| !nodes.contains(name))
+        {
+            let error = Error::new(format!("`{}` has no variable `{stranger}`", start.name));
+            return Err(error.at(list.span).help("mention it in the model that the search starts from").into());
+        }
+    }
+    Ok(arcs)
+}
+
+fn check_constraints(keep: &[(String, String)], forbid: &[(String, String)]) -> Result<()> {
+    let forbidden: FxHashSet<_> = forbid.iter().collect();
+    if let Some((parent, child)) = keep.iter().find(|arc| forbidden.contains(arc)) {
+        return Err(Error::new(format!("the arc `{parent} -> {child}` is in both `keep` and `forbid`"))
+            .help("remove it from one"));
+    }
+    let mut names: Vec<&str> = keep.iter().flat_map(|(parent, child)| [&**parent, child]).collect();
+    names.sort_unstable();
+    names.dedup();
+    let index: FxHashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+    let mut parents = vec![Vec::new(); names.len()];
+    keep.iter().for_each(|(parent, child)| parents[index[&**child]].push(index[&**parent]));
+    topological_order(names.len(), |node| &parents[node]).map(drop).map_err(|cycle| {
+        let names: Vec<&str> = cycle.iter().chain(&cycle[..1]).map(|&node| names[node]).collect();
+        Error::new(format!("the arcs in `keep` form a cycle: {}", names.join(" -> ")))
+            .help("remove or reverse one of them")
+    })
+}

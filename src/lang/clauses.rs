@@ -1,0 +1,303 @@
+//! Checks each query's clauses and turns it into a request.
+
+use std::path::PathBuf;
+
+use super::eval::{Eval, Evaluator, Stop};
+use super::files::MAIN;
+use super::literal::{known_settings, listed, not_one_of};
+use super::scope::Meaning;
+use super::storage::{extension, folder};
+use super::{Model, Request, ScoreKind, Verb, World, Written, options, verify};
+use crate::diagnostic::{Error, Log, Result, Span};
+use crate::fit::FitMethod;
+use crate::limits;
+use crate::syntax::ast::{Clause, Query, Setting, Word};
+
+/// Each verb as written, with the clauses that it takes.
+const VERBS: [(&str, Verb, &[&str]); 8] = [
+    ("posterior", Verb::Posterior, &["of", "given", "with", "to"]),
+    ("supervised posterior", Verb::SupervisedPosterior, &["of", "given", "with", "to"]),
+    ("estimate", Verb::Estimate, &["by"]),
+    ("score", Verb::Score, &["by", "with"]),
+    ("predict", Verb::Predict, &["on", "by", "with", "to"]),
+    ("evaluate", Verb::Evaluate, &["on", "by", "with", "to"]),
+    ("simulate", Verb::Simulate, &["with", "to"]),
+    ("save", Verb::Save, &["by", "with", "to"]),
+];
+
+/// Evaluates the running file's definitions, and then gives each query's request and, if known by now, its models.
+pub(super) fn check_queries(world: &World, log: &Log, errors: &mut Vec<Error>) -> Vec<(Request, Option<Vec<Model>>)> {
+    let mut evaluator = Evaluator::new(world, None, None);
+    if world.domain.is_sound {
+        let needed = world.dependencies.queries.iter().flat_map(|needs| needs.globals.iter().copied());
+        evaluator.prepare(&world.files.main_globals().into_iter().chain(needed).collect::<Vec<_>>(), errors);
+    }
+    let mut checked = Vec::new();
+    for (index, query) in world.files.queries().enumerate() {
+        if errors.len() > limits::ERRORS {
+            break;
+        }
+        let (_, verb, takes) =
+            VERBS.into_iter().find(|verb| verb.0 == query.verb.text).expect("the grammar has these verbs");
+        let request = Request {
+            verb,
+            span: query.span.clone(),
+            of: Vec::new(),
+            given: Vec::new(),
+            on: None,
+            to: None,
+            fits: Vec::new(),
+            scores: Vec::new(),
+            options: options::defaults(verb),
+        };
+        let can_evaluate = world.domain.is_sound && !world.dependencies.queries[index].broken;
+        checked
+            .push(Checker { evaluator: &mut evaluator, errors, query, index, request, can_evaluate }.check(takes, log));
+    }
+    checked
+}
+
+struct Checker<'c, 'a> {
+    evaluator: &'c mut Evaluator<'a>,
+    errors: &'c mut Vec<Error>,
+    query: &'a Query,
+    index: usize,
+    request: Request,
+    /// False when an error has been reported in the declarations or in this query's names.
+    can_evaluate: bool,
+}
+
+impl<'a> Checker<'_, 'a> {
+    fn check(mut self, takes: &[&str], log: &Log) -> (Request, Option<Vec<Model>>) {
+        let before = self.errors.len();
+        let mut seen = Vec::new();
+        for (clause, span) in &self.query.clauses {
+            let result = self.admit(span, takes, &seen).map_err(Stop::from).and_then(|()| self.clause(clause));
+            self.report(result, span);
+            seen.push(span.text());
+        }
+        self.require(&seen);
+        let models = self.models();
+        self.default_methods(models.as_deref(), log);
+        if let Some(models) = models.as_ref().filter(|_| self.errors.len() == before) {
+            self.errors.extend(verify::against_models(&self.request, models, &self.evaluator.world.domain).err());
+        }
+        (self.request, models)
+    }
+
+    fn report(&mut self, result: Eval<()>, clause: &Span) {
+        self.errors.extend(match result {
+            Err(Stop::Fault(error)) => Some(error.at(clause)),
+            Err(Stop::Awaits(..)) => {
+                Some(Error::new("this clause cannot depend on a file that the run saves").at(clause))
+            }
+            Err(Stop::Reported) | Ok(()) => None,
+        });
+    }
+
+    fn admit(&self, clause: &Span, takes: &[&str], seen: &[&str]) -> Result<()> {
+        let (verb, keyword) = (&self.query.verb.text, clause.text());
+        if !takes.contains(&keyword) {
+            let error = Error::new(format!("`{verb}` takes no `{keyword}` clause"));
+            return Err(error.help(format!("it takes {}", listed(takes.iter().copied()))));
+        }
+        if seen.contains(&keyword) {
+            return Err(Error::new(format!("this query has two `{keyword}` clauses"))
+                .help("keep one, with commas between its items"));
+        }
+        Ok(())
+    }
+
+    fn require(&mut self, seen: &[&str]) {
+        let (keyword, example) = match self.request.verb {
+            Verb::Predict => ("on", "name the table of new cases: `on \"new.csv\"`"),
+            Verb::Save => ("to", "name the file to write: `to \"model.bnm\"`"),
+            _ => return,
+        };
+        if !seen.contains(&keyword) {
+            let verb = &self.query.verb;
+            self.errors.push(Error::new(format!("`{}` needs `{keyword}`", verb.text)).at(&verb.span).help(example));
+        }
+    }
+
+    fn clause(&mut self, clause: &'a Clause) -> Eval<()> {
+        match clause {
+            Clause::Of(names) => {
+                for name in names {
+                    let variables = self.variables(name)?;
+                    self.request.of.extend(variables);
+                }
+            }
+            Clause::Given(findings) => {
+                for (name, state) in findings {
+                    let variables = self.variables(name)?;
+                    self.request.given.extend(variables.into_iter().map(|variable| (variable, written(state))));
+                }
+            }
+            Clause::On(path) => self.request.on = Some(self.input(path).map_err(|error| error.at(&path.span))?),
+            Clause::To(path) => self.request.to = Some(self.output(path).map_err(|error| error.at(&path.span))?),
+            Clause::By(names) if self.request.verb == Verb::Score => {
+                self.request.scores = self.choose(names, &ScoreKind::ALL, ScoreKind::name, "score")?;
+            }
+            Clause::By(names) => self.request.fits = self.fits(names)?,
+            Clause::With(settings) => self.options(settings)?,
+        }
+        Ok(())
+    }
+
+    /// A name after `of` or `given`: a variable of the model, or else `target`, `features` or a `let`.
+    fn variables(&mut self, name: &'a Word) -> Eval<Vec<Written>> {
+        let world = self.evaluator.world;
+        let stands_for_others = match world.scope().lookup(MAIN, name) {
+            Ok(Some(Meaning::Global(id))) => {
+                world.files.globals[id].definition.kind == crate::syntax::ast::DefinitionKind::Let
+            }
+            Ok(Some(Meaning::Target)) => world.domain.target.is_some(),
+            Ok(Some(Meaning::Features)) => world.domain.covered > 0,
+            Err(ambiguous) => return Err(ambiguous.into()),
+            Ok(_) => false,
+        };
+        if !stands_for_others || !self.can_evaluate {
+            return Ok(vec![written(name)]);
+        }
+        let ids = self.evaluator.named_variables(name)?;
+        if ids.is_empty() {
+            return Err(Error::new(format!("`{}` holds no variable", name.text)).at(&name.span).into());
+        }
+        Ok(ids
+            .into_iter()
+            .map(|id| Written { text: self.evaluator.variable_name(id).into(), span: name.span.clone() })
+            .collect())
+    }
+
+    fn input(&self, written: &Word) -> Result<PathBuf> {
+        let world = self.evaluator.world;
+        let path = world.files.resolve(MAIN, &written.text);
+        if path.is_dir() {
+            return Err(Error::new(format!("{} is a folder", path.display())).help("name a table in it"));
+        }
+        if !path.exists() && world.storage.first_writer(&path).is_none_or(|writer| writer >= self.index) {
+            let error = Error::new(format!("there is no file {}", path.display()));
+            return Err(error.help("a path starts from the folder of the model file"));
+        }
+        Ok(path)
+    }
+
+    fn output(&self, written: &Word) -> Result<PathBuf> {
+        let path = self.evaluator.world.files.resolve(MAIN, &written.text);
+        let (name, extension) = (path.display(), extension(&path));
+        let is_model_file = matches!(&*extension, "bnm" | "bif" | "dot" | "svg");
+        if self.request.verb == Verb::Save && !is_model_file {
+            let error = Error::new(format!("`save` cannot tell what to write to {name}"));
+            return Err(error.help("end the name with .bnm for `load`, or with .bif, .dot or .svg to export"));
+        }
+        if self.request.verb != Verb::Save && (is_model_file || matches!(&*extension, "bn" | "xlsx" | "json" | "gz")) {
+            let error = Error::new(format!("`{}` writes a CSV table, not a .{extension} file", self.query.verb.text));
+            return Err(error.help("end the name with .csv; `save` writes models"));
+        }
+        if path.is_dir() || written.text.is_empty() || written.text.ends_with('/') {
+            return Err(Error::new(format!("{name} is a folder")).help("name a file in it"));
+        }
+        if !folder(&path).is_dir() {
+            return Err(Error::new(format!("there is no folder {}", folder(&path).display())).help("create it first"));
+        }
+        Ok(path)
+    }
+
+    fn choose<T: Copy + PartialEq>(
+        &self,
+        names: &[Word],
+        all: &[T],
+        word: fn(T) -> &'static str,
+        noun: &str,
+    ) -> Result<Vec<T>> {
+        let words: Vec<&str> = all.iter().copied().map(word).collect();
+        let (mut chosen, mut errors) = (Vec::new(), Vec::new());
+        for name in names {
+            match all.iter().find(|&&choice| word(choice) == name.text) {
+                Some(choice) if chosen.contains(choice) => {}
+                Some(&choice) => chosen.push(choice),
+                None => errors.push(not_one_of(
+                    format!("`{}` has no {noun} `{}`", self.query.verb.text, name.text),
+                    name,
+                    &words,
+                )),
+            }
+        }
+        Error::gather(errors).map(|()| chosen)
+    }
+
+    fn fits(&self, names: &[Word]) -> Result<Vec<FitMethod>> {
+        let verb = self.request.verb;
+        let all = if verb == Verb::Estimate { &[FitMethod::Ml, FitMethod::Cml][..] } else { &FitMethod::ALL };
+        let fits = self.choose(names, all, FitMethod::name, "fit")?;
+        if fits.len() > 1 && matches!(verb, Verb::Predict | Verb::Save) {
+            let error = Error::new(format!("`{}` takes one fit", self.query.verb.text));
+            return Err(error.at(&names[1].span).help("write one query for each fit"));
+        }
+        Ok(fits)
+    }
+
+    fn options(&mut self, settings: &'a [Setting]) -> Result<()> {
+        let verb = self.request.verb;
+        let settings = known_settings(&self.query.verb.text, settings, options::taken_by(verb), self.errors);
+        for setting in settings.iter().filter(|_| self.can_evaluate).collect::<Vec<_>>() {
+            let result = options::set(&mut self.request.options, verb, setting, self.evaluator);
+            self.report(result, &setting.value.span);
+        }
+        let has_test_table = self.query.clauses.iter().any(|(clause, _)| matches!(clause, Clause::On(_)));
+        options::check_together(&self.request.options, &settings, has_test_table)
+    }
+
+    fn models(&mut self) -> Option<Vec<Model>> {
+        if !self.can_evaluate {
+            return None;
+        }
+        match self.evaluator.query_models(self.query) {
+            Ok(models) => return Some(models),
+            Err(Stop::Fault(error)) => self.errors.push(error.at(&self.query.span)),
+            Err(Stop::Awaits(writer, load)) if writer >= self.index => self.errors.push(
+                Error::new("this file is loaded before the query that saves it, which would write over an input")
+                    .at(&load)
+                    .help("move the `save` above the queries that use the file, or save under another name")
+                    .called_from("in this query", &self.query.span),
+            ),
+            Err(_) => {}
+        }
+        None
+    }
+
+    /// Fills in `by`, leaving out what these models cannot give.
+    fn default_methods(&mut self, models: Option<&[Model]>, log: &Log) {
+        let request = &mut self.request;
+        if !request.fits.is_empty() || !request.scores.is_empty() {
+            return;
+        }
+        let has_target = models.is_none_or(|models| models.iter().all(verify::has_target));
+        let saves_fit = request.to.as_deref().is_some_and(|path| extension(path) == "bnm");
+        match request.verb {
+            Verb::Score if !has_target => request.scores = vec![ScoreKind::Marginal],
+            Verb::Score => {
+                request.scores =
+                    vec![ScoreKind::Marginal, ScoreKind::Conditional, ScoreKind::Prequential, ScoreKind::Supervised];
+                if models.is_some_and(|models| verify::check_same_bins(models, Some("marginal")).is_err()) {
+                    request.scores.remove(0);
+                    log.note(
+                        "different-bins",
+                        "`marginal` is left out, because it cannot compare models whose bins differ",
+                    );
+                }
+            }
+            Verb::Estimate => {
+                request.fits = [FitMethod::Ml].into_iter().chain(has_target.then_some(FitMethod::Cml)).collect()
+            }
+            Verb::Save if !saves_fit || !has_target => request.fits = vec![FitMethod::Posterior],
+            Verb::Predict | Verb::Evaluate | Verb::Save => request.fits = vec![FitMethod::Supervised],
+            Verb::Posterior | Verb::SupervisedPosterior | Verb::Simulate => {}
+        }
+    }
+}
+
+fn written(word: &Word) -> Written {
+    Written { text: word.text.clone(), span: word.span.clone() }
+}

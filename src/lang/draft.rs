@@ -1,0 +1,106 @@
+//! A network under construction, and the rules for which of two statements wins.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::domain::VariableId;
+use crate::data::Binning;
+use crate::diagnostic::Span;
+use crate::ir::{Cpt, Variable};
+use crate::syntax::ast::Row;
+
+/// Choices by key. A body's own statement beats a called one, and otherwise the later wins.
+#[derive(Clone)]
+pub(super) struct Choices<K, T>(FxHashMap<K, (T, bool)>);
+
+impl<K, T> Default for Choices<K, T> {
+    fn default() -> Self {
+        Self(FxHashMap::default())
+    }
+}
+
+impl<K: Copy + Eq + std::hash::Hash, T: Clone> Choices<K, T> {
+    pub fn set(&mut self, key: K, value: T) {
+        self.0.insert(key, (value, true));
+    }
+
+    /// Takes on the choices of a called network.
+    pub fn inherit(&mut self, called: &Self) {
+        for (&key, (value, _)) in &called.0 {
+            if self.own(key).is_none() {
+                self.0.insert(key, (value.clone(), false));
+            }
+        }
+    }
+
+    pub fn get(&self, key: K) -> Option<&T> {
+        self.0.get(&key).map(|(value, _)| value)
+    }
+
+    pub fn own(&self, key: K) -> Option<&T> {
+        self.0.get(&key).filter(|(_, own)| *own).map(|(value, _)| value)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
+pub(super) struct KnownTable<'a> {
+    pub parents: Vec<VariableId>,
+    pub cells: Cells<'a>,
+    pub span: &'a Span,
+}
+
+pub(super) enum Cells<'a> {
+    /// Each row with the values of its cells. Labels are matched once the model's bins are settled.
+    Written {
+        rows: Vec<(&'a Row, Vec<f64>)>,
+        strength: Option<f64>,
+    },
+    Loaded(Cpt),
+}
+
+#[derive(Default)]
+pub(super) struct Draft<'a> {
+    /// (parent, child, the statement), in the order written and without repeats.
+    pub arcs: Vec<(VariableId, VariableId, &'a Span)>,
+    has_arc: FxHashSet<(VariableId, VariableId)>,
+    /// The key `None` is the prior for all variables.
+    pub priors: Choices<Option<VariableId>, Cpt>,
+    pub tables: Choices<VariableId, Rc<KnownTable<'a>>>,
+    pub bins: Choices<VariableId, Rc<Binning>>,
+    /// Variables whose states come from a loaded network.
+    pub loaded: Choices<VariableId, Arc<Variable>>,
+    /// The variables that statements name, in order and without repeats.
+    pub mentioned: Vec<VariableId>,
+    is_mentioned: FxHashSet<VariableId>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn mention(&mut self, variables: &[VariableId]) {
+        self.mentioned.extend(variables.iter().filter(|&&variable| self.is_mentioned.insert(variable)));
+    }
+
+    pub fn add_arc(&mut self, parent: VariableId, child: VariableId, span: &'a Span) {
+        if self.has_arc.insert((parent, child)) {
+            self.arcs.push((parent, child, span));
+        }
+    }
+
+    /// Adds a called network. Bins are merged by the evaluator, which needs them while the body still runs.
+    pub fn include(&mut self, called: &Self) {
+        self.mention(&called.mentioned);
+        called.arcs.iter().for_each(|&(parent, child, span)| self.add_arc(parent, child, span));
+        self.priors.inherit(&called.priors);
+        self.tables.inherit(&called.tables);
+        self.loaded.inherit(&called.loaded);
+    }
+
+    /// Roughly the work of copying it.
+    pub fn size(&self) -> usize {
+        self.arcs.len() + self.mentioned.len() + self.bins.len()
+    }
+}

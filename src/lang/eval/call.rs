@@ -1,0 +1,160 @@
+//! Calls of families and built-ins, and the names that they give to models.
+
+use std::rc::Rc;
+
+use super::{Eval, Evaluator, Frame, Stop, Tracked};
+use crate::diagnostic::Error;
+use crate::lang::builtins::{Arguments, Builtin};
+use crate::lang::scope::{Callee, Meaning};
+use crate::lang::value::{Placed, Value, show_number};
+use crate::syntax::ast::{Body, Call, Expr, ExprKind};
+use crate::syntax::{quote_name, quote_string};
+
+/// An error shows this many of the calls that led to it, from the outermost in.
+const TRACED_CALLS: usize = 3;
+/// An argument in a model's name is cut short after about this many bytes.
+const ARGUMENT_WIDTH: usize = 60;
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn call(&mut self, call: &'a Call, frame: &mut Frame<'a>) -> Eval<Value<'a>> {
+        let scope = self.world.scope();
+        let callee = scope.callee(frame.file, &call.name)?;
+        let bound = scope.bind(callee, call)?;
+        self.charge(bound.len() / 4)?;
+        let mut arguments = Vec::with_capacity(bound.len());
+        for expr in &bound {
+            arguments.push(expr.map(|expr| self.track(|this| this.value(expr, frame))).transpose()?);
+        }
+        let Tracked { mut value, saw_target } = self.track(|this| match callee {
+            Callee::Builtin(builtin) => this.builtin(builtin, call, &bound, &arguments),
+            Callee::Family(id) => this.family(id, call, frame.file, &arguments),
+        })?;
+        if matches!(callee, Callee::Builtin(builtin) if !builtin.makes_model) {
+            self.saw_target |= saw_target;
+            return Ok(value);
+        }
+        if saw_target {
+            self.charge(value.bulk().items)?;
+            value = value.having_seen_target();
+        }
+        if let Value::Model(model) = &mut value {
+            let model = Rc::make_mut(model);
+            (model.name, model.origin) = (self.call_name(callee, call, &bound, &arguments, frame), &call.span);
+        }
+        Ok(value)
+    }
+
+    fn builtin(
+        &mut self,
+        builtin: &Builtin,
+        call: &'a Call,
+        bound: &[Option<&'a Expr>],
+        arguments: &[Option<Tracked<'a>>],
+    ) -> Eval<Value<'a>> {
+        self.saw_target = arguments.iter().flatten().any(|argument| argument.saw_target);
+        let placed = |(expr, argument): (&Option<&'a Expr>, &Option<Tracked<'a>>)| {
+            Some(Placed { value: argument.as_ref()?.value.clone(), span: &(*expr)?.span })
+        };
+        (builtin.run)(self, &Arguments { values: bound.iter().zip(arguments).map(placed).collect(), span: &call.span })
+    }
+
+    fn family(
+        &mut self,
+        id: usize,
+        call: &'a Call,
+        caller: usize,
+        arguments: &[Option<Tracked<'a>>],
+    ) -> Eval<Value<'a>> {
+        if self.world.dependencies.globals[id].broken {
+            return Err(Stop::Reported);
+        }
+        let traced = self.calls < TRACED_CALLS && self.world.files.files[caller].path.is_some();
+        self.calls += 1;
+        let result = self.enter(id, call, arguments);
+        self.calls -= 1;
+        let trace = |error: Error| error.called_from(format!("in this call of `{}`", call.name.text), &call.span);
+        result.map_err(|stop| if traced { stop.map(trace) } else { stop })
+    }
+
+    fn enter(&mut self, id: usize, call: &'a Call, arguments: &[Option<Tracked<'a>>]) -> Eval<Value<'a>> {
+        let global = &self.world.files.globals[id];
+        let mut frame = Frame::new(global.file);
+        for (parameter, argument) in global.definition.parameters.iter().zip(arguments) {
+            let value = match (argument, &parameter.default) {
+                (Some(argument), _) => argument.clone(),
+                (None, Some(default)) => self.track(|this| this.value(default, &mut frame))?,
+                (None, None) => return Err(Stop::Reported),
+            };
+            frame.locals.push((&parameter.name.text, value));
+        }
+        match &global.definition.body {
+            Body::Block(steps) => self.body(steps, &mut frame, &call.span),
+            Body::Expr(expr) => {
+                let result = self.placed(expr, &mut frame)?;
+                self.charge(result.value.bulk().items)?;
+                result
+                    .models()
+                    .map_err(|error| error.help("a family gives models; name any other value with `let`"))?;
+                Ok(result.value)
+            }
+        }
+    }
+
+    /// The call with the values of its arguments, such as `kdb(k = 1)`.
+    fn call_name(
+        &self,
+        callee: Callee,
+        call: &Call,
+        bound: &[Option<&Expr>],
+        arguments: &[Option<Tracked<'a>>],
+        frame: &Frame<'a>,
+    ) -> String {
+        let shown = bound.iter().zip(arguments).enumerate().filter_map(|(index, (expr, argument))| {
+            let value = &argument.as_ref()?.value;
+            let text = self.global_list(expr.as_ref()?, value, frame).unwrap_or_else(|| self.show(value));
+            Some(match callee {
+                Callee::Builtin(_) if index == 0 => text,
+                Callee::Builtin(builtin) => format!("{} = {text}", builtin.parameters[index]),
+                Callee::Family(id) => {
+                    format!("{} = {text}", self.world.files.globals[id].definition.parameters[index].name.text)
+                }
+            })
+        });
+        format!("{}({})", call.name.text, shown.collect::<Vec<_>>().join(", "))
+    }
+
+    /// The name of a list that has one, which says more than its items and is the same in every fold.
+    fn global_list(&self, expr: &Expr, value: &Value, frame: &Frame) -> Option<String> {
+        let (ExprKind::Name(name), Value::List(_)) = (&expr.kind, value) else { return None };
+        let meaning = self.world.scope().lookup(frame.file, name).ok()??;
+        let is_local = frame.locals.iter().any(|(local, _)| *local == name.text);
+        (!is_local && matches!(meaning, Meaning::Global(_) | Meaning::Features)).then(|| name.text.clone())
+    }
+
+    fn show(&self, value: &Value) -> String {
+        match value {
+            Value::Number(number) => show_number(*number),
+            Value::Boolean(truth) => truth.to_string(),
+            Value::Text(text) => quote_string(&text.0),
+            Value::Variable(id) => quote_name(self.variable_name(*id)),
+            Value::Constant(word) => (*word).into(),
+            Value::Pair(items) => format!("({})", self.show_items(&items.values)),
+            Value::List(items) => format!("[{}]", self.show_items(&items.values)),
+            Value::Model(model) if model.name.len() <= 2 * ARGUMENT_WIDTH => model.name.clone(),
+            Value::Model(model) => format!("{}(…)", model.name.split('(').next().unwrap_or_default()),
+            Value::Lambda(_) => "…".into(),
+        }
+    }
+
+    fn show_items(&self, items: &[Value]) -> String {
+        let mut text = String::new();
+        for (index, item) in items.iter().enumerate() {
+            let shown = self.show(item);
+            if index > 0 && text.len() + shown.len() > ARGUMENT_WIDTH {
+                return format!("{text}, … {} more", items.len() - index);
+            }
+            text.extend([if index > 0 { ", " } else { "" }, &shown]);
+        }
+        text
+    }
+}

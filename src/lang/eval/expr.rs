@@ -1,0 +1,161 @@
+//! Expressions.
+
+use std::rc::Rc;
+
+use super::{Eval, Evaluator, Frame, Stop, Tracked};
+use crate::diagnostic::Error;
+use crate::lang::literal::counted;
+use crate::lang::scope::Meaning;
+use crate::lang::value::{Bulk, Lambda, Placed, Value, check_length, show_number};
+use crate::syntax::ast::{Expr, ExprKind, Generator, Operator, Word};
+
+/// Copying or passing over this many locals counts as one step.
+const LOCALS_A_STEP: usize = 16;
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn placed(&mut self, expr: &'a Expr, frame: &mut Frame<'a>) -> Eval<Placed<'a>> {
+        Ok(Placed { value: self.value(expr, frame)?, span: &expr.span })
+    }
+
+    pub(super) fn value(&mut self, expr: &'a Expr, frame: &mut Frame<'a>) -> Eval<Value<'a>> {
+        self.nested(|this| this.compute(expr, frame)).map_err(|stop| stop.map(|error| error.at(&expr.span)))
+    }
+
+    fn compute(&mut self, expr: &'a Expr, frame: &mut Frame<'a>) -> Eval<Value<'a>> {
+        Ok(match &expr.kind {
+            ExprKind::Number(number) => Value::Number(*number),
+            ExprKind::Boolean(truth) => Value::Boolean(*truth),
+            ExprKind::Text(text) => {
+                self.charge(text.len() / size_of::<Value>())?;
+                Value::text(text, frame.file)
+            }
+            ExprKind::Name(name) => self.name(name, frame)?,
+            ExprKind::List(items) => {
+                Value::list(items.iter().map(|item| self.value(item, frame)).collect::<Eval<_>>()?)?
+            }
+            ExprKind::Pair(two) => Value::pair(self.value(&two[0], frame)?, self.value(&two[1], frame)?)?,
+            ExprKind::Comprehension(item, generators) => {
+                let mut items = Vec::new();
+                self.generate(item, generators, frame, &mut items)?;
+                Value::list(items)?
+            }
+            ExprKind::Lambda(parameters, body) => {
+                self.charge(frame.locals.len())?;
+                let bulk = Bulk::around(frame.locals.iter().map(|(_, local)| &local.value))?;
+                Value::Lambda(Rc::new(Lambda { parameters, body, frame: frame.clone(), bulk }))
+            }
+            ExprKind::Call(call) => self.call(call, frame)?,
+            ExprKind::Index(two) => index(&self.placed(&two[0], frame)?, &self.placed(&two[1], frame)?)?,
+            ExprKind::Negate(operand) => Value::Number(-self.placed(operand, frame)?.number()?),
+            ExprKind::Not(operand) => Value::Boolean(!self.placed(operand, frame)?.boolean()?),
+            ExprKind::Binary(operator @ (Operator::And | Operator::Or), two) => {
+                let left = self.placed(&two[0], frame)?.boolean()?;
+                let settled = left == (*operator == Operator::Or);
+                Value::Boolean(if settled { left } else { self.placed(&two[1], frame)?.boolean()? })
+            }
+            ExprKind::Binary(operator, two) => {
+                let (left, right) = (self.placed(&two[0], frame)?, self.placed(&two[1], frame)?);
+                self.operate(*operator, &left, &right)?
+            }
+            ExprKind::Conditional(three) => {
+                let holds = self.placed(&three[1], frame)?.boolean()?;
+                self.value(&three[if holds { 0 } else { 2 }], frame)?
+            }
+        })
+    }
+
+    pub(super) fn name(&mut self, name: &Word, frame: &Frame<'a>) -> Eval<Value<'a>> {
+        self.charge(frame.locals.len() / LOCALS_A_STEP)?;
+        let local = frame.locals.iter().rfind(|(local, _)| !name.quoted && *local == name.text);
+        let tracked = match local {
+            Some((_, local)) => local.clone(),
+            None => match self.world.scope().lookup(frame.file, name)?.ok_or(Stop::Reported)? {
+                Meaning::Global(id) => self.globals.get(&id).cloned().unwrap_or(Err(Stop::Reported))?,
+                Meaning::Target => return Ok(Value::Variable(self.target()?)),
+                Meaning::Features => return self.features(),
+                Meaning::Variable(id) => return Ok(Value::Variable(id)),
+                Meaning::Constant(word) => return Ok(Value::Constant(word)),
+            },
+        };
+        self.saw_target |= tracked.saw_target;
+        Ok(tracked.value)
+    }
+
+    fn generate(
+        &mut self,
+        item: &'a Expr,
+        generators: &'a [Generator],
+        frame: &mut Frame<'a>,
+        items: &mut Vec<Value<'a>>,
+    ) -> Eval<()> {
+        match generators.split_first() {
+            None => {
+                items.push(self.value(item, frame)?);
+                Ok(check_length(items.len() as f64)?)
+            }
+            Some((Generator::Filter(condition), rest)) => match self.placed(condition, frame)?.boolean()? {
+                true => self.nested(|this| this.generate(item, rest, frame, items)),
+                false => Ok(()),
+            },
+            Some((Generator::Each(pattern, list), rest)) => {
+                self.for_each(pattern, list, frame, |this, frame| this.generate(item, rest, frame, items))
+            }
+        }
+    }
+
+    /// Runs `work` with `pattern` bound to each item of a list in turn.
+    pub(super) fn for_each(
+        &mut self,
+        pattern: &'a [Word],
+        list: &'a Expr,
+        frame: &mut Frame<'a>,
+        mut work: impl FnMut(&mut Self, &mut Frame<'a>) -> Eval<()>,
+    ) -> Eval<()> {
+        let (list, outer) = (self.placed(list, frame)?, frame.locals.len());
+        for item in list.list()? {
+            bind(pattern, std::slice::from_ref(item), frame)?;
+            self.nested(|this| work(this, frame))?;
+            frame.locals.truncate(outer);
+        }
+        Ok(())
+    }
+
+    /// Calls a lambda for a built-in.
+    pub fn apply(&mut self, function: &Placed<'a>, arguments: &[Value<'a>]) -> Eval<Placed<'a>> {
+        let Value::Lambda(lambda) = &function.value else {
+            let example = if arguments.len() == 1 { "x => …" } else { "(a, b) => …" };
+            return Err(function.expected("a lambda").help(format!("write `{example}`")).into());
+        };
+        self.charge(lambda.frame.locals.len() / LOCALS_A_STEP)?;
+        let mut locals = Vec::with_capacity(lambda.frame.locals.len() + lambda.parameters.len());
+        locals.extend_from_slice(&lambda.frame.locals);
+        let mut frame = Frame { file: lambda.frame.file, locals };
+        bind(lambda.parameters, arguments, &mut frame)?;
+        self.placed(lambda.body, &mut frame)
+    }
+}
+
+/// Gives each name its value. Two names take a single pair apart.
+fn bind<'a>(names: &'a [Word], values: &[Value<'a>], frame: &mut Frame<'a>) -> Eval<()> {
+    let parts = match values {
+        [Value::Pair(items) | Value::List(items)] if names.len() > 1 => &items.values[..],
+        _ => values,
+    };
+    if parts.len() != names.len() {
+        let found = if let [only] = parts { only.kind().into() } else { counted(parts.len(), "value") };
+        let error = Error::new(format!("cannot match {} with {found}", counted(names.len(), "name")));
+        return Err(error.at(&names[0].span).help("`(a, b)` takes two values or a pair, and `x` takes one").into());
+    }
+    let tracked = parts.iter().map(|value| Tracked { value: value.clone(), saw_target: false });
+    frame.locals.extend(names.iter().map(|name| &*name.text).zip(tracked));
+    Ok(())
+}
+
+fn index<'a>(list: &Placed<'a>, position: &Placed<'a>) -> Eval<Value<'a>> {
+    let items = if let Value::Pair(items) = &list.value { &items.values } else { list.list()? };
+    let number = position.whole()?;
+    items.get(number as usize).filter(|_| number >= 0.0).cloned().ok_or_else(|| {
+        let message = format!("there is no item {} among {}", show_number(number), counted(items.len(), "item"));
+        Error::new(message).at(position.span).help("items are counted from 0").into()
+    })
+}

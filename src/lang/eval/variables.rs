@@ -1,0 +1,104 @@
+//! From a variable's id to its states on the training rows.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Eval, Evaluator};
+use crate::data::{Binning, Rows};
+use crate::diagnostic::{Error, Result};
+use crate::ir::Variable;
+use crate::lang::domain::{Nature, VariableId};
+use crate::lang::value::Value;
+use crate::syntax::quote_name;
+
+#[derive(Default)]
+pub(super) struct Variables<'a> {
+    /// Those that `latent` and `load` make. Their ids follow the domain's.
+    made: Vec<Arc<Variable>>,
+    made_by_name: FxHashMap<String, Vec<usize>>,
+    /// Each column under each rule that it has been asked for with.
+    columns: FxHashMap<VariableId, Vec<(Binning, Arc<Variable>)>>,
+    features: Option<Value<'a>>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn rows(&self) -> Result<&'a Rows> {
+        self.rows
+            .ok_or_else(|| Error::new("this needs a table, but the file has none").help("add `data \"table.csv\"`"))
+    }
+
+    pub fn target(&self) -> Result<VariableId> {
+        let missing = || Error::new("the file has no target").help("name the column to predict: `target outcome`");
+        self.world.domain.target.ok_or_else(missing)
+    }
+
+    pub(super) fn features(&mut self) -> Eval<Value<'a>> {
+        if let Some(features) = &self.variables.features {
+            return Ok(features.clone());
+        }
+        let domain = &self.world.domain;
+        let features =
+            Value::list((0..domain.covered).filter(|&id| Some(id) != domain.target).map(Value::Variable).collect())?;
+        Ok(self.variables.features.insert(features).clone())
+    }
+
+    pub fn variable_name(&self, id: VariableId) -> &str {
+        let declared = &self.world.domain.variables;
+        declared.get(id).map_or_else(|| &self.variables.made[id - declared.len()].name, |entry| &entry.name)
+    }
+
+    pub fn is_numeric(&self, id: VariableId) -> bool {
+        self.world
+            .domain
+            .variables
+            .get(id)
+            .is_some_and(|entry| matches!(entry.nature, Nature::Column { numeric: true }))
+    }
+
+    /// The id of a variable that the file does not declare. Equal variables share one.
+    pub fn intern(&mut self, variable: &Variable) -> VariableId {
+        let Variables { made, made_by_name, .. } = &mut self.variables;
+        let namesakes = made_by_name.entry(variable.name.clone()).or_default();
+        let index = namesakes.iter().copied().find(|&index| *made[index] == *variable).unwrap_or_else(|| {
+            namesakes.push(made.len());
+            made.push(Arc::new(variable.clone()));
+            made.len() - 1
+        });
+        self.world.domain.variables.len() + index
+    }
+
+    /// The variable as a built-in sees it, under the bins of the bodies in progress.
+    pub fn visible(&mut self, id: VariableId) -> Result<Arc<Variable>> {
+        let own = if self.is_numeric(id) { self.consult_bins(id) } else { None };
+        let rule = own.as_deref().unwrap_or(self.world.domain.binning(id));
+        self.saw_target |= *rule == Binning::Mdl;
+        self.binned(id, rule)
+    }
+
+    pub fn binned(&mut self, id: VariableId, rule: &Binning) -> Result<Arc<Variable>> {
+        let declared = &self.world.domain.variables;
+        let Some(entry) = declared.get(id) else { return Ok(self.variables.made[id - declared.len()].clone()) };
+        match &entry.nature {
+            Nature::Stated(variable) => Ok(variable.clone()),
+            Nature::Unknown => {
+                let help = format!(
+                    "add `data \"table.csv\"`, or declare them: `variable {}: yes, no`",
+                    quote_name(&entry.name)
+                );
+                Err(Error::new(format!("the states of `{}` are unknown, because the file has no table", entry.name))
+                    .help(help))
+            }
+            Nature::Column { .. } => {
+                let rows = self.rows()?;
+                let known = self.variables.columns.entry(id).or_default();
+                if let Some((_, variable)) = known.iter().find(|(known, _)| known == rule) {
+                    return Ok(variable.clone());
+                }
+                let variable = Arc::new(rows.variable(&entry.name, rule)?);
+                known.push((rule.clone(), variable.clone()));
+                Ok(variable)
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The standard library: every `.bn` file in `stdlib/`, embedded in the binary.
+
+use include_dir::{Dir, include_dir};
+
+use crate::diagnostic::Result;
+use crate::syntax::ast::{DefinitionKind, Statement};
+use crate::syntax::parse;
+
+static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/stdlib");
+
+/// One file of the library. It offers the family that it is named after; whatever else it defines is its own.
+pub(super) struct Entry {
+    pub family: &'static str,
+    text: &'static str,
+}
+
+impl Entry {
+    pub fn parse(&self) -> Result<Vec<Statement>> {
+        parse(&format!("stdlib/{}.bn", self.family), self.text)
+    }
+
+    fn describe(&self) -> Option<Family> {
+        let signature = self.parse().ok()?.into_iter().find_map(|statement| match statement {
+            Statement::Define(family) if family.kind == DefinitionKind::Family && family.name.text == self.family => {
+                Some(family.signature)
+            }
+            _ => None,
+        })?;
+        let above = self.text[..signature.start].lines().rev().skip(1);
+        let mut lines: Vec<&str> = above.map_while(|line| line.strip_prefix("##")).collect();
+        lines.reverse();
+        let lines: Vec<&str> = lines.into_iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
+        Some(Family {
+            name: self.family.into(),
+            signature: signature
+                .text()
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .replace("( ", "(")
+                .replace(" )", ")"),
+            documentation: lines.join("\n"),
+            source: self.text.into(),
+        })
+    }
+}
+
+pub(super) fn entries() -> Vec<Entry> {
+    let entry = |file: &'static include_dir::File| {
+        Some(Entry { family: file.path().to_str()?.strip_suffix(".bn")?, text: file.contents_utf8()? })
+    };
+    let mut entries: Vec<Entry> = FOLDER.files().filter_map(entry).collect();
+    entries.sort_by_key(|entry| entry.family);
+    entries
+}
+
+/// A family of the standard library.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Family {
+    /// Its name.
+    pub name: String,
+    /// Its name and parameters, as written.
+    pub signature: String,
+    /// Its `##` text, with line breaks.
+    pub documentation: String,
+    /// The whole file that defines it.
+    pub source: String,
+}
+
+/// The families of the standard library, by name.
+///
+/// ```
+/// assert!(bnql::families().iter().any(|family| family.name == "naive_bayes"));
+/// ```
+pub fn families() -> Vec<Family> {
+    entries().iter().filter_map(Entry::describe).collect()
+}

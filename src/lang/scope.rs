@@ -1,0 +1,189 @@
+//! What a name that is not a local means, and which argument goes with which parameter.
+
+use super::ScoreKind;
+use super::builtins::{self, Builtin};
+use super::domain::{Domain, VariableId, did_you_mean};
+use super::files::{Files, MAIN};
+use super::literal::{counted, listed, not_one_of};
+use crate::diagnostic::{Error, Result, closest};
+use crate::syntax::ast::{Call, DefinitionKind, Expr, Word};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Meaning {
+    Global(usize),
+    Target,
+    Features,
+    Variable(VariableId),
+    Constant(&'static str),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Callee {
+    Family(usize),
+    Builtin(&'static Builtin),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'a> {
+    pub files: &'a Files,
+    pub domain: &'a Domain,
+}
+
+fn constants() -> impl Iterator<Item = &'static str> {
+    ScoreKind::ALL.into_iter().map(ScoreKind::name).chain(["equal"])
+}
+
+impl<'a> Scope<'a> {
+    /// `None` for an unknown name, and an error for an ambiguous one.
+    pub fn lookup(self, file: usize, name: &Word) -> Result<Option<Meaning>> {
+        let variable = self.domain.find(&name.text).filter(|_| name.quoted || file == MAIN);
+        if name.quoted {
+            return Ok(variable.map(Meaning::Variable));
+        }
+        let globals = self.files.files[file].values.get(&name.text).into_iter().flatten();
+        let special = match &*name.text {
+            "target" if variable.is_none() || variable != self.domain.target && self.domain.schema.target.is_some() => {
+                Some(Meaning::Target)
+            }
+            "features" => Some(Meaning::Features),
+            _ => None,
+        };
+        let mut meanings = globals.map(|&id| Meaning::Global(id)).chain(special).chain(variable.map(Meaning::Variable));
+        match (meanings.next(), meanings.next()) {
+            (Some(first), Some(second)) => Err(self.ambiguous(name, first, second)),
+            (first, _) => Ok(first.or_else(|| constants().find(|word| *word == name.text).map(Meaning::Constant))),
+        }
+    }
+
+    fn ambiguous(self, name: &Word, first: Meaning, second: Meaning) -> Error {
+        let describe = |meaning| match meaning {
+            Meaning::Global(id) => {
+                let global = &self.files.globals[id];
+                let kind = if global.definition.kind == DefinitionKind::Model { "a model" } else { "a `let`" };
+                let elsewhere = format!("{kind} of {}", global.definition.name.span.source.name());
+                if global.file == MAIN { kind.into() } else { elsewhere }
+            }
+            Meaning::Target => "the file's target".into(),
+            Meaning::Features => "the list of features".into(),
+            Meaning::Variable(_) | Meaning::Constant(_) => "a variable".into(),
+        };
+        let help = match (first, second) {
+            (Meaning::Global(_), Meaning::Variable(_)) => {
+                "rename the definition; a name in backticks is always the variable"
+            }
+            (Meaning::Global(_), _) => "rename one of them",
+            (Meaning::Target, _) => "write the column in backticks, or the target by its own name",
+            _ => "write the column in backticks; a family's default parameters still give the list",
+        };
+        Error::new(format!("`{}` could be {} or {}", name.text, describe(first), describe(second)))
+            .at(&name.span)
+            .help(help)
+    }
+
+    pub fn unknown<'b>(self, file: usize, name: &Word, locals: impl Iterator<Item = &'b str>) -> Error {
+        let text = &*name.text;
+        if let Some(error) = self.domain.left_out(text) {
+            return error.at(&name.span);
+        }
+        let mut candidates: Vec<&str> = self.domain.names().filter(|_| name.quoted || file == MAIN).collect();
+        if !name.quoted {
+            candidates.extend(self.files.files[file].values.keys().map(String::as_str));
+            locals.for_each(|local| candidates.push(local));
+            constants().chain(["target", "features"]).for_each(|word| candidates.push(word));
+        }
+        let help = if self.domain.find(text).is_some() {
+            "a used file does not see the table's columns; pass the variable to the family as an argument".into()
+        } else if !name.quoted && self.callee(file, name).is_ok() {
+            format!("call it: `{text}(…)`")
+        } else if let Some(near) = closest(text, candidates) {
+            did_you_mean(near)
+        } else if self.domain.rows.is_some() {
+            format!("the variables are {}; one without a column is declared with `hidden`", listed(self.domain.names()))
+        } else {
+            "there is no `data` statement, so a variable must be declared: `variable name: yes, no`".into()
+        };
+        let noun = if name.quoted { "column" } else { "name" };
+        Error::new(format!("unknown {noun} `{text}`")).at(&name.span).help(help)
+    }
+
+    pub fn callee(self, file: usize, name: &Word) -> Result<Callee> {
+        let (text, own) = (&*name.text, &self.files.files[file].families);
+        match own.get(text).map(Vec::as_slice) {
+            Some(&[only]) => return Ok(Callee::Family(only)),
+            Some(several) => {
+                let files = several.iter().map(|&id| self.files.globals[id].definition.name.span.source.name());
+                let error = Error::new(format!("the family `{text}` is defined in each of {}", listed(files)));
+                return Err(error.at(&name.span).help("rename one of them"));
+            }
+            None => {}
+        }
+        let library = self.files.library.get(text).map(|&id| Callee::Family(id));
+        library.or_else(|| builtins::find(text).map(Callee::Builtin)).ok_or_else(|| {
+            let mut known: Vec<&str> = own.keys().map(String::as_str).collect();
+            self.files.library.keys().copied().chain(builtins::names()).for_each(|name| known.push(name));
+            let error = Error::new(format!("unknown family or function `{text}`")).at(&name.span);
+            if self.files.files[file].values.contains_key(text) {
+                error.help(format!("`{text}` is a value, so write it without `(…)`; only built-ins call a lambda"))
+            } else if matches!(text, "dirichlet" | "bdeu") {
+                error.help(format!("write `prior {text}(…)` in a model's body"))
+            } else {
+                error.help("`bnql families` lists the library").suggest(text, known)
+            }
+        })
+    }
+
+    /// The argument for each parameter, in the parameters' order.
+    pub fn bind<'c>(self, callee: Callee, call: &'c Call) -> Result<Vec<Option<&'c Expr>>> {
+        match callee {
+            Callee::Builtin(builtin) if builtin.parameters.is_empty() => {
+                let positional = |(label, value): &'c (Option<Word>, Expr)| match label {
+                    Some(label) => Err(not_one_of(format!("`{}` takes no named arguments", builtin.name), label, &[])),
+                    None => Ok(Some(value)),
+                };
+                call.arguments.iter().map(positional).collect()
+            }
+            Callee::Builtin(builtin) => bind(call, builtin.parameters, |index| index < builtin.required),
+            Callee::Family(id) => {
+                let parameters = &self.files.globals[id].definition.parameters;
+                let names: Vec<&str> = parameters.iter().map(|parameter| &*parameter.name.text).collect();
+                bind(call, &names, |index| parameters[index].default.is_none())
+            }
+        }
+    }
+}
+
+pub(super) fn bind<'c>(
+    call: &'c Call,
+    names: &[&str],
+    required: impl Fn(usize) -> bool,
+) -> Result<Vec<Option<&'c Expr>>> {
+    let callee = &call.name.text;
+    let form = || format!("it is called as `{callee}({})`", names.join(", "));
+    let mut bound = vec![None; names.len()];
+    let mut named = false;
+    for (position, (label, value)) in call.arguments.iter().enumerate() {
+        let index = match label {
+            Some(label) => names
+                .iter()
+                .position(|name| *name == label.text)
+                .ok_or_else(|| not_one_of(format!("`{callee}` has no parameter `{}`", label.text), label, names))?,
+            None if named => {
+                let error = Error::new("an argument without a name follows a named one");
+                return Err(error.at(&value.span).help("name it too; several variables go in a list, as in `[a, b]`"));
+            }
+            None if position >= names.len() => {
+                let error = Error::new(format!("`{callee}` takes at most {}", counted(names.len(), "argument")));
+                return Err(error.at(&value.span).help(form()));
+            }
+            None => position,
+        };
+        named |= label.is_some();
+        if bound[index].replace(value).is_some() {
+            return Err(Error::new(format!("`{}` is given twice", names[index])).at(&value.span).help(form()));
+        }
+    }
+    match (0..names.len()).find(|&index| bound[index].is_none() && required(index)) {
+        Some(index) => Err(Error::new(format!("`{callee}` needs `{}`", names[index])).at(&call.span).help(form())),
+        None => Ok(bound),
+    }
+}

@@ -1,0 +1,297 @@
+//! The values of expressions.
+
+use std::cell::OnceCell;
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use super::domain::VariableId;
+use super::draft::Draft;
+use super::eval::Frame;
+use super::{Model, Recipe};
+use crate::diagnostic::{Error, Result, Span};
+use crate::limits;
+use crate::syntax::ast::{Expr, Word};
+
+#[derive(Clone)]
+pub(super) enum Value<'a> {
+    Number(f64),
+    Boolean(bool),
+    /// With the file that holds it, from whose folder it starts if it is a path.
+    Text(Rc<(String, usize)>),
+    Variable(VariableId),
+    /// A word such as `supervised`.
+    Constant(&'static str),
+    List(Rc<Items<'a>>),
+    Pair(Rc<Items<'a>>),
+    Lambda(Rc<Lambda<'a>>),
+    Model(Rc<ModelValue<'a>>),
+}
+
+/// How large and how deep a value is, counting shared parts each time they occur. Bounding both keeps every walk over
+/// a value (comparing, flattening, dropping) short and off the end of the stack.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Bulk {
+    pub items: usize,
+    depth: usize,
+}
+
+impl Bulk {
+    /// The bulk of something that holds `parts`.
+    pub fn around<'v, 'a: 'v>(parts: impl IntoIterator<Item = &'v Value<'a>>) -> Result<Self> {
+        let mut bulk = Self::default();
+        for part in parts.into_iter().map(Value::bulk) {
+            bulk = Self { items: bulk.items + part.items.max(1), depth: bulk.depth.max(part.depth + 1) };
+            check_length(bulk.items as f64)?;
+        }
+        if bulk.depth > limits::NESTING {
+            return Err(Error::new(format!("values nest past the limit of {} levels", limits::NESTING)));
+        }
+        Ok(bulk)
+    }
+}
+
+/// Call it before allocating a list.
+pub(super) fn check_length(length: f64) -> Result<()> {
+    if length <= limits::LIST_ITEMS as f64 {
+        return Ok(());
+    }
+    Err(Error::new(format!("this list passes the limit of {} items", limits::LIST_ITEMS)))
+}
+
+pub(super) struct Items<'a> {
+    pub values: Vec<Value<'a>>,
+    bulk: Bulk,
+}
+
+pub(super) struct Lambda<'a> {
+    pub parameters: &'a [Word],
+    pub body: &'a Expr,
+    pub frame: Frame<'a>,
+    pub bulk: Bulk,
+}
+
+#[derive(Clone)]
+pub(super) struct ModelValue<'a> {
+    pub name: String,
+    pub saw_target: bool,
+    /// The declaration or call that made it.
+    pub origin: &'a Span,
+    pub shape: Rc<Shape<'a>>,
+    pub bulk: Bulk,
+}
+
+pub(super) enum Shape<'a> {
+    /// A network that a body can still add to, and what it comes to as it stands.
+    Draft(Box<Draft<'a>>, OnceCell<Model>),
+    Recipe(Recipe),
+}
+
+impl<'a> Value<'a> {
+    pub fn list(values: Vec<Self>) -> Result<Self> {
+        Ok(Self::List(Rc::new(Items { bulk: Bulk::around(&values)?, values })))
+    }
+
+    pub fn pair(first: Self, second: Self) -> Result<Self> {
+        let values = vec![first, second];
+        Ok(Self::Pair(Rc::new(Items { bulk: Bulk::around(&values)?, values })))
+    }
+
+    pub fn text(text: &str, file: usize) -> Self {
+        Self::Text(Rc::new((text.into(), file)))
+    }
+
+    /// Infinity is kept, since a product of many sizes may overflow and still be compared.
+    pub fn number(number: f64) -> Result<Self> {
+        if number.is_nan() { Err(Error::new("the result is not a number")) } else { Ok(Self::Number(number)) }
+    }
+
+    /// A model that is named by whatever made it.
+    pub fn model(shape: Shape<'a>, origin: &'a Span, saw_target: bool, bulk: Bulk) -> Self {
+        Self::Model(Rc::new(ModelValue { name: String::new(), saw_target, origin, shape: Rc::new(shape), bulk }))
+    }
+
+    pub fn draft(draft: Draft<'a>, origin: &'a Span) -> Self {
+        Self::model(Shape::Draft(Box::new(draft), OnceCell::new()), origin, false, Bulk::default())
+    }
+
+    pub fn bulk(&self) -> Bulk {
+        match self {
+            Self::List(items) | Self::Pair(items) => items.bulk,
+            Self::Lambda(lambda) => lambda.bulk,
+            Self::Model(model) => model.bulk,
+            _ => Bulk::default(),
+        }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Number(_) => "a number",
+            Self::Boolean(_) => "a boolean",
+            Self::Text(_) => "a string",
+            Self::Variable(_) => "a variable",
+            Self::Constant("equal") => "the word `equal`",
+            Self::Constant(_) => "the name of a score",
+            Self::List(_) => "a list",
+            Self::Pair(_) => "a pair",
+            Self::Lambda(_) => "a lambda",
+            Self::Model(_) => "a model",
+        }
+    }
+
+    pub fn equals(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Variable(a), Self::Variable(b)) => a == b,
+            (Self::Constant(a), Self::Constant(b)) => a == b,
+            (Self::Lambda(a), Self::Lambda(b)) => Rc::ptr_eq(a, b),
+            (Self::Model(a), Self::Model(b)) => Rc::ptr_eq(&a.shape, &b.shape),
+            (Self::List(a), Self::List(b)) | (Self::Pair(a), Self::Pair(b)) => {
+                a.values.len() == b.values.len() && a.values.iter().zip(&b.values).all(|(a, b)| a.equals(b))
+            }
+            _ => self.compare(other) == Some(Ordering::Equal),
+        }
+    }
+
+    /// Numbers, strings, booleans and pairs of them have an order, each among its own kind.
+    pub fn compare(&self, other: &Self) -> Option<Ordering> {
+        match (self, other) {
+            (Self::Number(a), Self::Number(b)) => a.partial_cmp(b),
+            (Self::Boolean(a), Self::Boolean(b)) => Some(a.cmp(b)),
+            (Self::Text(a), Self::Text(b)) => Some(a.0.cmp(&b.0)),
+            (Self::Pair(a), Self::Pair(b)) => {
+                Some(a.values[0].compare(&b.values[0])?.then(a.values[1].compare(&b.values[1])?))
+            }
+            _ => None,
+        }
+    }
+
+    /// The value itself, or everything in it if it is a list, however nested.
+    pub fn leaves(&self) -> Vec<&Self> {
+        match self {
+            Self::List(items) if items.bulk.depth > 1 => items.values.iter().flat_map(Self::leaves).collect(),
+            Self::List(items) => items.values.iter().collect(),
+            _ => vec![self],
+        }
+    }
+
+    /// The same value, with every model in it marked as shaped by the target.
+    pub fn having_seen_target(&self) -> Self {
+        let within = |items: &Items<'a>| {
+            Rc::new(Items { values: items.values.iter().map(Self::having_seen_target).collect(), bulk: items.bulk })
+        };
+        match self {
+            Self::Model(model) => Self::Model(Rc::new(ModelValue { saw_target: true, ..ModelValue::clone(model) })),
+            Self::List(items) => Self::List(within(items)),
+            Self::Pair(items) => Self::Pair(within(items)),
+            _ => self.clone(),
+        }
+    }
+}
+
+/// A value and the expression that gave it, which is where a value of the wrong kind is reported.
+#[derive(Clone)]
+pub(super) struct Placed<'a> {
+    pub value: Value<'a>,
+    pub span: &'a Span,
+}
+
+impl<'a> Placed<'a> {
+    /// A part of this value, reported at the same place.
+    pub fn part(&self, value: &Value<'a>) -> Self {
+        Self { value: value.clone(), span: self.span }
+    }
+
+    pub fn expected(&self, wanted: &str) -> Error {
+        self.holds(wanted, &self.value)
+    }
+
+    fn holds(&self, wanted: &str, found: &Value) -> Error {
+        let error = Error::new(format!("expected {wanted}, found {}", found.kind())).at(self.span);
+        match found {
+            Value::Text(_) if wanted.contains("variable") => error.help("a column goes in `backticks`, not in quotes"),
+            Value::Variable(_) if wanted == "a list" => error.help("put it in square brackets"),
+            Value::Number(_) if wanted.contains("variable") || wanted == "a list" => {
+                error.help("if it is an argument, name the parameter that it is for, as in `alpha = 2`")
+            }
+            _ => error,
+        }
+    }
+
+    pub fn number(&self) -> Result<f64> {
+        if let Value::Number(number) = self.value { Ok(number) } else { Err(self.expected("a number")) }
+    }
+
+    pub fn whole(&self) -> Result<f64> {
+        let number = self.number()?;
+        if number.fract() == 0.0 {
+            return Ok(number);
+        }
+        Err(Error::new(format!("expected a whole number, found {}", show_number(number))).at(self.span))
+    }
+
+    /// A whole number from `least` up to the limit `most`. `what` names it in the error.
+    pub fn count(&self, what: &str, least: usize, most: usize) -> Result<usize> {
+        let number = self.whole()?;
+        let fault = match number {
+            _ if number < least as f64 => format!("{what} must be at least {least}, not {}", show_number(number)),
+            _ if number > most as f64 => format!("{what} is {}, past the limit of {most}", show_number(number)),
+            _ => return Ok(number as usize),
+        };
+        Err(Error::new(fault).at(self.span))
+    }
+
+    pub fn positive(&self, what: &str) -> Result<f64> {
+        match self.number()? {
+            number if number > 0.0 && number.is_finite() => Ok(number),
+            number => {
+                Err(Error::new(format!("{what} must be a positive number, not {}", show_number(number))).at(self.span))
+            }
+        }
+    }
+
+    pub fn boolean(&self) -> Result<bool> {
+        if let Value::Boolean(truth) = self.value { Ok(truth) } else { Err(self.expected("`true` or `false`")) }
+    }
+
+    pub fn text(&self) -> Result<&(String, usize)> {
+        if let Value::Text(text) = &self.value { Ok(text) } else { Err(self.expected("a string")) }
+    }
+
+    pub fn list(&self) -> Result<&[Value<'a>]> {
+        if let Value::List(items) = &self.value { Ok(&items.values) } else { Err(self.expected("a list")) }
+    }
+
+    pub fn variable(&self) -> Result<VariableId> {
+        if let Value::Variable(id) = self.value { Ok(id) } else { Err(self.expected("a variable")) }
+    }
+
+    /// A variable, or a list of them.
+    pub fn variables(&self) -> Result<Vec<VariableId>> {
+        if let Value::Variable(id) = self.value {
+            return Ok(vec![id]);
+        }
+        let variable = |leaf: &Value| match leaf {
+            Value::Variable(id) => Ok(*id),
+            _ => Err(self.holds("a variable or a list of variables", leaf)),
+        };
+        self.value.leaves().into_iter().map(variable).collect()
+    }
+
+    /// A model, or a list of them.
+    pub fn models(&self) -> Result<Vec<Rc<ModelValue<'a>>>> {
+        let model = |leaf: &Value<'a>| match leaf {
+            Value::Model(model) => Ok(model.clone()),
+            _ => Err(self.holds("a model or a list of models", leaf)),
+        };
+        self.value.leaves().into_iter().map(model).collect()
+    }
+}
+
+/// A number in a name or a message, without the noise in its last digits.
+pub(super) fn show_number(number: f64) -> String {
+    let rounded: f64 = format!("{number:.9e}").parse().unwrap_or(number);
+    if rounded == 0.0 || (1e-6..1e16).contains(&rounded.abs()) {
+        (rounded + 0.0).to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}

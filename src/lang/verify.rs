@@ -1,0 +1,170 @@
+//! Checks that a request makes sense for its models.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::domain::{Domain, did_you_mean};
+use super::literal::listed;
+use super::{Model, Recipe, Request, Verb, Written};
+use crate::data::find_state;
+use crate::diagnostic::{Error, Result, closest};
+use crate::ir::{Network, Variable};
+use crate::limits;
+
+/// Every network that a model is made from.
+pub(super) fn networks(model: &Model) -> Vec<&Network> {
+    match &model.recipe {
+        Recipe::Network(network) => vec![network],
+        Recipe::Select { members, .. } | Recipe::Average { members, .. } => members.iter().flat_map(networks).collect(),
+        Recipe::Search(search) => networks(&search.start),
+        Recipe::Loaded(fit) => fit.fitted.networks().into_iter().map(|(_, fit)| &*fit.network).collect(),
+    }
+}
+
+pub(super) fn has_target(model: &Model) -> bool {
+    networks(model).iter().all(|network| network.target().is_some())
+}
+
+/// Models compare only if they bin the target alike. `about_all_columns` names what needs the same of every column.
+pub(super) fn check_same_bins(models: &[Model], about_all_columns: Option<&str>) -> Result<()> {
+    let mut first: FxHashMap<&str, &Variable> = FxHashMap::default();
+    for network in models.iter().flat_map(networks) {
+        for node in
+            (0..network.nodes().len()).filter(|&node| about_all_columns.is_some() || network.target() == Some(node))
+        {
+            let variable = network.variable(node);
+            if first.entry(&variable.name).or_insert(variable).cuts == variable.cuts {
+                continue;
+            }
+            return Err(match about_all_columns {
+                Some(what) => {
+                    Error::new(format!("`{what}` cannot compare models with different bins for `{}`", variable.name))
+                        .help("give them the same bins, or use a score of the target alone, such as `supervised`")
+                }
+                None => Error::new(format!("these models have different bins for the target `{}`", variable.name))
+                    .help("bin the target once, outside the models"),
+            });
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn against_models(request: &Request, models: &[Model], domain: &Domain) -> Result<()> {
+    let check = || {
+        check_table(request, domain)?;
+        check_count(request, models)?;
+        check_repeats(request)?;
+        if matches!(request.verb, Verb::Score | Verb::Evaluate) {
+            check_same_bins(models, request.scores.iter().find(|score| score.is_joint()).map(|score| score.name()))?;
+        }
+        let mut each = models.iter().flat_map(|model| networks(model).into_iter().map(move |network| (model, network)));
+        each.try_for_each(|(model, network)| Subject { name: &model.name, network, domain }.check(request))
+    };
+    check().map_err(|error| error.at(&request.span))
+}
+
+fn check_table(request: &Request, domain: &Domain) -> Result<()> {
+    let needs_table = matches!(request.verb, Verb::Score | Verb::Estimate)
+        || request.verb == Verb::Evaluate && (request.on.is_none() || !request.options.rows.is_empty());
+    if needs_table && domain.rows.is_none() {
+        return Err(Error::new("this query needs a table, but the file has none").help("add `data \"table.csv\"`"));
+    }
+    Ok(())
+}
+
+fn check_count(request: &Request, models: &[Model]) -> Result<()> {
+    if request.to.is_some() && request.verb != Verb::Evaluate && models.len() > 1 {
+        let error = Error::new(format!("`to` writes one model's results, but this query has {} models", models.len()));
+        return Err(error.help("write one query for each model"));
+    }
+    Ok(())
+}
+
+fn check_repeats(request: &Request) -> Result<()> {
+    let mut seen = FxHashSet::default();
+    let mut names = request.of.iter().chain(request.given.iter().map(|(name, _)| name));
+    match names.find(|name| !seen.insert(&name.text)) {
+        Some(name) => Err(Error::new(format!("`{}` appears twice in this query", name.text))
+            .at(&name.span)
+            .help("a variable is either asked about with `of` or observed with `given`, and only once")),
+        None => Ok(()),
+    }
+}
+
+/// One network of a query's model.
+struct Subject<'s> {
+    name: &'s str,
+    network: &'s Network,
+    domain: &'s Domain,
+}
+
+impl Subject<'_> {
+    fn check(&self, request: &Request) -> Result<()> {
+        let asks_for_target = request.of.is_empty() && !request.given.is_empty();
+        let needs_target = matches!(request.verb, Verb::SupervisedPosterior | Verb::Predict | Verb::Evaluate)
+            || asks_for_target
+            || request.fits.iter().any(|fit| fit.is_conditional())
+            || request.scores.iter().any(|score| !score.is_joint());
+        let target = self.network.target().map(|target| self.network.variable(target));
+        if needs_target && target.is_none() {
+            return Err(self.no_target(request.verb == Verb::Posterior));
+        }
+        let mut errors = self.check_names(request);
+        if let Some(target) = target {
+            let positive = request.options.positive.iter();
+            errors.extend(positive.filter_map(|class| Some(find_state(target, &class.text).err()?.at(&class.span))));
+            if let Some((name, _)) = request.given.iter().find(|(name, _)| name.text == target.name)
+                && (asks_for_target || request.verb == Verb::SupervisedPosterior)
+            {
+                let error =
+                    Error::new(format!("the target `{}` is both asked about and given", name.text)).at(&name.span);
+                errors.push(error.help("to ask about another variable, write `posterior … of variable given …`"));
+            }
+        }
+        Error::gather(errors)
+    }
+
+    fn check_names(&self, request: &Request) -> Vec<Error> {
+        if request.of.is_empty() && request.given.is_empty() {
+            return Vec::new();
+        }
+        let nodes: FxHashMap<&str, usize> = self.variables().zip(0..).collect();
+        let node = |name: &Written| nodes.get(&*name.text).copied().ok_or_else(|| self.no_variable(name));
+        let asked = request.of.iter().map(|name| {
+            if Some(node(name)?) != self.network.target() && request.verb == Verb::SupervisedPosterior {
+                let message =
+                    format!("the supervised model has no p(x), so `of` can only be the target, not `{}`", name.text);
+                return Err(Error::new(message).at(&name.span).help("use `posterior` to ask about a feature"));
+            }
+            Ok(())
+        });
+        let given = request.given.iter().map(|(name, state)| {
+            find_state(self.network.variable(node(name)?), &state.text).map(drop).map_err(|error| error.at(&state.span))
+        });
+        asked.chain(given).filter_map(Result::err).take(limits::ERRORS + 1).collect()
+    }
+
+    fn variables(&self) -> impl Iterator<Item = &str> {
+        self.network.nodes().iter().map(|node| &*node.variable.name)
+    }
+
+    fn no_variable(&self, name: &Written) -> Error {
+        let error = self.domain.left_out(&name.text).unwrap_or_else(|| {
+            let help = closest(&name.text, self.variables());
+            let help = help.map_or_else(|| format!("its variables are {}", listed(self.variables())), did_you_mean);
+            Error::new(format!("`{}` has no variable `{}`", self.name, name.text)).help(help)
+        });
+        error.at(&name.span)
+    }
+
+    fn no_target(&self, could_use_of: bool) -> Error {
+        match &self.domain.schema.target {
+            Some(target) => Error::new(format!("`{}` does not have the target `{target}`", self.name))
+                .help(format!("its variables are {}", listed(self.variables())))
+                .suggest(target, self.variables()),
+            None if could_use_of => Error::new("this query does not say which variable it asks about")
+                .help("name it with `of`, or declare a `target`"),
+            None => Error::new("this query needs a target, but the file has none")
+                .help("name the variable to predict: `target outcome`"),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! The syntax tree.
+
+use crate::diagnostic::Span;
+
+/// A name, label or string, without its quotes.
+#[derive(Debug, Clone)]
+pub struct Word {
+    pub text: String,
+    /// Whether it stood in quotes or backticks.
+    pub quoted: bool,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Statement {
+    Data { path: Word, options: Vec<Setting> },
+    Target(Word),
+    Ignore(Vec<Word>),
+    Variable { names: Vec<Word>, states: Option<Vec<Word>>, options: Vec<Setting> },
+    Hidden { names: Vec<Word>, states: Vec<Word> },
+    Bin(Bin),
+    Use(Word),
+    Define(Definition),
+    Query(Query),
+}
+
+/// One `name = value` after `with`.
+#[derive(Debug)]
+pub struct Setting {
+    pub name: Word,
+    pub value: Expr,
+}
+
+#[derive(Debug)]
+pub struct Bin {
+    pub columns: Vec<Expr>,
+    pub rule: BinRule,
+}
+
+#[derive(Debug)]
+pub enum BinRule {
+    At(Vec<Expr>),
+    Into(Expr),
+    Mdl,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DefinitionKind {
+    Let,
+    Model,
+    Family,
+}
+
+#[derive(Debug)]
+pub struct Definition {
+    pub kind: DefinitionKind,
+    pub name: Word,
+    pub parameters: Vec<Parameter>,
+    pub body: Body,
+    /// From the name to the end of the parameters.
+    pub signature: Span,
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: Word,
+    pub default: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub enum Body {
+    Expr(Expr),
+    Block(Vec<Step>),
+}
+
+/// A statement of a body.
+#[derive(Debug)]
+pub enum Step {
+    /// Two or more sides.
+    Arcs(Vec<Vec<Expr>>, Span),
+    /// An expression on its own, which gives a model.
+    Include(Expr),
+    /// No variables means all of them.
+    Prior {
+        variables: Vec<Expr>,
+        distribution: Call,
+    },
+    Table(Table),
+    Bin(Bin),
+    Let(Word, Expr),
+    For(Pattern, Expr, Vec<Step>),
+    If(Expr, Vec<Step>, Vec<Step>),
+}
+
+#[derive(Debug)]
+pub struct Table {
+    pub variable: Expr,
+    pub parents: Vec<Expr>,
+    pub options: Vec<Setting>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Debug)]
+pub struct Row {
+    pub labels: Vec<Word>,
+    pub cells: Vec<(Option<Word>, Expr)>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Query {
+    /// Its words, with one space between them.
+    pub verb: Word,
+    pub models: Vec<Expr>,
+    /// Each with the span of its keyword.
+    pub clauses: Vec<(Clause, Span)>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Clause {
+    Of(Vec<Word>),
+    Given(Vec<(Word, Word)>),
+    On(Word),
+    By(Vec<Word>),
+    With(Vec<Setting>),
+    To(Word),
+}
+
+/// One name, or several that take a pair apart.
+pub type Pattern = Vec<Word>;
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    Number(f64),
+    Text(String),
+    Boolean(bool),
+    Name(Word),
+    List(Vec<Expr>),
+    Pair(Box<[Expr; 2]>),
+    Comprehension(Box<Expr>, Vec<Generator>),
+    Lambda(Pattern, Box<Expr>),
+    Call(Box<Call>),
+    Index(Box<[Expr; 2]>),
+    Negate(Box<Expr>),
+    Not(Box<Expr>),
+    Binary(Operator, Box<[Expr; 2]>),
+    /// In the order written: the value, the condition, the alternative.
+    Conditional(Box<[Expr; 3]>),
+}
+
+#[derive(Debug)]
+pub enum Generator {
+    Each(Pattern, Expr),
+    Filter(Expr),
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub name: Word,
+    pub arguments: Vec<(Option<Word>, Expr)>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    In,
+    NotIn,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+}

@@ -3,11 +3,12 @@
 //! From Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), "Rank-normalization, folding, and localization".
 //! The numbers are ArviZ's, except that a single chain gets the R-hat of its two halves instead of none.
 
-use ndarray::{ArrayView2, Axis};
+use ndarray::{ArrayView2, Axis, s};
 use rayon::prelude::*;
 use statrs::function::erf::erfc_inv;
 
 use crate::math::sort::{Ranked, Sorter};
+use crate::math::vector;
 
 /// The shortest chain whose halves have a variance.
 const SHORTEST_CHAIN: usize = 4;
@@ -86,9 +87,11 @@ impl Layout {
         let (kept, half) = (self.kept(), self.half());
         columns.resize(kept * block.ncols(), 0.0);
         let starts = (0..self.chains).flat_map(|c| [c * self.chain_length, (c + 1) * self.chain_length - half]);
-        for (place, row) in starts.flat_map(|start| start..start + half).enumerate() {
-            for column in 0..block.ncols() {
-                columns[column * kept + place] = block[[row, column]];
+        for (index, start) in starts.enumerate() {
+            for (from, to) in
+                block.slice(s![start..start + half, ..]).columns().into_iter().zip(columns.chunks_mut(kept))
+            {
+                from.assign_to(&mut to[index * half..][..half]);
             }
         }
     }
@@ -96,14 +99,15 @@ impl Layout {
     /// Gives each draw the normal score of its rank, with ties at their mean rank.
     fn score(&self, sorted: &[Ranked], scored: &mut Vec<f64>) {
         scored.resize(sorted.len(), 0.0);
-        let mut first = 0;
-        while let Some(draw) = sorted.get(first) {
-            scored[draw.index] = self.scores[2 * first];
-            let ties = sorted[first + 1..].iter().take_while(|next| next.value == draw.value).count();
-            if ties > 0 {
-                sorted[first..=first + ties].iter().for_each(|tied| scored[tied.index] = self.scores[2 * first + ties]);
+        let scored = scored.as_mut_slice();
+        let (mut first, mut previous) = (0, f64::NAN);
+        for (rank, (draw, scores)) in sorted.iter().zip(self.scores.chunks(2)).enumerate() {
+            scored[draw.index] = scores[0];
+            if draw.value != previous {
+                (first, previous) = (rank, draw.value);
+            } else if sorted.get(rank + 1).is_none_or(|next| next.value != previous) {
+                sorted[first..=rank].iter().for_each(|tied| scored[tied.index] = self.scores[first + rank]);
             }
-            first += ties + 1;
         }
     }
 }
@@ -186,8 +190,16 @@ impl Variances {
 
 /// The mean over centred chains of their autocovariance at one lag.
 fn autocovariance(draws: &[f64], length: usize, lag: usize) -> f64 {
-    let products = |chain: &[f64]| ndarray::aview1(&chain[lag..]).dot(&ndarray::aview1(&chain[..length - lag]));
-    draws.chunks(length).map(products).sum::<f64>() / draws.len() as f64
+    vector::vectorised(
+        #[inline(always)]
+        || {
+            let mut total = 0.0;
+            for chain in draws.chunks(length) {
+                total += vector::dot(&chain[lag..], &chain[..length - lag]);
+            }
+            total / draws.len() as f64
+        },
+    )
 }
 
 /// Geyer's initial monotone sequence estimator. A sampler that mixes well needs only a few lags, so computing them one

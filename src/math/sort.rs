@@ -26,7 +26,10 @@ pub struct Sorter {
 impl Sorter {
     /// The values in ascending order. Any NaN comes first or last.
     pub fn sort(&mut self, values: &[f64]) -> &[Ranked] {
-        self.place_on_grid(values);
+        super::vector::vectorised(
+            #[inline(always)]
+            || self.place_on_grid(values),
+        );
         self.sort_keys();
         self.sorted.clear();
         let ranked = |&(_, index): &(u32, u32)| Ranked { value: values[index as usize], index: index as usize };
@@ -41,16 +44,19 @@ impl Sorter {
         &self.sorted
     }
 
+    #[inline(always)]
     fn place_on_grid(&mut self, values: &[f64]) {
         let (least, most) = extremes(values);
         let scale = (DIGITS * DIGITS - 1) as f64 / (most - least);
-        self.keys.clear();
+        self.keys.resize(values.len(), (0, 0));
         if scale.is_normal() && ndarray::aview1(values).sum().is_finite() {
             // Adding 2⁵² leaves the nearest integer in the low bits, which unlike a cast runs on vectors.
             let step = |value: f64| ((value - least) * scale + (1u64 << 52) as f64).to_bits() as u32;
-            self.keys.extend(values.iter().enumerate().map(|(index, &value)| (step(value), index as u32)));
+            for (index, (key, &value)) in self.keys.iter_mut().zip(values).enumerate() {
+                *key = (step(value), index as u32);
+            }
         } else {
-            self.keys.extend((0..values.len() as u32).map(|index| (0, index)));
+            self.keys.iter_mut().zip(0..).for_each(|(key, index)| *key = (0, index));
         }
     }
 
@@ -76,6 +82,7 @@ impl Sorter {
 }
 
 /// The least and the greatest value, found in independent lanes so that the loop runs on vectors.
+#[inline(always)]
 fn extremes(values: &[f64]) -> (f64, f64) {
     const LANES: usize = 8;
     let (mut least, mut most) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);

@@ -10,22 +10,22 @@ use rustc_hash::FxHashMap;
 use super::cells;
 use super::context::Context;
 use super::fitting::{self, Effort, Purpose};
-use crate::data::CsvFile;
+use crate::data::{WholeFile, write_csv_cell};
 use crate::diagnostic::{Error, Result};
 use crate::fit::{Belief, FitMethod, Fitted, NetworkFit};
+use crate::ir::Node;
 use crate::lang::{Model, Request, Script};
 use crate::results::{Answer, Simulation};
 use crate::{limits, random};
 
-const DEFAULT_ROWS: u64 = 1000;
 /// About this many cells are drawn from one random stream.
 const BLOCK_CELLS: usize = 1 << 16;
 /// Blocks drawn side by side before they are written in order.
 const BLOCKS_AT_ONCE: u64 = 32;
 
 pub(super) fn run(context: Context, script: &Script, request: &Request, model: &Model) -> Result<Answer> {
-    let row_count = request.options.rows.first().copied().unwrap_or(DEFAULT_ROWS);
-    let file = request.to.as_deref().map(CsvFile::create).transpose()?;
+    let row_count = request.options.rows[0];
+    let file = request.to.as_deref().map(WholeFile::create).transpose()?;
     let effort = Effort { draws: request.options.draws, chains: request.options.chains, purpose: Purpose::Tables };
     let fit = fitting::fit(context, model, script.rows(), FitMethod::Posterior, effort)?.fit;
     let simulator = Simulator::new(&fit.fitted);
@@ -82,13 +82,22 @@ impl<'a> Simulator<'a> {
         simulator
     }
 
-    fn write(&self, context: Context, row_count: u64, mut file: CsvFile) -> Result<()> {
-        let mut write_row = |row: &[&str]| {
-            row.iter().for_each(|cell| file.text(cell));
-            file.end_row()
+    fn write(&self, context: Context, row_count: u64, mut file: WholeFile) -> Result<()> {
+        let escape = |label: &str| {
+            let mut cell = Vec::new();
+            write_csv_cell(label, &mut cell);
+            cell.push(b',');
+            cell
         };
-        write_row(&self.columns)?;
-        self.each_row(context, row_count, write_row)?;
+        let add_line = |text: &mut Vec<u8>, cells: &[&Vec<u8>]| {
+            cells.iter().for_each(|cell| text.extend_from_slice(cell));
+            text.pop();
+            text.push(b'\n');
+        };
+        let (names, mut header) = (self.columns.iter().map(|name| escape(name)).collect::<Vec<_>>(), Vec::new());
+        add_line(&mut header, &names.iter().collect::<Vec<_>>());
+        file.write(&header)?;
+        self.each_block(context, row_count, escape, add_line, |text| file.write(&text))?;
         file.finish()
     }
 
@@ -99,41 +108,52 @@ impl<'a> Simulator<'a> {
             return Err(Error::new(message).help("add `to \"rows.csv\"`, which takes any number of rows"));
         }
         let mut rows = Vec::new();
-        self.each_row(context, row_count, |row| {
-            rows.push(row.iter().map(|&cell| cell.to_owned()).collect());
+        let add_row = |block: &mut Vec<_>, cells: &[&String]| block.push(cells.iter().copied().cloned().collect());
+        self.each_block(context, row_count, str::to_owned, add_row, |block| {
+            rows.extend(block);
             Ok(())
         })?;
         Ok(rows)
     }
 
-    fn each_row(&self, context: Context, row_count: u64, mut take: impl FnMut(&[&str]) -> Result<()>) -> Result<()> {
+    /// Draws blocks of rows in parallel, and hands them to `take` in order. Each label is made into a `cell` once,
+    /// and a variable that a row's member lacks has the empty label.
+    fn each_block<Cell: Sync, Item: Send>(
+        &self,
+        context: Context,
+        row_count: u64,
+        cell: impl Fn(&str) -> Cell,
+        add_row: impl Fn(&mut Vec<Item>, &[&Cell]) + Sync,
+        mut take: impl FnMut(Vec<Item>) -> Result<()>,
+    ) -> Result<()> {
+        let of_node = |node: &Node| node.variable.states.iter().map(|label| cell(label)).collect();
+        let of_source = |source: &Source| source.fit.network.nodes().iter().map(of_node).collect();
+        let (cells, empty): (Vec<Vec<Vec<Cell>>>, _) = (self.sources.iter().map(of_source).collect(), cell(""));
         let block_rows = BLOCK_CELLS.div_ceil(self.columns.len()) as u64;
-        let blocks = row_count.div_ceil(block_rows);
-        let draw = |block: u64| {
-            let rows = block_rows.min(row_count - block * block_rows);
-            self.block(rows as usize, &mut random::stream(context.seed, "simulate", block))
+        let draw_block = |index: u64| {
+            let rng = &mut random::stream(context.seed, "simulate", index);
+            let (mut block, mut states, mut row) = (Vec::new(), Vec::new(), vec![&empty; self.columns.len()]);
+            for _ in 0..block_rows.min(row_count - index * block_rows) {
+                let member = random::choose(rng, self.sources.iter().map(|source| source.weight));
+                self.sources[member].draw(rng, &mut states);
+                row.fill(&empty);
+                for &(node, column) in &self.sources[member].shown {
+                    row[column] = &cells[member][node][states[node]];
+                }
+                add_row(&mut block, &row);
+            }
+            block
         };
+        let blocks = row_count.div_ceil(block_rows);
         context.plan(blocks);
         for first in (0..blocks).step_by(BLOCKS_AT_ONCE as usize) {
-            let drawn: Vec<_> = (first..blocks.min(first + BLOCKS_AT_ONCE)).into_par_iter().map(draw).collect();
-            drawn.iter().flat_map(|block| block.chunks(self.columns.len())).try_for_each(&mut take)?;
-            context.advance(drawn.len() as u64);
-        }
-        Ok(())
-    }
-
-    /// The cells of some rows, end to end. A variable that a row's member lacks is empty.
-    fn block(&self, rows: usize, rng: &mut random::Stream) -> Vec<&'a str> {
-        let mut cells = vec![""; rows * self.columns.len()];
-        let mut states = Vec::new();
-        for row in cells.chunks_mut(self.columns.len()) {
-            let source = &self.sources[random::choose(rng, self.sources.iter().map(|source| source.weight))];
-            source.draw(rng, &mut states);
-            for &(node, column) in &source.shown {
-                row[column] = &source.fit.network.variable(node).states[states[node]];
+            let batch = first..blocks.min(first + BLOCKS_AT_ONCE);
+            for block in batch.into_par_iter().map(draw_block).collect::<Vec<_>>() {
+                take(block)?;
+                context.advance(1);
             }
         }
-        cells
+        Ok(())
     }
 }
 

@@ -109,7 +109,7 @@ fn a_fit_that_could_not_predict_is_refused() {
     refuses("table of `x`", &|fit| fit.tables[0] = Belief::Draws(array![[0.0, -800.0]]));
     refuses("fewer numbers", &|fit| fit.tables[3] = Belief::Fixed(vec![1.0]));
     refuses("one table for each", &|fit| fit.tables.truncate(3));
-    refuses("ordinary posterior", &|fit| fit.ordinary = None);
+    refuses("table of `y`", &|fit| fit.ordinary.as_mut().unwrap()[0] = Belief::Dirichlet(vec![f64::INFINITY, 1.0]));
     refuses("different targets", &|fit| {
         fit.network = Network::new(fit.network.nodes().to_vec(), Some(1)).unwrap().into()
     });

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Flaw;
-use crate::fit::{Belief, Fit, FitMethod, Fitted, NetworkFit};
+use crate::fit::{Belief, Fit, Fitted, NetworkFit};
 use crate::ir::Network;
 
 /// How far from 1 probabilities may sum.
@@ -17,33 +17,27 @@ fn require(holds: bool, flaw: impl FnOnce() -> Flaw) -> Result<(), Flaw> {
 }
 
 pub fn fit(fit: &Fit) -> Result<(), Flaw> {
-    mixtures(&fit.fitted, fit.by)?;
+    weights(&fit.fitted)?;
     let networks = fit.fitted.networks();
-    let targets = networks.iter().map(|(_, fit)| fit.network.target().map(|target| fit.network.variable(target)));
-    let targets: Vec<_> = targets.collect();
-    require(targets.windows(2).all(|pair| pair[0] == pair[1]), || "its members have different targets".into())?;
-    networks.iter().try_for_each(|(_, member)| network_fit(member, fit.by))
+    let targets = networks.iter().filter_map(|(_, fit)| Some(&fit.network.variable(fit.network.target()?).name));
+    require(targets.collect::<FxHashSet<_>>().len() <= 1, || "its members have different targets".into())?;
+    networks.iter().try_for_each(|(_, member)| network_fit(member))
 }
 
-fn mixtures(fitted: &Fitted, by: FitMethod) -> Result<(), Flaw> {
-    let Fitted::Mixture { members, joint } = fitted else { return Ok(()) };
-    let weights = members.iter().map(|member| member.weight);
-    let are_weights = weights.clone().all(|weight| weight > 0.0) && is_distribution(weights);
+fn weights(fitted: &Fitted) -> Result<(), Flaw> {
+    let Fitted::Mixture { members, .. } = fitted else { return Ok(()) };
+    let shares = members.iter().map(|member| member.weight);
+    let are_weights = shares.clone().all(|weight| weight > 0.0) && is_distribution(shares);
     require(are_weights, || "the weights of an average are not positive with a sum of 1".into())?;
-    require(!(*joint && by.is_conditional()), || "it mixes the joint probabilities of conditional fits".into())?;
-    members.iter().try_for_each(|member| mixtures(&member.fitted, by))
+    members.iter().try_for_each(|member| weights(&member.fitted))
 }
 
-fn network_fit(fit: &NetworkFit, by: FitMethod) -> Result<(), Flaw> {
+fn network_fit(fit: &NetworkFit) -> Result<(), Flaw> {
     let network = &*fit.network;
     let variables = || network.nodes().iter().map(|node| &node.variable);
     require(all_differ(variables().map(|variable| &variable.name)), || "two variables have one name".into())?;
     for variable in variables() {
         require(all_differ(variable.states.iter()), || format!("two states of `{}` have one label", variable.name))?;
-    }
-    if by.is_conditional() {
-        require(network.target().is_some(), || "a conditional fit has no target".into())?;
-        require(fit.ordinary.is_some(), || "a conditional fit lacks its ordinary posterior".into())?;
     }
     let has_chains = fit.diagnostics.is_none_or(|diagnostics| diagnostics.chains > 0);
     require(has_chains, || "a sampled fit has no chains".into())?;

@@ -20,6 +20,8 @@ mod states;
 mod stream;
 mod summary;
 mod table;
+#[cfg(test)]
+mod tests;
 mod text;
 mod write;
 
@@ -34,8 +36,8 @@ pub(crate) use stream::Stream;
 pub use summary::{ColumnRole, ColumnSummary, TableSummary};
 pub(crate) use table::Table;
 pub(crate) use text::{decode, quote};
-pub use write::{discard_unfinished_files, write_csv_cell};
 pub(crate) use write::{CsvFile, WholeFile};
+pub use write::{discard_unfinished_files, write_csv_cell};
 
 /// The code of a missing cell in a block of rows.
 pub(crate) const MISSING: u16 = u16::MAX;

@@ -72,7 +72,7 @@ pub fn find_delimiter(sample: &[u8], expected: &Expected, fallback: &'static Enc
             b',' => share.max(400),
             _ => share,
         };
-        let fitting = rows.iter().filter(|row| delimiter != SPACES || row.cells.len() + 1 >= width && share > 400);
+        let fitting = rows.iter().filter(|row| delimiter != SPACES || (row.cells.len() + 1 >= width.max(3) && share > 400));
         let matches = fitting.map(|row| row.matches(expected)).max().unwrap_or(0);
         // Decimal commas can make commas as regular as the real delimiter.
         (matches, share, matches!(delimiter, b'\t' | b';'), width)
@@ -91,7 +91,7 @@ pub fn count_titles(rows: &[Early], expected: &Expected) -> usize {
         let is_index_and_name = used == 2 && row.names.len() == 2 && row.names[0].is_empty();
         let is_comment = row.names[0].starts_with('#') && row.cells.len() != width;
         let mut gaps = rows.iter().skip(index + 1).take(5).filter(|row| row.after_blank);
-        let stands_apart = (row.filled() + 1 < used || row.cells.len() != width)
+        let stands_apart = (row.filled() + 1 < used || (row.filled() != used && row.cells.len() != width))
             && gaps.next().is_some_and(|next| next.filled() + 1 >= used);
         (2 * row.filled() <= used && !is_index_and_name) || is_comment || stands_apart
     };

@@ -1,0 +1,198 @@
+//! Every way of saving one table gives the same cells, and a broken file names its fault.
+
+use std::io::{Cursor, Write};
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+const CLEAN: &str = "región,dose,y\nMálaga,1.5,well\n\"North, far\",2,ill\nMálaga,?,ill\n";
+const CELLS: [&str; 3] = ["región: Málaga|North, far|Málaga", "dose: 1.5|2|·", "y: well|ill|ill"];
+const ARFF: &str = "% a comment\n@RELATION r\n@attribute región {Málaga, 'North, far', unused}\n\
+    @attribute 'dose' real\n@Attribute y{well,ill}\n\n@data\nMálaga, 1.5, well % note\n'North\\, far',2.0,ill\n{1 ?, 2 ill}\n";
+
+#[track_caller]
+fn assert_clean(bytes: impl AsRef<[u8]>) {
+    for schema in [target_y(), Schema::default()] {
+        let loaded = load(&bytes, &schema);
+        assert_eq!(loaded.cells(), CELLS, "{}", bytes.as_ref().escape_ascii());
+        assert_eq!(loaded.warnings(), [""; 0]);
+    }
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn delimiters_and_line_ends() {
+    assert_clean(CLEAN);
+    assert_clean(CLEAN.trim_end());
+    assert_clean(CLEAN.replace('\n', "\r\n"));
+    assert_clean(CLEAN.replace('\n', "\r"));
+    for delimiter in [";", "\t", "|", "   ", " , "] {
+        assert_clean(CLEAN.replace(',', delimiter).replace(&format!("North{delimiter}"), "North,"));
+    }
+    assert_clean("sep=;\r\nregión;dose;y\r\nMálaga;1,5;well\r\nNorth, far;2;ill\r\nMálaga;;ill\r\n");
+}
+
+#[test]
+fn encodings_and_compression() {
+    let marked = format!("\u{feff}{CLEAN}");
+    assert_clean(&marked);
+    for text in [CLEAN, &marked] {
+        assert_clean(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+        assert_clean(text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
+    }
+    assert_clean(encoding_rs::WINDOWS_1252.encode(CLEAN).0);
+    assert_clean(CLEAN.replacen('á', "a\u{301}", 1).replace('ó', "o\u{301}"));
+    assert_clean(gzip(CLEAN.as_bytes()));
+    let russian = Schema { encoding: Some("cp1251".into()), ..target_y() };
+    assert_eq!(load(encoding_rs::WINDOWS_1251.encode("y\nда\nнет\n").0, &russian).cells(), ["y: да|нет"]);
+}
+
+#[test]
+fn titles_gaps_and_indexes() {
+    for title in ["Clinic export\n", "Clinic export,,\n,,\n", "Clinic, 2024\n\n", "# a, b, c, d\n# e\n", "\n\n"] {
+        assert_clean(format!("{title}{CLEAN}"));
+    }
+    assert_clean(CLEAN.replace('\n', "\n\n,,\n"));
+    assert_clean(CLEAN.replace('\n', ",,\n"));
+    assert_clean(CLEAN.replacen('\n', ",\n", 1));
+    assert_clean(CLEAN.lines().map(|line| format!(",{line}\n")).collect::<String>());
+    for corner in [",", "Unnamed: 0,", ""] {
+        assert_clean(
+            CLEAN.lines().zip([corner, "0,", "1,", "2,"]).map(|(line, id)| format!("{id}{line}\n")).collect::<String>(),
+        );
+    }
+}
+
+#[test]
+fn a_table_without_a_header_or_with_one_column() {
+    let schema = Schema { header: Some(false), ..Schema::default() };
+    assert_eq!(load("1,5;a\n2,5;b\n", &schema).cells(), ["c1: 1.5|2.5", "c2: a|b"]);
+    assert_eq!(load("y\nNew York\nSan Jose\nEl Paso\n", &target_y()).cells(), ["y: New York|San Jose|El Paso"]);
+    assert_eq!(load("1,2\n3,4\n5,6\n", &Schema::default()).warnings(), ["numeric-header"]);
+}
+
+#[test]
+fn arff_reads_like_csv() {
+    assert_clean(ARFF.replace("2.0", "2"));
+    let schema = target_y();
+    assert_refused(ARFF.replace("1.5, well", "1.5, fine"), &schema, "line 8, column `y`: `fine` is not one of");
+    assert_refused(ARFF.replace("1.5, well", "1.5"), &schema, "line 8: the row has 2 cells");
+    assert_refused(ARFF.replace("well %", "well, {3} %"), &schema, "weights");
+    assert_refused(ARFF.replace("real", "relational"), &schema, "line 4");
+    assert_refused(ARFF.replace("{1 ?", "{7 ?"), &schema, "line 10");
+}
+
+/// A workbook with one sheet for each (name, rows), whose cells are separated by `|`.
+fn workbook(sheets: &[(&str, &[&str])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let mut add = |name: &str, text: String| {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(text.as_bytes()).unwrap();
+    };
+    let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+    let link =
+        |id: &str, kind: &str, to: &str| format!(r#"<Relationship Id="{id}" Type="{kinds}/{kind}" Target="{to}"/>"#);
+    let (mut list, mut links) = (String::new(), String::new());
+    for (name, rows) in sheets {
+        let mut data = String::new();
+        for (row, number) in rows.iter().zip(2..) {
+            let cell = |(text, letter): (&str, char)| match text.parse::<f64>() {
+                Ok(_) => format!(r#"<c r="{letter}{number}"><v>{text}</v></c>"#),
+                Err(_) => format!(r#"<c r="{letter}{number}" t="inlineStr"><is><t>{text}</t></is></c>"#),
+            };
+            data += &format!(r#"<row r="{number}">{}</row>"#, row.split('|').zip('B'..).map(cell).collect::<String>());
+        }
+        add(&format!("xl/worksheets/{name}.xml"), format!("<worksheet><sheetData>{data}</sheetData></worksheet>"));
+        list += &format!(r#"<sheet name="{name}" r:id="{name}"/>"#);
+        links += &link(name, "worksheet", &format!("worksheets/{name}.xml"));
+    }
+    add("_rels/.rels", format!("<Relationships>{}</Relationships>", link("book", "officeDocument", "xl/workbook.xml")));
+    add("xl/workbook.xml", format!(r#"<workbook xmlns:r="{kinds}"><sheets>{list}</sheets></workbook>"#));
+    add("xl/_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>"));
+    archive.finish().unwrap().into_inner()
+}
+
+#[test]
+fn workbooks() {
+    let rows = ["Title", "región|dose|y", "Málaga|1.5000000000000002|well", "North, far|2|ill", "Málaga||ill"];
+    let book = workbook(&[("Blank", &[]), ("Data", &rows), ("Other", &["y", "a", "b"])]);
+    assert_clean(&book);
+    let sheet = |name: &str| Schema { sheet: Some(name.into()), ..target_y() };
+    assert_eq!(load(&book, &sheet("Other")).cells(), ["y: a|b"]);
+    assert!(load(&book, &sheet("Data")).rows.table().place(0).ends_with("row 4"));
+    assert_refused(&book, &sheet("Dta"), "it has `Blank`, `Data`, `Other`");
+    assert_refused(&book[..book.len() / 2], &target_y(), "cannot be read as an xlsx workbook");
+}
+
+#[test]
+fn broken_files_name_the_place() {
+    for (text, words) in [
+        ("a,b,y\nu,v,p\n\nu,q\nu,v,q\n", "t.csv, line 4: the row has 2 cells, but the table has 3 columns"),
+        ("a,y\n\"u\nv\",p\nu,q,r\nu,p\n", "line 4: the row has 3 cells"),
+        ("a,y,a\nu,p,v\n", "line 1: the name `a` is repeated, in columns 1 and 3"),
+        ("a,y\nu,p\n\u{feff}a,y\nv,q\n", "line 3: the header is repeated"),
+        ("a,y\nu,p\nu,\"q\nv,p\n", "line 3: the quote that opens column 2 is never closed"),
+        ("a,y\n\"u,p\n\"v\",q\n", "line 2: the quote that opens column 1"),
+        ("a,y\nu,p\nv,p\n", "line 2, column `y`: the target has only one class"),
+        ("a,y\nu,\nv,?\n", "missing in every row"),
+        ("a,y\n", "no rows"),
+        ("\n \n", "is empty"),
+        ("\0\u{1}\0\0binary\0\0", "not a table"),
+    ] {
+        assert_refused(text, &target_y(), words);
+    }
+    assert_refused(&gzip(CLEAN.as_bytes())[..30], &target_y(), "cut short");
+    assert_refused(CLEAN, &Schema { encoding: Some("klingon".into()), ..target_y() }, "unknown encoding");
+}
+
+#[test]
+fn a_line_end_may_straddle_two_reads() {
+    let table = load(format!("x,y\r\n{}", "a,p\r\nb,q\r\n".repeat(40_000)), &target_y()).rows;
+    assert!(table.table().place(79_999).ends_with("line 80001"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn what_the_csv_crate_writes_is_read_back(
+        rows in prop::collection::vec(prop::array::uniform3("[k-m]([k-m,;\"\n é]{0,12}[k-m\"])?"), 1..8),
+        delimiter in prop::sample::select(&b",;\t|"[..]),
+    ) {
+        let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
+        writer.write_record(["a", "b", "c"]).unwrap();
+        rows.iter().for_each(|row| writer.write_record(row).unwrap());
+        let column = |(name, at): (&str, usize)| {
+            format!("{name}: {}", rows.iter().map(|row| row[at].as_str()).collect::<Vec<_>>().join("|"))
+        };
+        let expected: Vec<String> = ["a", "b", "c"].into_iter().zip(0..).map(column).collect();
+        prop_assert_eq!(load(writer.into_inner().unwrap(), &Schema::default()).cells(), expected);
+    }
+
+    #[test]
+    fn mutated_text_is_refused_or_has_a_state_or_a_gap_in_every_cell(
+        text in prop::sample::select(vec![ARFF, CLEAN]),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), 0..4usize, "[ 02a{}%@,;'\"\\\\\n\té?]{0,2}"), 1..5),
+    ) {
+        let mut bytes = text.as_bytes().to_vec();
+        for (place, removed, inserted) in edits {
+            let start = place.index(bytes.len());
+            bytes.splice(start..bytes.len().min(start + removed), inserted.bytes());
+        }
+        match try_load(bytes, &target_y()) {
+            Ok(loaded) => for column in loaded.rows.table().columns() {
+                let variable = loaded.variable(column);
+                let counted: f64 = loaded.rows.counts(&[&variable]).unwrap().iter().sum();
+                prop_assert_eq!(counted as u64 + loaded.rows.missing(&variable), loaded.rows.total());
+            },
+            Err(error) => prop_assert!(error.to_string().contains("t.csv"), "{}", error),
+        }
+    }
+}

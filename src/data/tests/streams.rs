@@ -1,0 +1,92 @@
+//! New tables read under a fit's variables, and the files that are written.
+
+use super::*;
+use crate::data::{Block, CsvFile, Stream, WholeFile, bins};
+
+/// The whole stream as one block.
+fn drain(bytes: impl AsRef<[u8]>, schema: &Schema, variables: &[&Variable], log: &Log) -> Result<Block> {
+    with_file(bytes, |origin| {
+        let mut stream = Stream::open(origin, schema, variables, true, log)?;
+        let (mut all, mut block) = (Block::default(), Block::default());
+        (all.columns, all.carried) = (vec![Vec::new(); variables.len()], vec![Vec::new(); stream.carried().len()]);
+        while stream.next_block(&mut block, log)? {
+            all.columns.iter_mut().zip(&block.columns).for_each(|(all, more)| all.extend(more));
+            all.carried.iter_mut().zip(&block.carried).for_each(|(all, more)| all.extend_from_slice(more));
+            all.weights.extend(&block.weights);
+        }
+        Ok(all)
+    })
+}
+
+fn labelled(name: &str, states: &[&str]) -> Variable {
+    Variable::labelled(name, states.iter().map(ToString::to_string).collect())
+}
+
+#[test]
+fn columns_are_matched_by_name_and_what_is_new_counts_as_missing() {
+    let (colour, size, y) =
+        (labelled("colour", &["NA", "red"]), labelled("size", &["big"]), labelled("y", &["p", "q"]));
+    let (age, log) = (bins::variable("age", vec![30.5]), Log::default());
+    let text = "id;Age;colour\n7;30,6;RED\nNA;<30.5;blue\n9;?;blue\n10;1;NA\n";
+    let block = drain(text, &target_y(), &[&y, &colour, &size, &age], &log).unwrap();
+    assert_eq!(block.columns, [[MISSING; 4], [1, MISSING, MISSING, 0], [MISSING; 4], [1, 0, MISSING, 0]]);
+    assert_eq!(block.carried, [["7", "NA", "9", "10"]]);
+    let warnings = log.warnings();
+    assert_eq!(warnings.len(), 2);
+    assert!(warnings[0].message.contains("no column `size`"));
+    assert!(warnings[1].message.contains("column `colour` has `blue`, never seen in training, in 2 rows"));
+    assert!(
+        drain("a,b\n1,x\n", &target_y(), &[&colour], &log).unwrap_err().to_string().contains("none of the model's")
+    );
+}
+
+#[test]
+fn a_long_stream_agrees_with_the_table() {
+    let text = format!("n,x,y\n{}", (0..20_000).map(|n| format!("{},{n}.5,{}\n", n % 3, n % 2)).collect::<String>());
+    let schema = Schema { count: Some("n".into()), ..target_y() };
+    let loaded = load(&text, &schema);
+    let (x, y) = (loaded.variable("x"), loaded.variable("y"));
+    let block = drain(&text, &schema, &[&x, &y], &loaded.log).unwrap();
+    assert_eq!(block.columns, [loaded.rows.states(&x).unwrap(), loaded.rows.states(&y).unwrap()]);
+    assert_eq!(block.weights, loaded.rows.weights().unwrap());
+}
+
+#[test]
+fn written_labels_cannot_run_and_read_back_unchanged() {
+    let labels = ["=1+1", "@sum", "-a", "+b", "'=c", "'d", "NA", "?", "-2.5", "-", "a,\"b\"\nc", "e;=f", "'NA"];
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.csv");
+    let mut file = CsvFile::create(&path).unwrap();
+    for label in ["=x"].iter().chain(&labels).chain(&labels) {
+        file.text(label);
+        file.end_row().unwrap();
+    }
+    file.finish().unwrap();
+    for record in csv::ReaderBuilder::new().has_headers(false).from_path(&path).unwrap().records() {
+        let cell = &record.unwrap()[0];
+        assert!(!cell.starts_with(['=', '@', '+', '-']) || cell == "-2.5" || cell == "-", "{cell}");
+    }
+    let loaded = load(std::fs::read(&path).unwrap(), &Schema::default());
+    assert_eq!(loaded.cells(), [format!("=x: {}", labels.repeat(2).join("|"))]);
+}
+
+#[test]
+fn a_file_appears_whole_or_not_at_all() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.csv");
+    let state = || (std::fs::read_to_string(&path).unwrap(), std::fs::read_dir(folder.path()).unwrap().count());
+    std::fs::write(&path, "old").unwrap();
+    let ordinary = std::fs::metadata(&path).unwrap().permissions();
+    WholeFile::create(&path).unwrap().write(&[b'x'; 1 << 17]).unwrap();
+    assert_eq!(state(), ("old".into(), 1));
+
+    std::fs::remove_file(&path).unwrap();
+    let mut file = CsvFile::create(&path).unwrap();
+    [2.0, -0.1, 1e-300, f64::NAN].into_iter().for_each(|number| file.number(number));
+    ["NA", "=1"].into_iter().for_each(|cell| file.copy(cell));
+    file.end_row().and_then(|()| file.finish()).unwrap();
+    assert_eq!(state(), ("2,-0.1,1e-300,,NA,'=1\n".into(), 1));
+    assert_eq!(std::fs::metadata(&path).unwrap().permissions(), ordinary);
+    let error = WholeFile::create(&folder.path().join("no/out.csv")).err().unwrap();
+    assert!(error.to_string().contains("its folder does not exist"));
+}

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use super::rows::{Coding, lock};
+use super::coding::Coding;
+use super::rows::lock;
 use super::{MISSING, Rows};
 use crate::diagnostic::{Error, Result};
 use crate::ir::Variable;
@@ -41,11 +42,11 @@ impl Rows {
             return Ok(self.count(&codings, cells));
         }
         let key: Vec<u64> = codings.iter().map(|coding| coding.id).collect();
-        if let Some(table) = lock(&self.count_cache().0).tables.get(&key) {
+        if let Some(table) = lock(&self.caches().counts.0).tables.get(&key) {
             return Ok(table.clone());
         }
         let table = self.count(&codings, cells);
-        let mut cached = lock(&self.count_cache().0);
+        let mut cached = lock(&self.caches().counts.0);
         if cached.cells > MOST_CELLS_CACHED {
             *cached = Cached::default();
         }

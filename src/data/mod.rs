@@ -7,6 +7,7 @@
 mod bins;
 mod builder;
 mod classify;
+mod coding;
 mod column;
 mod counts;
 mod dictionary;
@@ -15,6 +16,7 @@ mod labels;
 mod number;
 mod read;
 mod rows;
+mod shapes;
 mod split;
 mod states;
 mod stream;
@@ -23,6 +25,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod variables;
 mod write;
 
 use std::path::PathBuf;

@@ -1,24 +1,21 @@
 //! Seeded orders, samples and folds. A counted row is treated as that many rows, without making them.
 
-use std::cmp::Reverse;
-
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
-use rustc_hash::FxHashMap;
 
-use super::column::{Cells, Meanings};
-use super::text::{plural, quote};
+use super::text::plural;
 use super::{Binning, MISSING, Rows};
 use crate::diagnostic::{Error, Result};
 use crate::ir::Variable;
+use crate::limits;
 use crate::random::{self, Stream};
 
 /// Counts are multiplied out into about this many rows at most.
 const MOST_EXPANDED: u64 = 1 << 20;
 
 /// A position in a selection, and how many of its occurrences are meant.
-type Share = (usize, u64);
+pub(super) type Share = (usize, u64);
 
 impl Rows {
     /// The same rows in a seeded random order. Past a million rows, a counted row's occurrences move in runs.
@@ -82,8 +79,8 @@ impl Rows {
             let message = format!("{folds} folds are too many for {} with a target", plural(labelled, "row"));
             return Err(Error::new(message).help("ask for fewer with `folds = …`"));
         }
-        if folds.saturating_mul(self.len()) > crate::limits::FOLD_ROWS || folds > crate::limits::FOLDS {
-            let (rows, most, product) = (self.len(), crate::limits::FOLDS, crate::limits::FOLD_ROWS);
+        if folds.saturating_mul(self.len()) > limits::FOLD_ROWS || folds > limits::FOLDS {
+            let (rows, most, product) = (self.len(), limits::FOLDS, limits::FOLD_ROWS);
             let message = format!(
                 "{folds} folds of {rows} rows pass the limit of {most} folds, or of {product} folds times rows"
             );
@@ -128,67 +125,6 @@ impl Rows {
             }
         }
         dealt
-    }
-
-    /// Gives each group, largest first, to the fold that is shortest of the group's classes.
-    fn deal_groups(&self, classes: &[u16], folds: usize, column: &str, rng: &mut Stream) -> Result<Vec<Vec<Share>>> {
-        let mut groups = self.groups(column)?;
-        let labelled = |group: &[Share]| -> Vec<(usize, f64)> {
-            let known = group.iter().filter(|&&(at, _)| classes[at] != MISSING);
-            known.map(|&(at, weight)| (usize::from(classes[at]), weight as f64)).collect()
-        };
-        let usable = groups.iter().filter(|group| !labelled(group).is_empty()).count();
-        if usable < folds {
-            let message =
-                format!("column {} has {}, too few for {folds} folds", quote(column), plural(usable as u64, "group"));
-            return Err(Error::new(message).help("a group stays in one fold, so ask for fewer with `folds = …`"));
-        }
-        groups.shuffle(rng);
-        groups
-            .sort_by_cached_key(|group| Reverse(labelled(group).iter().map(|&(_, weight)| weight as u64).sum::<u64>()));
-        let mut totals =
-            vec![0.0; classes.iter().filter(|&&class| class != MISSING).max().map_or(0, |&last| usize::from(last) + 1)];
-        groups.iter().flat_map(|group| labelled(group)).for_each(|(class, weight)| totals[class] += weight);
-        let (mut dealt, mut loads) = (vec![Vec::new(); folds], vec![vec![0.0; totals.len()]; folds]);
-        for group in groups {
-            let members = labelled(&group);
-            let crowding = |fold: usize| {
-                let overlap: f64 =
-                    members.iter().map(|&(class, weight)| weight * loads[fold][class] / totals[class]).sum();
-                (overlap, dealt[fold].len())
-            };
-            let by_crowding = (0..folds).map(|fold| (crowding(fold), fold));
-            let fold = by_crowding
-                .min_by(|(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))
-                .map_or(0, |(_, fold)| fold);
-            members.into_iter().for_each(|(class, weight)| loads[fold][class] += weight);
-            dealt[fold].extend(group);
-        }
-        Ok(dealt)
-    }
-
-    /// The rows of each value of a column, in order of appearance.
-    fn groups(&self, column: &str) -> Result<Vec<Vec<Share>>> {
-        let table = self.table();
-        let Some(Cells::Coded { codes, meanings, .. }) = table.column(column).map(|column| &column.cells) else {
-            let error = Error::new(format!("{} has no column {} to group by", table.source.name, quote(column)));
-            return Err(error.suggest(column, table.header().iter().map(String::as_str)));
-        };
-        let (mut groups, mut index) = (Vec::<Vec<Share>>::new(), FxHashMap::default());
-        for (position, (row, weight)) in self.entries().enumerate() {
-            let key = match meanings {
-                Meanings::Labels { of_code, .. } => of_code[codes.get(row)].map(u64::from),
-                Meanings::Numbers(of_code) => Some(of_code[codes.get(row)]).filter(|x| !x.is_nan()).map(f64::to_bits),
-            };
-            let key = key.ok_or_else(|| {
-                Error::new(format!("{}, column {}: the group is missing", table.place(row), quote(column)))
-                    .help("give every row a group")
-            })?;
-            let group = *index.entry(key).or_insert(groups.len());
-            groups.resize_with(groups.len().max(group + 1), Vec::new);
-            groups[group].push((position, weight));
-        }
-        Ok(groups)
     }
 }
 

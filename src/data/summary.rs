@@ -1,6 +1,11 @@
 //! What was read, for display.
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
+
+use super::Rows;
+use super::column::Column;
+use crate::ir::Variable;
 
 /// What was read, for display.
 #[derive(Debug, Clone, Serialize)]
@@ -53,4 +58,31 @@ pub enum ColumnRole {
     Identifier,
     /// Left out because it is empty, or holds dates or too many labels.
     Unusable,
+}
+
+impl Rows {
+    /// `variables` are the file-level variables of the columns.
+    pub fn summary(&self, variables: &[Variable]) -> TableSummary {
+        let table = self.table();
+        let by_name: FxHashMap<&str, &Variable> =
+            variables.iter().map(|variable| (&*variable.name, variable)).collect();
+        let describe = |column: &Column| {
+            let variable = by_name.get(&*column.name).filter(|_| column.is_variable());
+            ColumnSummary {
+                name: column.name.clone(),
+                role: column.role,
+                states: variable.map_or_else(Vec::new, |variable| variable.states.clone()),
+                counts: variable.map_or_else(Vec::new, |variable| self.lenient_coding(variable).totals.clone()),
+                missing: variable.map_or(0, |variable| self.missing(variable)),
+                markers: variable.map_or_else(Vec::new, |_| column.markers.clone()),
+            }
+        };
+        TableSummary {
+            source: table.source.name.clone(),
+            format: table.format.clone(),
+            rows: self.total(),
+            target: table.target.clone(),
+            columns: table.all_columns.iter().map(describe).collect(),
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! A whole table in memory.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::builder::{ColumnBuilder, Context};
@@ -19,7 +21,7 @@ pub(crate) struct Table {
     pub(super) target: Option<String>,
     pub(super) all_columns: Vec<Column>,
     /// How often each row occurs, which may be never.
-    pub(super) weights: Option<Vec<u64>>,
+    pub(super) weights: Option<Arc<Vec<u64>>>,
     pub(super) rows: usize,
     header: Vec<String>,
     index: FxHashMap<String, usize>,
@@ -71,7 +73,7 @@ impl Table {
             markers: schema.markers.clone(),
             rows: lines.rows,
             all_columns,
-            weights,
+            weights: weights.map(Arc::new),
             header,
             lines,
         })

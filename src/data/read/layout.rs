@@ -72,7 +72,8 @@ pub fn find_delimiter(sample: &[u8], expected: &Expected, fallback: &'static Enc
             b',' => share.max(400),
             _ => share,
         };
-        let fitting = rows.iter().filter(|row| delimiter != SPACES || (row.cells.len() + 1 >= width.max(3) && share > 400));
+        let fitting =
+            rows.iter().filter(|row| delimiter != SPACES || (row.cells.len() + 1 >= width.max(3) && share > 400));
         let matches = fitting.map(|row| row.matches(expected)).max().unwrap_or(0);
         // Decimal commas can make commas as regular as the real delimiter.
         (matches, share, matches!(delimiter, b'\t' | b';'), width)

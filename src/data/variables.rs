@@ -1,0 +1,87 @@
+//! A column as a variable: its labels, or bins learned on a selection of rows.
+
+use super::bins::{self, DEFAULT_BINS, Histogram};
+use super::column::{Cells, Column, Meanings};
+use super::rows::lock;
+use super::text::quote;
+use super::{Binning, MISSING, Rows};
+use crate::diagnostic::{Error, Result};
+use crate::ir::Variable;
+use crate::limits;
+
+impl Rows {
+    /// The variable of a column. Labels come from the whole table; cut points are learned on these rows alone.
+    /// `binning` is ignored for a column that is not numeric.
+    pub fn variable(&self, column: &str, binning: &Binning) -> Result<Variable> {
+        let table = self.table();
+        let found = table.column(column).filter(|column| column.is_variable());
+        let found =
+            found.ok_or_else(|| Error::new(format!("{} is not a variable of {}", quote(column), table.source.name)))?;
+        if let Cells::Coded { meanings: Meanings::Labels { states, .. }, .. } = &found.cells {
+            return Ok(Variable::labelled(column, states.clone()));
+        }
+        let cached =
+            |known: &Vec<(Binning, Variable)>| Some(known.iter().find(|(other, _)| other == binning)?.1.clone());
+        if let Some(variable) = lock(&self.caches().variables).get(column).and_then(cached) {
+            return Ok(variable);
+        }
+        let variable = bins::variable(column, self.cuts(found, binning)?);
+        lock(&self.caches().variables).entry(column.into()).or_default().push((binning.clone(), variable.clone()));
+        Ok(variable)
+    }
+
+    fn cuts(&self, column: &Column, binning: &Binning) -> Result<Vec<f64>> {
+        let name = quote(&column.name);
+        let too_many = || Error::new(format!("the bins of {name} pass the limit of {} states", limits::STATES));
+        match binning {
+            Binning::Default => Ok(self.histogram(column).equal_frequency(DEFAULT_BINS)),
+            Binning::Into(bins) if *bins > limits::STATES => Err(too_many()),
+            Binning::Into(bins) => Ok(self.histogram(column).equal_frequency(*bins)),
+            Binning::At(cuts) if cuts.len() >= limits::STATES => Err(too_many()),
+            Binning::At(cuts) if cuts.iter().all(|cut| cut.is_finite()) && cuts.is_sorted_by(|a, b| a < b) => {
+                Ok(cuts.clone())
+            }
+            Binning::At(_) => Err(Error::new(format!("the cut points of {name} must be finite and increasing"))),
+            Binning::Mdl => {
+                let target =
+                    self.table().target.as_ref().filter(|&target| *target != column.name).ok_or_else(|| {
+                        Error::new(format!("binning {name} by `mdl` needs another column as the target"))
+                            .help("use `into` or `at`")
+                    })?;
+                self.cuts_by_class(column, &self.variable(target, &Binning::Default)?)
+            }
+        }
+    }
+
+    fn cuts_by_class(&self, column: &Column, target: &Variable) -> Result<Vec<f64>> {
+        let rows = self.numbers(column).into_iter().zip(self.states(target)?).zip(self.entries());
+        let points = rows.map(|((number, class), (_, weight))| (number, class, weight));
+        let complete = points.filter(|&(number, class, _)| !number.is_nan() && class != MISSING);
+        Ok(bins::minimum_description_length(complete.collect(), target.size()))
+    }
+
+    /// Each row's number in a numeric column, NaN where it is missing.
+    fn numbers(&self, column: &Column) -> Vec<f64> {
+        let (pick, mut numbers) = (self.pick(0..self.len()), Vec::new());
+        match &column.cells {
+            Cells::Coded { codes, meanings: Meanings::Numbers(of_code), .. } => {
+                codes.translate(&pick, of_code, &mut numbers)
+            }
+            Cells::Numbers(all) => pick.gather(all, &mut numbers, |number| number),
+            Cells::Coded { .. } | Cells::Dropped => {}
+        }
+        numbers
+    }
+
+    fn histogram(&self, column: &Column) -> Histogram {
+        match (&column.cells, self.weights()) {
+            (Cells::Coded { meanings: Meanings::Numbers(of_code), .. }, _) => {
+                Histogram::weighted(of_code.iter().copied().zip(self.tally(column)).collect())
+            }
+            (_, Some(weights)) => {
+                Histogram::weighted(self.numbers(column).into_iter().zip(weights.iter().copied()).collect())
+            }
+            (_, None) => Histogram::unweighted(self.numbers(column)),
+        }
+    }
+}

@@ -52,3 +52,5 @@ pub const FOLDS: usize = 100_000;
 pub const FOLD_ROWS: usize = 1_000_000_000;
 /// Bytes in one BIF file.
 pub const BIF_BYTES: usize = 1 << 30;
+/// Rows times variables, for the prequential score of a table whose holes call for particles.
+pub const PARTICLE_CELLS: u64 = 200_000_000;

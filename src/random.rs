@@ -50,3 +50,15 @@ pub fn choose(rng: &mut Stream, weights: impl Iterator<Item = f64> + Clone) -> u
     }
     chosen
 }
+
+/// Systematic resampling: `count` ascending indices in proportion to `weights`, from one uniform `offset`.
+pub fn systematic(offset: f64, weights: &[f64], count: usize) -> impl Iterator<Item = usize> {
+    let (mut index, mut reach) = (0, weights[0]);
+    (0..count).map(move |draw| {
+        while reach < (draw as f64 + offset) / count as f64 && index + 1 < weights.len() {
+            index += 1;
+            reach += weights[index];
+        }
+        index
+    })
+}

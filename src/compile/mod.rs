@@ -1,5 +1,18 @@
 //! A network and its rows to counts, closures, coordinates and elimination plans.
 
+mod coordinates;
+mod curvature;
+mod density;
 pub mod eliminate;
+mod expand;
+mod likelihood;
+mod rows;
+mod softmax;
 #[cfg(test)]
 pub mod testing;
+#[cfg(test)]
+mod tests;
+
+pub use density::{Density, Scratch};
+pub use likelihood::{Closure, LOG_ZERO, Likelihood, Tape};
+pub use rows::for_each_row;

@@ -3,7 +3,8 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use crate::data::MISSING;
+use crate::data::{MISSING, Origin, Rows, Schema, Table};
+use crate::diagnostic::Log;
 use crate::ir::{Cpt, Network, Node, Variable};
 use crate::random::{Stream, log_dirichlet};
 
@@ -56,4 +57,17 @@ pub fn with(row: &[u16], node: usize, state: u16) -> Vec<u16> {
     let mut row = row.to_vec();
     row[node] = state;
     row
+}
+
+/// Coded rows as a table, read as a user's would be.
+pub fn table_of(network: &Network, rows: &[Vec<u16>]) -> Rows {
+    let variables = || network.nodes().iter().map(|node| &node.variable);
+    let label = |(variable, &state): (&Variable, &u16)| variable.states.get(usize::from(state)).map_or("?", |s| s).to_owned();
+    let origin = Origin::Memory {
+        header: variables().map(|variable| variable.name.clone()).collect(),
+        rows: rows.iter().map(|row| variables().zip(row).map(label).collect()).collect(),
+    };
+    let declared = variables().map(|variable| (variable.name.clone(), Some(variable.states.clone()))).collect();
+    let table = Table::read(&origin, &Schema { declared, ..Schema::default() }, &Log::default()).unwrap();
+    Rows::all(table.into())
 }

@@ -1,4 +1,20 @@
-//! The generic backend. It has never heard of a network.
+//! The generic backend: optimiser, sampler, evidence estimators and diagnostics. It has never heard of a network.
 
+mod anneal;
+mod approximate;
+mod blocks;
 pub mod convergence;
+mod density;
+mod gaussian;
+mod lbfgs;
+mod nuts;
 pub mod psis;
+mod sample;
+mod triangle;
+
+pub use anneal::{Evidence, evidence};
+pub use approximate::{Approximation, Mode, find_mode, widen};
+pub use blocks::{BlockMatrix, Sparse};
+pub use density::{LogDensity, Meter, Parts};
+pub use gaussian::Gaussian;
+pub use sample::{Demand, Sample, sample};

@@ -25,3 +25,14 @@ pub fn variance(values: &[f64]) -> f64 {
     let centre = mean(values);
     values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (values.len().max(2) - 1) as f64
 }
+
+/// The effective number of equally weighted draws that these log weights amount to.
+pub fn effective_size(log_weights: &[f64]) -> f64 {
+    1.0 / softmax(log_weights).iter().map(|weight| weight * weight).sum::<f64>()
+}
+
+/// The logarithm of the multivariate beta function, which normalises a Dirichlet density.
+pub fn log_beta(alphas: impl Iterator<Item = f64> + Clone) -> f64 {
+    use statrs::function::gamma::ln_gamma;
+    alphas.clone().map(ln_gamma).sum::<f64>() - ln_gamma(alphas.sum())
+}

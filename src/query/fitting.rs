@@ -1,9 +1,16 @@
 //! From a recipe and training rows to a fit.
-#![allow(unused_variables)]
+
+use std::sync::Arc;
+
+use super::choose::{Chosen, choose};
 use super::context::Context;
+use super::maximum;
+use super::sampling::{self, Quality};
+use crate::compile::{Closure, LOG_ZERO, Likelihood};
 use crate::data::Rows;
-use crate::diagnostic::Result;
-use crate::fit::{Fit, FitMethod};
+use crate::diagnostic::{Error, Result};
+use crate::fit::{Fit, FitMethod, Fitted, Member, NetworkFit};
+use crate::ir::Network;
 use crate::lang::Model;
 use crate::results::Structure;
 
@@ -33,15 +40,115 @@ pub(crate) struct Fitting {
 
 /// Runs the recipe on `rows`; without rows, learned tables keep their priors.
 pub(crate) fn fit(context: Context, model: &Model, rows: Option<&Rows>, by: FitMethod, effort: Effort) -> Result<Fitting> {
-    todo!()
+    let (chosen, structure) = choose(context, model, rows)?;
+    if let Chosen::Loaded(saved) = &chosen {
+        let by = if by == FitMethod::Posterior && saved.by.is_conditional() { by } else { saved.by };
+        return Ok(Fitting { fit: Fit { by, fitted: reuse(saved, by, &model.name)?, ..Fit::clone(saved) }, structure });
+    }
+    let fitted = Task { rows, by, effort }.fit(context, &model.name, &chosen, 1.0)?;
+    let markers = rows.map(|rows| rows.table().markers().clone()).unwrap_or_default();
+    Ok(Fitting { fit: Fit { by, fitted, markers, seed: context.seed }, structure })
 }
 
 /// The model's graph and members, without fitting more than choosing them takes.
 pub(crate) fn structure(context: Context, model: &Model, rows: Option<&Rows>) -> Result<Structure> {
-    todo!()
+    Ok(choose(context, model, rows)?.1)
 }
 
 /// The joint and (given a target) conditional log-likelihoods of `rows` under log probabilities laid end to end.
-pub(crate) fn log_likelihoods(network: &crate::ir::Network, rows: &Rows, log_theta: &[f64]) -> Result<(f64, Option<f64>)> {
-    todo!()
+pub(crate) fn log_likelihoods(network: &Network, rows: &Rows, log_theta: &[f64]) -> Result<(f64, Option<f64>)> {
+    let evaluate = |closure| {
+        let likelihood = Likelihood::new(network, rows, closure)?;
+        let mut tape = likelihood.tape(network);
+        tape.values.iter_mut().zip(log_theta).for_each(|(value, log)| *value = log.max(LOG_ZERO));
+        Ok(likelihood.total(&mut tape))
+    };
+    Ok((evaluate(Closure::Joint)?, network.target().map(|_| evaluate(Closure::Conditional)).transpose()?))
+}
+
+struct Task<'a> {
+    rows: Option<&'a Rows>,
+    by: FitMethod,
+    effort: Effort,
+}
+
+impl Task<'_> {
+    /// `share` is this part's weight in the whole model.
+    fn fit(&self, context: Context, name: &str, chosen: &Chosen, share: f64) -> Result<Fitted> {
+        match chosen {
+            Chosen::Network(network) => Ok(Fitted::Network(Arc::new(self.fit_network(context, name, network, share)?))),
+            Chosen::Loaded(saved) => reuse(saved, self.by, name),
+            Chosen::Mixture { parts, joint } => {
+                let members = context.each(parts, |context, part| {
+                    let fitted = self.fit(context, &part.name, &part.chosen, share * part.weight)?;
+                    Ok(Member { name: part.name.clone(), weight: part.weight, fitted })
+                })?;
+                Ok(Fitted::Mixture { members, joint: *joint && !self.by.is_conditional() })
+            }
+        }
+    }
+
+    fn fit_network(&self, context: Context, name: &str, network: &Arc<Network>, share: f64) -> Result<NetworkFit> {
+        if self.by.is_conditional() && network.target().is_none() {
+            return Err(Error::new(format!("a `{}` fit of {name} needs a target", self.by.name()))
+                .help("name the variable to predict with `target`"));
+        }
+        let posterior = |closure, quality| match self.rows {
+            Some(rows) => {
+                let sampled = sampling::posterior(context, name, network, rows, closure, quality)?;
+                Ok((sampled.tables.clone(), sampled.diagnostics))
+            }
+            None => Ok((sampling::prior(network), None)),
+        };
+        let (tables, diagnostics) = match (self.by, self.rows) {
+            (FitMethod::Ml, Some(rows)) => (maximum::joint(context, name, network, rows)?.beliefs(network), None),
+            (FitMethod::Cml, Some(rows)) => (maximum::conditional(context, name, network, rows)?.beliefs(network), None),
+            (FitMethod::Ml | FitMethod::Cml, None) if !(0..network.nodes().len()).all(|node| network.is_known(node)) => {
+                return Err(Error::new(format!("a `{}` fit of {name} needs rows to learn from", self.by.name()))
+                    .help("add a `data` statement"));
+            }
+            (FitMethod::Supervised, _) => posterior(Closure::Conditional, self.quality(share))?,
+            _ => posterior(Closure::Joint, self.quality(share))?,
+        };
+        let needs_ordinary = self.by.is_conditional() && self.effort.purpose != Purpose::Tables;
+        let ordinary = needs_ordinary.then(|| posterior(Closure::Joint, LIGHT)).transpose()?.map(|(tables, _)| tables);
+        Ok(NetworkFit { network: network.clone(), tables, diagnostics, ordinary })
+    }
+
+    fn quality(&self, share: f64) -> Quality {
+        let usual = match self.effort.purpose {
+            Purpose::Evaluation => LIGHT,
+            // The members of a mixture share its draws out among them.
+            Purpose::Prediction if share < 1.0 => {
+                Quality { draws: LIGHT.draws.max((share * Quality::DEFAULT.draws as f64) as usize), ..LIGHT }
+            }
+            _ => Quality::DEFAULT,
+        };
+        Quality { draws: self.effort.draws.unwrap_or(usual.draws), chains: self.effort.chains.unwrap_or(usual.chains), ..usual }
+    }
+}
+
+/// Enough for mean probabilities.
+const LIGHT: Quality = Quality { draws: 400, chains: 4, for_tables: false };
+
+/// A saved fit as it is, or the ordinary posterior that a conditional one holds.
+fn reuse(saved: &Fit, by: FitMethod, name: &str) -> Result<Fitted> {
+    fn ordinary(fitted: &Fitted) -> Option<Fitted> {
+        Some(match fitted {
+            Fitted::Network(fit) => {
+                let (network, tables) = (fit.network.clone(), fit.ordinary.clone()?);
+                Fitted::Network(Arc::new(NetworkFit { network, tables, diagnostics: None, ordinary: None }))
+            }
+            Fitted::Mixture { members, joint } => {
+                let convert = |old: &Member| Some(Member { fitted: ordinary(&old.fitted)?, ..old.clone() });
+                Fitted::Mixture { members: members.iter().map(convert).collect::<Option<_>>()?, joint: *joint }
+            }
+        })
+    }
+    let found = if by == saved.by { Some(saved.fitted.clone()) } else { ordinary(&saved.fitted).filter(|_| by == FitMethod::Posterior) };
+    found.ok_or_else(|| {
+        let saved = saved.by.name();
+        Error::new(format!("{name} was saved as a `{saved}` fit, and cannot be fitted again by `{}`", by.name()))
+            .help(format!("ask for `by {saved}`"))
+    })
 }

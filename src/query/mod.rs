@@ -2,6 +2,7 @@
 
 mod cache;
 mod cells;
+mod choose;
 mod context;
 mod draws;
 mod effects;
@@ -9,11 +10,16 @@ mod estimate;
 mod evaluate;
 mod evidence;
 mod fitting;
+mod maximum;
 mod metrics;
 mod posterior;
 mod predict;
+mod problem;
+mod sampling;
 mod save;
 mod score;
+mod scoring;
+mod search;
 mod simulate;
 mod sink;
 

@@ -1,0 +1,156 @@
+//! Choosing the rows, their reference states and their links, and laying them out for vector instructions.
+
+use std::cmp::Reverse;
+
+use super::{Coordinates, Level, NEVER, NONE, Row};
+use crate::ir::Network;
+use crate::math::log_beta;
+use crate::math::vector::LANES;
+
+/// A row before it has a place.
+struct Draft {
+    node: usize,
+    index: usize,
+    /// (cell, pseudo-count), the reference first and any pool of unread states last.
+    entries: Vec<(u32, f64)>,
+}
+
+impl Coordinates {
+    /// `alphas` has each cell's pseudo-count, and `usage` is positive for the cells that are read: the greater, the
+    /// better a reference. A node for which `straighten` holds is linked to a parent where one suits.
+    pub fn new(network: &Network, alphas: &[f64], usage: &[f64], straighten: impl Fn(usize) -> bool) -> Self {
+        let hosts = hosts(network, straighten);
+        let mut depths = vec![0; hosts.len()];
+        network.order().iter().for_each(|&node| depths[node] = hosts[node].map_or(0, |host| depths[host] + 1));
+        let mut drafts = drafts(network, alphas, usage);
+        drafts.sort_by_key(|draft| (Reverse(depths[draft.node]), draft.entries.len()));
+
+        let mut built = Self {
+            rows: Vec::new(),
+            bundles: Vec::new(),
+            levels: Vec::new(),
+            alphas: Vec::new(),
+            blank: Vec::new(),
+            entries: Vec::new(),
+            cells: Vec::new(),
+            cell_of: Vec::new(),
+            class_ends: Vec::new(),
+            row_ends: Vec::new(),
+            log_normaliser: 0.0,
+        };
+        // The place of the row that starts at each cell.
+        let mut places = vec![NONE; network.total_cells()];
+        for level in drafts.chunk_by(|a, b| depths[a.node] == depths[b.node]) {
+            let (first_bundle, first_row) = (built.bundles.len(), built.rows.len());
+            level.chunks(LANES).for_each(|bundle| built.add_bundle(network, bundle));
+            let mut links = Vec::new();
+            for row in &built.rows[first_row..] {
+                places[row.cells.start] = row.place as u32;
+                built.link(network, row, &hosts, &places, &mut links);
+            }
+            built.levels.push(Level { bundles: first_bundle..built.bundles.len(), links });
+        }
+        built.number_coordinates(network);
+        built
+    }
+
+    fn add_bundle(&mut self, network: &Network, drafts: &[Draft]) {
+        let start = self.alphas.len();
+        let end = start + drafts.iter().map(|draft| draft.entries.len()).max().unwrap_or(1);
+        self.alphas.resize(end, [0.0; LANES]);
+        self.blank.resize(end, [NEVER; LANES]);
+        self.cell_of.resize(end * LANES, NONE);
+        for (lane, draft) in drafts.iter().enumerate() {
+            let size = network.size(draft.node);
+            let first_cell = network.cells(draft.node).start + draft.index * size;
+            let row = Row {
+                node: draft.node,
+                cells: first_cell..first_cell + size,
+                place: self.bundles.len() * LANES + lane,
+                first_entry: start * LANES + lane,
+                length: draft.entries.len(),
+            };
+            for (entry, &(cell, alpha)) in row.entries().zip(&draft.entries) {
+                self.alphas.as_flattened_mut()[entry] = alpha;
+                self.blank.as_flattened_mut()[entry] = 0.0;
+                self.cell_of[entry] = cell;
+                self.cells.extend((cell != NONE).then_some((entry as u32, cell)));
+            }
+            self.log_normaliser += log_beta(draft.entries.iter().map(|&(_, alpha)| alpha));
+            self.rows.push(row);
+        }
+        self.bundles.push(start..end);
+    }
+
+    /// Links to each of a row's cells the rows of the hosted children that go with it.
+    fn link(&self, network: &Network, row: &Row, hosts: &[Option<usize>], places: &[u32], links: &mut Vec<(u32, u32)>) {
+        let family: Vec<usize> = network.family(row.node).collect();
+        let mut states = parent_states(network, row);
+        for entry in row.entries().filter(|&entry| self.cell_of[entry] != NONE) {
+            states.push(self.cell_of[entry] as usize - row.cells.start);
+            for &child in network.children(row.node).iter().filter(|&&child| hosts[child] == Some(row.node)) {
+                let state_of = |member| family.iter().position(|&own| own == member).map_or(0, |at| states[at]);
+                let place = places[network.cells(child).start + network.cell(child, state_of)];
+                links.extend((place != NONE).then_some((place, entry as u32)));
+            }
+            states.pop();
+        }
+    }
+
+    /// Orders the coordinates by class and then by cell, since those of one class are the most strongly correlated.
+    fn number_coordinates(&mut self, network: &Network) {
+        let mut free = Vec::new();
+        for row in &self.rows {
+            let position = network.parents(row.node).iter().position(|&parent| Some(parent) == network.target());
+            let class = position.map(|at| parent_states(network, row)[at]);
+            for entry in row.entries().skip(1) {
+                let own = (Some(row.node) == network.target() && self.cell_of[entry] != NONE)
+                    .then(|| self.cell_of[entry] as usize - row.cells.start);
+                free.push((class.or(own), row.cells.start, entry as u32));
+            }
+        }
+        free.sort_unstable();
+        let ends = |differ: &dyn Fn(usize) -> bool| (1..=free.len()).filter(|&at| at == free.len() || differ(at)).collect();
+        self.class_ends = ends(&|at| free[at - 1].0 != free[at].0);
+        self.row_ends = ends(&|at| (free[at - 1].0, free[at - 1].1) != (free[at].0, free[at].1));
+        self.entries = free.into_iter().map(|(_, _, entry)| entry).collect();
+    }
+}
+
+fn parent_states(network: &Network, row: &Row) -> Vec<usize> {
+    network.row_states(row.node, (row.cells.start - network.cells(row.node).start) / row.cells.len())
+}
+
+/// For each node, the parent whose table takes in its normalisers: one at or below the target whose family holds all
+/// the node's parents. At most one parent can do that.
+fn hosts(network: &Network, straighten: impl Fn(usize) -> bool) -> Vec<Option<usize>> {
+    let mut below = vec![false; network.nodes().len()];
+    let mut hosts = vec![None; below.len()];
+    for &node in network.order() {
+        let parents = network.parents(node);
+        below[node] = Some(node) == network.target() || parents.iter().any(|&parent| below[parent]);
+        let suits = |&host: &usize| {
+            below[host] && !network.is_known(host) && parents.iter().all(|&p| network.family(host).any(|own| own == p))
+        };
+        hosts[node] = parents.iter().copied().find(suits).filter(|_| straighten(node));
+    }
+    hosts
+}
+
+fn drafts(network: &Network, alphas: &[f64], usage: &[f64]) -> Vec<Draft> {
+    let mut drafts = Vec::new();
+    for node in (0..network.nodes().len()).filter(|&node| !network.is_known(node)) {
+        let size = network.size(node);
+        for (index, first) in network.cells(node).step_by(size).enumerate() {
+            if usage[first..first + size].iter().all(|&usage| usage == 0.0) {
+                continue;
+            }
+            let (mut read, unread): (Vec<usize>, Vec<usize>) = (first..first + size).partition(|&cell| usage[cell] > 0.0);
+            read.sort_by(|&a, &b| usage[b].total_cmp(&usage[a]));
+            let mut entries: Vec<(u32, f64)> = read.into_iter().map(|cell| (cell as u32, alphas[cell])).collect();
+            entries.extend((!unread.is_empty()).then(|| (NONE, unread.iter().map(|&cell| alphas[cell]).sum())));
+            drafts.push(Draft { node, index, entries });
+        }
+    }
+    drafts
+}

@@ -1,0 +1,209 @@
+//! A prior times one closure, as a [`LogDensity`] over the parameters that have no closed form.
+
+use std::sync::Arc;
+
+use super::coordinates::{Coordinates, State};
+use super::likelihood::{Closure, Likelihood, Tape};
+use crate::diagnostic::{Error, Result};
+use crate::infer::{BlockMatrix, LogDensity, Parts};
+use crate::ir::Network;
+use crate::limits;
+use crate::math::log_beta;
+use crate::random::Stream;
+
+/// No block of a metric is larger, so its memory is at most linear in the dimension.
+const LARGEST_BLOCK: usize = 3000;
+
+/// The conjugate counts are folded into the prior; [`Density::log_constant`] makes up for that.
+#[derive(Debug)]
+pub struct Density {
+    pub network: Arc<Network>,
+    pub likelihood: Likelihood,
+    /// Each cell's pseudo-count plus its count.
+    pub alphas: Vec<f64>,
+    /// The log integral of the conjugate part, to be added to that of this density.
+    pub log_constant: f64,
+    /// Whether the logits are linear in the coordinates, so that the likelihood is a softmax regression.
+    pub is_straight: bool,
+    pub(super) coordinates: Coordinates,
+    pub(super) block_ends: Vec<usize>,
+    /// An expected count that is too small to matter to the curvature beside the prior's.
+    pub(super) negligible: f64,
+}
+
+pub struct Scratch {
+    pub(super) state: State,
+    pub tape: Tape,
+}
+
+impl Density {
+    /// `pseudo_count` replaces every learned table's prior.
+    pub fn new(network: Arc<Network>, likelihood: Likelihood, pseudo_count: Option<f64>) -> Result<Self> {
+        let mut alphas = likelihood.counts.clone();
+        let tape = likelihood.tape(&network);
+        let (mut log_constant, mut weakest) = (0.0, 1.0f64);
+        for node in 0..network.nodes().len() {
+            let (cells, size) = (network.cells(node), network.size(node));
+            let Some(mut prior) = network.prior(node) else {
+                log_constant += cells.map(|cell| alphas[cell] * tape.values[cell]).sum::<f64>();
+                continue;
+            };
+            pseudo_count.inspect(|&count| prior.fill(count));
+            weakest = prior.iter().copied().fold(weakest, f64::min);
+            for (row, prior) in alphas[cells].chunks_mut(size).zip(prior.chunks(size)) {
+                let is_counted = row.iter().any(|&count| count > 0.0);
+                row.iter_mut().zip(prior).for_each(|(count, alpha)| *count += alpha);
+                if is_counted {
+                    log_constant += log_beta(row.iter().copied()) - log_beta(prior.iter().copied());
+                }
+            }
+        }
+
+        let usage = likelihood.usage();
+        let straighten = straightened_nodes(&network, &likelihood, &usage);
+        let coordinates = Coordinates::new(&network, &alphas, &usage, |node| straighten[node]);
+        if coordinates.dim() > limits::PARAMETERS {
+            let (dim, limit) = (coordinates.dim(), limits::PARAMETERS);
+            return Err(Error::new(format!("the model has {dim} parameters to sample, past the limit of {limit}"))
+                .help("use fewer parents, states or features"));
+        }
+        let is_straight = likelihood.closure == Closure::Conditional
+            && !likelihood.has_holes()
+            && is_fully_linked(&network, &coordinates);
+        let block_ends = block_ends(&likelihood, &coordinates);
+        let negligible = 1e-3 * weakest.powi(2);
+        Ok(Self { network, likelihood, alphas, log_constant, is_straight, coordinates, block_ends, negligible })
+    }
+
+    /// The nodes that have coordinates, ascending.
+    pub fn sampled_nodes(&self) -> Vec<usize> {
+        let mut nodes: Vec<usize> = self.coordinates.rows.iter().map(|row| row.node).collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        nodes
+    }
+
+    /// Whether the density can have modes that are far apart: the conditional likelihood can where a normaliser stays
+    /// in it (Roos, Wettig, Grünwald, Myllymäki and Tirri 2005), and so can any mixture.
+    pub fn may_have_several_modes(&self) -> bool {
+        match self.likelihood.closure {
+            Closure::Conditional => !is_fully_linked(&self.network, &self.coordinates),
+            _ => self.likelihood.softmax.is_some(),
+        }
+    }
+
+    /// About how many bytes the density and a Gaussian fitted to it hold.
+    pub fn bytes(&self) -> usize {
+        let starts = std::iter::once(&0).chain(&self.block_ends);
+        let metric: usize = starts.zip(&self.block_ends).map(|(start, end)| (end - start).pow(2)).sum();
+        8 * metric + 16 * self.alphas.len() + 8 * self.cost() as usize
+    }
+
+    /// How far Laplace's approximation falls short of the prior's own log integral, which is 0. Most directions of a
+    /// supervised posterior are held by the prior alone, so adding this back removes most of that approximation's bias.
+    pub fn laplace_shortfall(&self) -> f64 {
+        use statrs::function::gamma::ln_gamma;
+        let stirling_error = |a: f64| ln_gamma(a) - ((a - 0.5) * a.ln() - a + 0.5 * std::f64::consts::TAU.ln());
+        let row_error = |alphas: Vec<f64>| alphas.iter().map(|&a| stirling_error(a)).sum::<f64>() - stirling_error(alphas.iter().sum());
+        let rows = self.coordinates.rows.iter().map(|row| row.entries().map(|entry| self.coordinates.alpha(entry)).collect());
+        // Each direction that the rows do pin down has no such error; those are up to (K − 1) / K of them.
+        let classes = self.likelihood.softmax.as_ref().map_or(1, |softmax| softmax.classes);
+        (0.5 + 0.5 / classes as f64) * rows.map(row_error).sum::<f64>()
+    }
+
+    /// A point from which to climb. The first is central, and later ones are scattered.
+    pub fn start(&self, rng: Option<&mut Stream>) -> Vec<f64> {
+        let mut point = vec![0.0; self.dim()];
+        if let Some(rng) = rng {
+            self.coordinates.draw(2.0, rng, &mut point);
+        }
+        point
+    }
+
+    /// Puts a point's log probabilities, and the components' results, on the scratch's tape.
+    pub fn load(&self, point: &[f64], scratch: &mut Scratch) {
+        self.coordinates.forward(point, &mut scratch.state, &mut scratch.tape.values);
+        self.likelihood.sum_out(&mut scratch.tape);
+    }
+
+    /// The log probability of every entry of every row that has coordinates.
+    pub fn entries<'a>(&'a self, point: &[f64], scratch: &'a mut Scratch) -> impl Iterator<Item = f64> + 'a {
+        self.coordinates.forward(point, &mut scratch.state, &mut scratch.tape.values);
+        let entries = self.coordinates.rows.iter().flat_map(|row| row.entries());
+        entries.map(|entry| Coordinates::log_theta(&scratch.state, entry))
+    }
+}
+
+impl LogDensity for Density {
+    type Scratch = Scratch;
+
+    fn dim(&self) -> usize {
+        self.coordinates.dim()
+    }
+
+    fn scratch(&self) -> Scratch {
+        Scratch { state: self.coordinates.state(), tape: self.likelihood.tape(&self.network) }
+    }
+
+    fn evaluate(&self, point: &[f64], heat: f64, gradient: &mut [f64], Scratch { state, tape }: &mut Scratch) -> Parts {
+        let prior = self.coordinates.forward(point, state, &mut tape.values);
+        let likelihood = self.likelihood.evaluate(tape);
+        self.coordinates.backward(state, heat, &tape.adjoints, gradient);
+        Parts { prior, likelihood }
+    }
+
+    fn curvature(&self, points: &[&[f64]]) -> BlockMatrix {
+        super::curvature::curvature(self, points)
+    }
+
+    fn draw_prior(&self, rng: &mut Stream, point: &mut [f64]) {
+        self.coordinates.draw(0.0, rng, point);
+    }
+
+    fn cost(&self) -> f64 {
+        50.0 + self.coordinates.cost() + self.likelihood.cost()
+    }
+}
+
+/// Linking a node cancels its normaliser in the rows that have it, and brings it into the rows that do not.
+fn straightened_nodes(network: &Network, likelihood: &Likelihood, usage: &[f64]) -> Vec<bool> {
+    let uses = |node: usize| usage[network.cells(node)].iter().sum::<f64>();
+    let all_rows = network.target().filter(|_| likelihood.closure == Closure::Conditional).map(uses);
+    (0..network.nodes().len()).map(|node| all_rows.is_some_and(|all| uses(node) > 0.5 * all)).collect()
+}
+
+fn is_fully_linked(network: &Network, coordinates: &Coordinates) -> bool {
+    let mut linked = vec![false; coordinates.rows.last().map_or(0, |row| row.place + 1)];
+    coordinates.links().for_each(|(row, _)| linked[row] = true);
+    coordinates.rows.iter().all(|row| linked[row.place] || Some(row.node) == network.target())
+}
+
+/// Cuts the coordinates into the blocks of the metric.
+fn block_ends(likelihood: &Likelihood, coordinates: &Coordinates) -> Vec<usize> {
+    let dim = coordinates.dim();
+    let classes = likelihood.softmax.as_ref().map_or(1, |softmax| softmax.classes);
+    let ratio: f64 = std::env::var("BNQL_DENSE").map_or(3.0, |v| v.parse().unwrap());
+    // Blocks by class miss that only the prior holds the classes' common shift. That costs the more steps, the more
+    // rows and the fewer classes there are; one dense block costs more for each step.
+    let dense_pays = classes <= 4 || 0.17 * (dim * dim) as f64 <= ratio * (likelihood.cost() + coordinates.cost());
+    let (cuts, most) = match likelihood.closure {
+        Closure::Conditional if dim <= 300 || (dim <= LARGEST_BLOCK && dense_pays) => return vec![dim],
+        Closure::Conditional => (&coordinates.class_ends[..], 1000),
+        // Rows are independent here, apart from what their missing cells share.
+        _ => (&[dim][..], 16),
+    };
+    let mut ends: Vec<usize> = Vec::new();
+    let mut last_row = 0;
+    for &end in &coordinates.row_ends {
+        let start = ends.last().copied().unwrap_or(0);
+        if end - start > most && last_row > start {
+            ends.push(last_row);
+        }
+        while let Some(cut) = ends.last().or(Some(&0)).map(|start| start + LARGEST_BLOCK).filter(|&cut| cut < end) {
+            ends.push(cut);
+        }
+        ends.extend(cuts.binary_search(&end).ok().map(|_| end));
+        last_row = end;
+    }
+    ends
+}

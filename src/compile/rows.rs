@@ -1,0 +1,61 @@
+//! Training rows as a network sees them.
+
+use rustc_hash::FxHashMap;
+
+use super::eliminate::{Plan, Workspace};
+use crate::data::{MISSING, Rows};
+use crate::diagnostic::{Error, Result};
+use crate::ir::{Cpt, Network};
+
+/// Visits each row in order, as one state for each node, with its count and its index in the table.
+pub fn for_each_row(network: &Network, rows: &Rows, mut visit: impl FnMut(&[u16], u64, usize) -> Result<()>) -> Result<()> {
+    let variables: Vec<_> = network.nodes().iter().map(|node| &node.variable).collect();
+    let mut row = vec![0; variables.len()];
+    rows.scan(&variables, &mut |block| {
+        (0..block.weights.len()).try_for_each(|at| {
+            row.iter_mut().zip(&block.columns).for_each(|(state, column)| *state = column[at]);
+            visit(&row, block.weights[at], block.origins[at])
+        })
+    })
+}
+
+/// Names the first row that the known tables rule out, whatever the learned ones may be.
+pub fn check_possible(network: &Network, rows: &Rows) -> Result<()> {
+    let zeros = |node: usize| match &network.nodes()[node].cpt {
+        Cpt::Known(table) if table.contains(&0.0) => Some(table),
+        _ => None,
+    };
+    let strict: Vec<(usize, &Vec<f64>)> = (0..network.nodes().len()).filter_map(|node| Some((node, zeros(node)?))).collect();
+    if strict.is_empty() {
+        return Ok(());
+    }
+    let nodes: Vec<usize> = strict.iter().map(|&(node, _)| node).collect();
+    let mut plans: FxHashMap<Vec<bool>, Plan> = FxHashMap::default();
+    let mut workspace = Workspace::default();
+    for_each_row(network, rows, |row, _, origin| {
+        let seen: Vec<bool> = row.iter().map(|&state| state != MISSING).collect();
+        if !plans.contains_key(&seen) {
+            plans.retain(|_, _| row.len() * nodes.len() < 1000);
+            let needed = super::eliminate::ancestral(network, |node| seen[node]);
+            let needed: Vec<usize> = nodes.iter().copied().filter(|&node| needed[node]).collect();
+            plans.insert(seen.clone(), Plan::new(network, &needed, |node| seen[node], &[])?);
+        }
+        let plan = &plans[&seen];
+        let log_p = plan.forward(1, &mut workspace, |factor, offset, out| {
+            let factor = &plan.factors()[factor];
+            let table = strict[nodes.partition_point(|&node| node < factor.node)].1;
+            out[0] = table[factor.base(|member| row[member].into()) + offset].ln();
+        });
+        if log_p[0].is_finite() {
+            return Ok(());
+        }
+        let is_zero = |&&(node, table): &&(usize, &Vec<f64>)| {
+            network.family(node).all(|member| seen[member]) && table[network.cell(node, |member| row[member].into())] == 0.0
+        };
+        let cause = strict.iter().find(is_zero).map_or("the known tables".into(), |&(node, _)| {
+            format!("the known table of `{}`", network.variable(node).name)
+        });
+        Err(Error::new(format!("{}: this row has probability zero under {cause}", rows.table().place(origin)))
+            .help("correct the row, or replace the zero in the table with a small probability"))
+    })
+}

@@ -1,0 +1,207 @@
+//! The value and gradient of a [`Softmax`], with vector instructions and no allocation.
+//!
+//! Usually the exponentials are taken of the leaves alone, and patterns multiply them. When a product could overflow,
+//! patterns add logits instead and take their own exponentials.
+
+use super::{Leaf, Softmax, padded_width};
+use crate::math::vector::{LANES, dot, exp, larger, ln, total, vectorised};
+
+/// Patterns handled at a time, so that their odds stay in the nearest cache between the passes.
+const BLOCK: usize = 64;
+/// The logit of a padding lane.
+const NEVER: f64 = -1e30;
+/// Products of odds are safe while no logit can pass this.
+const SAFE_LOGIT: f64 = 600.0;
+
+/// One thread's buffers.
+pub struct Slots {
+    values: Aligned,
+    adjoints: Aligned,
+    odds: Aligned,
+}
+
+/// Numbers that start on a cache line.
+struct Aligned(Vec<f64>);
+
+impl Aligned {
+    fn zeros(length: usize) -> Self {
+        Self(vec![0.0; length + LANES])
+    }
+
+    fn get(&mut self) -> &mut [f64] {
+        let (skip, length) = (self.0.as_ptr().align_offset(8 * LANES).min(LANES), self.0.len() - LANES);
+        &mut self.0[skip..][..length]
+    }
+}
+
+impl Softmax {
+    pub fn slots(&self) -> Slots {
+        let width = padded_width(self.classes);
+        // A power of two, so that a mask can stand in for the bounds check.
+        let length = ((self.leaves.len() + self.pairs.len()) * width).next_power_of_two();
+        Slots { values: Aligned::zeros(length), adjoints: Aligned::zeros(length), odds: Aligned::zeros(BLOCK * width) }
+    }
+
+    /// Returns `sign` times the sum, and adds its gradient to `gradient`.
+    pub fn accumulate(&self, values: &[f64], sign: f64, gradient: &mut [f64], slots: &mut Slots) -> f64 {
+        let width = padded_width(self.classes);
+        let highest = self.load_leaves(values, slots.values.get());
+        let sum = match (width, highest < SAFE_LOGIT) {
+            (1, true) => self.run_unrolled::<1>(slots),
+            (2, true) => self.run_unrolled::<2>(slots),
+            (4, true) => self.run_unrolled::<4>(slots),
+            (_, true) => self.run::<LANES, 0, true>(slots),
+            (1, false) => self.run::<1, 0, false>(slots),
+            (2, false) => self.run::<2, 0, false>(slots),
+            (4, false) => self.run::<4, 0, false>(slots),
+            (_, false) => self.run::<LANES, 0, false>(slots),
+        };
+        for (&leaf, adjoints) in self.leaves.iter().zip(slots.adjoints.get().chunks_exact(width)) {
+            if leaf != Leaf::NONE {
+                let mut all = 0.0;
+                for (class, adjoint) in (1..self.classes).zip(adjoints) {
+                    gradient[leaf.at(class)] += sign * adjoint;
+                    all += adjoint;
+                }
+                gradient[leaf.at(0)] -= sign * all;
+            }
+        }
+        sign * sum
+    }
+
+    /// Fills the leaves' slots with logits against the first class, and returns a bound on any pattern's logit.
+    fn load_leaves(&self, values: &[f64], slots: &mut [f64]) -> f64 {
+        let width = padded_width(self.classes);
+        let mut bound = 0.0;
+        for column in &self.columns {
+            let mut highest = 0.0;
+            for (&leaf, slot) in self.leaves[column.clone()].iter().zip(slots[column.start * width..].chunks_exact_mut(width)) {
+                let (used, padding) = slot.split_at_mut(self.classes - 1);
+                for (class, logit) in (1..).zip(used) {
+                    *logit = if leaf == Leaf::NONE { 0.0 } else { values[leaf.at(class)] - values[leaf.at(0)] };
+                    highest = larger(*logit, highest);
+                }
+                padding.iter_mut().for_each(|logit| *logit = NEVER);
+            }
+            bound += highest;
+        }
+        bound
+    }
+
+    /// With narrow slots the loop over a pattern's lookups costs as much as its body, so the usual counts are unrolled.
+    fn run_unrolled<const W: usize>(&self, slots: &mut Slots) -> f64 {
+        match self.lookups {
+            2 => self.run::<W, 2, true>(slots),
+            3 => self.run::<W, 3, true>(slots),
+            4 => self.run::<W, 4, true>(slots),
+            _ => self.run::<W, 0, true>(slots),
+        }
+    }
+
+    /// A slot is a whole number of vectors of `W` lanes. `LOOKUPS` is 0 when it is known only at run time.
+    fn run<const W: usize, const LOOKUPS: usize, const PRODUCTS: bool>(&self, slots: &mut Slots) -> f64 {
+        vectorised(
+            #[inline(always)]
+            || {
+                let vectors = if W < LANES { 1 } else { padded_width(self.classes) / W };
+                let lookups = if LOOKUPS > 0 { LOOKUPS } else { self.lookups };
+                let (leaves, all) = (self.leaves.len() * vectors, (self.leaves.len() + self.pairs.len()) * vectors);
+                let values = slots.values.get().as_chunks_mut::<W>().0;
+                let mask = values.len() - 1;
+                let (values, adjoints) = (&mut values[..=mask], &mut slots.adjoints.get().as_chunks_mut::<W>().0[..=mask]);
+                let odds = slots.odds.get().as_chunks_mut::<W>().0;
+                let at = |slot: u32, vector: usize| (slot as usize * vectors + vector) & mask;
+
+                if PRODUCTS {
+                    exponentiate(values[..leaves].as_flattened_mut());
+                }
+                for (slot, &[a, b]) in (self.leaves.len() as u32..).zip(&self.pairs) {
+                    for vector in 0..vectors {
+                        values[at(slot, vector)] = combine::<W, PRODUCTS>(values[at(a, vector)], values[at(b, vector)]);
+                    }
+                }
+                adjoints[..all].fill([0.0; W]);
+
+                let mut sum = 0.0;
+                let (mut shifts, mut shares, mut logs) = ([0.0; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
+                for (picks, totals) in self.picks.chunks(BLOCK * lookups).zip(self.totals.chunks(BLOCK)) {
+                    let count = totals.len();
+                    let (odds, shifts) = (&mut odds[..count * vectors], &mut shifts[..count]);
+                    let (shares, logs) = (&mut shares[..count], &mut logs[..count]);
+                    for (picks, odds) in picks.chunks_exact(lookups).zip(odds.chunks_exact_mut(vectors)) {
+                        for (vector, odds) in odds.iter_mut().enumerate() {
+                            let mut found = values[at(picks[0], vector)];
+                            for &slot in &picks[1..] {
+                                found = combine::<W, PRODUCTS>(found, values[at(slot, vector)]);
+                            }
+                            *odds = found;
+                        }
+                    }
+                    if !PRODUCTS {
+                        shift_down(odds, vectors, shifts);
+                        exponentiate(odds.as_flattened_mut());
+                    }
+                    for (share, odds) in shares.iter_mut().zip(odds.chunks_exact(vectors)) {
+                        *share = total(odds[1..].iter().fold(odds[0], |sum, &more| combine::<W, false>(sum, more)));
+                    }
+                    for at in 0..count {
+                        let normaliser = shares[at] + if PRODUCTS { 1.0 } else { exp(-shifts[at]) };
+                        logs[at] = if PRODUCTS { ln(normaliser) } else { ln(normaliser) + shifts[at] };
+                        shares[at] = totals[at] / normaliser;
+                    }
+                    sum += dot(totals, logs);
+                    for ((picks, odds), share) in picks.chunks_exact(lookups).zip(odds.chunks_exact(vectors)).zip(&*shares) {
+                        for (vector, &odds) in odds.iter().enumerate() {
+                            let expected = combine::<W, true>(odds, [*share; W]);
+                            for &slot in picks {
+                                adjoints[at(slot, vector)] = combine::<W, false>(adjoints[at(slot, vector)], expected);
+                            }
+                        }
+                    }
+                }
+
+                for (pair, &parts) in self.pairs.iter().enumerate().rev() {
+                    for vector in 0..vectors {
+                        let adjoint = adjoints[at((self.leaves.len() + pair) as u32, vector)];
+                        for part in parts {
+                            adjoints[at(part, vector)] = combine::<W, false>(adjoints[at(part, vector)], adjoint);
+                        }
+                    }
+                }
+                sum
+            },
+        )
+    }
+}
+
+#[inline(always)]
+fn combine<const W: usize, const PRODUCT: bool>(mut a: [f64; W], b: [f64; W]) -> [f64; W] {
+    for lane in 0..W {
+        a[lane] = if PRODUCT { a[lane] * b[lane] } else { a[lane] + b[lane] };
+    }
+    a
+}
+
+#[inline(always)]
+fn exponentiate(values: &mut [f64]) {
+    for value in values {
+        *value = exp(*value);
+    }
+}
+
+/// Subtracts from each pattern's logits the largest of them and 0, the first class's logit.
+#[inline(always)]
+fn shift_down<const W: usize>(logits: &mut [[f64; W]], vectors: usize, shifts: &mut [f64]) {
+    for (logits, shift) in logits.chunks_exact_mut(vectors).zip(shifts) {
+        let mut tops = [0.0; W];
+        for logits in &*logits {
+            for lane in 0..W {
+                tops[lane] = larger(logits[lane], tops[lane]);
+            }
+        }
+        *shift = tops.into_iter().fold(0.0, larger);
+        for logits in logits {
+            *logits = combine::<W, false>(*logits, [-*shift; W]);
+        }
+    }
+}

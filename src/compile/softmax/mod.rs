@@ -1,0 +1,197 @@
+//! The sum over patterns of n × log Σₖ exp(logitₖ − logit₀), where a logit is a sum of looked-up values.
+//!
+//! Nearly all the time of a supervised fit is spent here.
+
+mod kernel;
+mod merge;
+
+use std::ops::Range;
+
+pub use kernel::Slots;
+
+use self::merge::{Column, merge};
+use crate::math::vector::{LANES, add, exp, larger, ln, vectorised};
+
+/// One value for each class, at `base + class × stride`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Leaf {
+    pub base: u32,
+    pub stride: u32,
+}
+
+impl Leaf {
+    /// Stands where a pattern has nothing to look up.
+    pub const NONE: Self = Self { base: u32::MAX, stride: 0 };
+
+    pub fn at(self, class: usize) -> usize {
+        self.base as usize + class * self.stride as usize
+    }
+}
+
+/// A slot holds one number for each class after the first. The first slots are the leaves, and each later one combines
+/// two earlier ones.
+#[derive(Debug)]
+pub struct Softmax {
+    pub classes: usize,
+    leaves: Vec<Leaf>,
+    /// The leaves of each column.
+    columns: Vec<Range<usize>>,
+    pairs: Vec<[u32; 2]>,
+    /// The slots of each pattern, `lookups` at a time.
+    picks: Vec<u32>,
+    lookups: usize,
+    /// The rows of each pattern.
+    pub totals: Vec<f64>,
+}
+
+impl Softmax {
+    /// `patterns` holds the same number of leaves for each of `totals`. A base belongs to one column and is below
+    /// `values`.
+    pub fn new(classes: usize, patterns: &[Leaf], totals: Vec<f64>, values: usize) -> Self {
+        let width = patterns.len() / totals.len();
+        let (mut leaves, mut ranges, mut columns) = (Vec::new(), Vec::new(), Vec::new());
+        // One more than each base's place in its column. The last entry is for `Leaf::NONE`.
+        let mut numbers = vec![0u32; values + 1];
+        for column in 0..width {
+            let first = leaves.len();
+            numbers[values] = 0;
+            let pick = |&leaf: &Leaf| {
+                let number = &mut numbers[(leaf.base as usize).min(values)];
+                if *number == 0 {
+                    leaves.push(leaf);
+                    *number = (leaves.len() - first) as u32;
+                }
+                *number - 1
+            };
+            let picks = patterns[column..].iter().step_by(width).map(pick).collect();
+            columns.push(Column { first_slot: first as u32, slots: leaves.len() - first, picks });
+            ranges.push(first..leaves.len());
+        }
+        // Past about 64 kB a column, the slots no longer stay in the cache.
+        let (columns, pairs) = merge(columns, leaves.len() as u32, 8192 / padded_width(classes));
+        let picks = (0..totals.len()).flat_map(|at| columns.iter().map(move |column| column.first_slot + column.picks[at]));
+        Self { classes, leaves, columns: ranges, pairs, picks: picks.collect(), lookups: columns.len(), totals }
+    }
+
+    /// As in [`crate::infer::LogDensity::cost`].
+    pub fn cost(&self) -> f64 {
+        let vectors = 0.8 + 0.2 * padded_width(self.classes) as f64;
+        let each_pattern = (2 * self.totals.len()) as f64;
+        vectors * (self.picks.len() + 2 * self.pairs.len()) as f64 + each_pattern + (3 * self.leaves.len() * self.classes) as f64
+    }
+
+    /// Whether some pattern has nothing to look up in some column.
+    pub fn has_gaps(&self) -> bool {
+        self.leaves.contains(&Leaf::NONE)
+    }
+
+    /// Each leaf with the rows that look it up.
+    pub fn leaf_totals(&self) -> impl Iterator<Item = (Leaf, f64)> {
+        let mut totals = vec![0.0; self.leaves.len() + self.pairs.len()];
+        for (picks, total) in self.picks.chunks_exact(self.lookups).zip(&self.totals) {
+            picks.iter().for_each(|&slot| totals[slot as usize] += total);
+        }
+        for (pair, parts) in self.pairs.iter().enumerate().rev() {
+            parts.iter().for_each(|&part| totals[part as usize] += totals[self.leaves.len() + pair]);
+        }
+        self.leaves.iter().copied().zip(totals).filter(|&(leaf, _)| leaf != Leaf::NONE)
+    }
+
+    /// Every leaf of a pattern.
+    pub fn leaves_of(&self, pattern: usize, found: &mut Vec<Leaf>) {
+        fn collect(softmax: &Softmax, slot: u32, found: &mut Vec<Leaf>) {
+            match (slot as usize).checked_sub(softmax.leaves.len()) {
+                Some(pair) => softmax.pairs[pair].into_iter().for_each(|part| collect(softmax, part, found)),
+                None => found.extend(Some(softmax.leaves[slot as usize]).filter(|&leaf| leaf != Leaf::NONE)),
+            }
+        }
+        found.clear();
+        self.picks[pattern * self.lookups..][..self.lookups].iter().for_each(|&slot| collect(self, slot, found));
+    }
+
+    /// The log probability of each class in each of `patterns`, class by pattern.
+    pub fn log_probabilities(&self, values: &[f64], patterns: Range<usize>) -> Vec<f64> {
+        let (classes, count) = (self.classes, patterns.len());
+        let value = |leaf: Leaf, class| if leaf == Leaf::NONE { 0.0 } else { values[leaf.at(class)] };
+        let mut slots = Vec::with_capacity(self.leaves.len() + self.pairs.len());
+        let mut logits = vec![0.0; classes * count];
+        for (class, logits) in logits.chunks_exact_mut(count).enumerate().skip(1) {
+            slots.clear();
+            slots.extend(self.leaves.iter().map(|&leaf| value(leaf, class) - value(leaf, 0)));
+            self.pairs.iter().for_each(|&[a, b]| slots.push(slots[a as usize] + slots[b as usize]));
+            for (logit, picks) in logits.iter_mut().zip(self.picks[patterns.start * self.lookups..].chunks_exact(self.lookups)) {
+                *logit = picks.iter().map(|&slot| slots[slot as usize]).sum();
+            }
+        }
+        vectorised(
+            #[inline(always)]
+            || {
+                let (mut tops, mut sums) = (vec![0.0; count], vec![0.0; count]);
+                for logits in logits.chunks_exact(count) {
+                    tops.iter_mut().zip(logits).for_each(|(top, &logit)| *top = larger(logit, *top));
+                }
+                for logits in logits.chunks_exact(count) {
+                    for ((sum, logit), top) in sums.iter_mut().zip(logits).zip(&tops) {
+                        *sum += exp(logit - top);
+                    }
+                }
+                for (top, &sum) in tops.iter_mut().zip(&sums) {
+                    *top = -*top - ln(sum);
+                }
+                logits.chunks_exact_mut(count).for_each(|logits| add(logits, &tops));
+            },
+        );
+        logits
+    }
+}
+
+/// The numbers in a slot: the classes after the first, padded to a whole vector or a whole number of them.
+fn padded_width(classes: usize) -> usize {
+    let free = classes.saturating_sub(1);
+    if free <= LANES { free.next_power_of_two() } else { free.next_multiple_of(LANES) }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::math::log_sum_exp;
+    use crate::random::stream;
+
+    /// Every width of the kernel, and both of its paths, against plain loops.
+    #[test]
+    fn the_kernel_matches_its_scalar_twin() {
+        for (seed, classes) in [1, 2, 3, 4, 5, 6, 9, 10, 26].into_iter().cycle().take(90).enumerate() {
+            let rng = &mut stream(seed as u64, "test", 0);
+            let (width, count) = (rng.random_range(1..12), rng.random_range(1..400));
+            let scale = if seed % 2 == 0 { 1.0 } else { 500.0 };
+            let values: Vec<f64> = (0..width * 3 * classes).map(|_| scale * rng.random_range(-1.0..1.0)).collect();
+            let leaf = |at: usize| match rng.random_range(0..4) {
+                3 => Leaf::NONE,
+                state => Leaf { base: (at % width * 3 * classes + state) as u32, stride: 3 },
+            };
+            let patterns: Vec<Leaf> = (0..width * count).map(leaf).collect();
+            let totals: Vec<f64> = (0..count).map(|_| rng.random_range(1..5).into()).collect();
+            let softmax = Softmax::new(classes, &patterns, totals.clone(), values.len());
+            let mut gradient = vec![0.0; values.len()];
+            let got = softmax.accumulate(&values, -1.0, &mut gradient, &mut softmax.slots());
+            let log_probabilities = softmax.log_probabilities(&values, 0..count);
+
+            let mut expected = 0.0;
+            for (at, (pattern, total)) in patterns.chunks(width).zip(totals).enumerate() {
+                let present = || pattern.iter().filter(|&&leaf| leaf != Leaf::NONE);
+                let logits: Vec<f64> = (0..classes).map(|k| present().map(|leaf| values[leaf.at(k)]).sum()).collect();
+                let normaliser = log_sum_exp(&logits);
+                expected -= total * (normaliser - logits[0]);
+                for (class, logit) in logits.iter().enumerate() {
+                    assert!((log_probabilities[class * count + at] - (logit - normaliser)).abs() < 1e-10);
+                    let share = (logit - normaliser).exp() - f64::from(class == 0);
+                    present().for_each(|leaf| gradient[leaf.at(class)] += total * share);
+                }
+            }
+            assert!((got - expected).abs() < 1e-10 * scale * count as f64, "{classes} classes: {got} and {expected}");
+            assert!(gradient.iter().all(|left| left.abs() < 1e-8), "{classes} classes");
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The integral of a density, from independent annealing runs.
+//!
+//! From a Gaussian that covers the density, each run is one particle: annealed importance sampling (Neal 2001). From
+//! the prior, which needs no knowledge of the modes, each run is a population with resampling: sequential Monte Carlo
+//! (Del Moral, Doucet and Jasra 2006). Either way a run's weight is unbiased, and the error comes from their spread.
+
+mod schedule;
+mod walker;
+
+use rayon::prelude::*;
+
+use self::schedule::{KNOT_GRADIENTS, Schedule, pilot, resample};
+use self::walker::Walker;
+use super::{Gaussian, LogDensity, Meter};
+use crate::math::{effective_size, log_sum_exp, mean, variance};
+use crate::random::{Stream, stream};
+
+/// Below this effective number of runs, the usual standard error cannot be believed.
+const TRUSTED_RUNS: f64 = 10.0;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Evidence {
+    pub value: f64,
+    pub se: f64,
+    /// False when a few runs hold nearly all the weight. `se` then reflects how far the runs disagree.
+    pub reliable: bool,
+}
+
+impl Evidence {
+    fn of(log_weights: &[f64]) -> Self {
+        let runs = log_weights.len() as f64;
+        let (value, effective) = (log_sum_exp(log_weights) - runs.ln(), effective_size(log_weights));
+        let reliable = effective >= TRUSTED_RUNS;
+        let se = if reliable {
+            ((runs / effective - 1.0).max(0.0) / (runs - 1.0)).sqrt()
+        } else {
+            // Log-normal weights would have their mean here, which runs this uneven tend to fall short of.
+            let log_normal = mean(log_weights) + 0.5 * variance(log_weights);
+            variance(log_weights).sqrt().max(log_normal - value)
+        };
+        Self { value, se, reliable }
+    }
+}
+
+/// The size of one run.
+#[derive(Clone, Copy)]
+struct Length {
+    /// Stages for each knot.
+    stages: usize,
+    particles: usize,
+}
+
+/// Estimates the log integral, until its standard error is at most `precision` or the `budget` of work is spent.
+/// The path starts from `gaussian`, or else from the prior.
+pub fn evidence<D: LogDensity>(
+    density: &D,
+    gaussian: Option<&Gaussian>,
+    precision: f64,
+    budget: f64,
+    seed: u64,
+    meter: &dyn Meter,
+) -> Evidence {
+    let cost = density.cost() + gaussian.map_or(50.0 + density.dim() as f64, Gaussian::cost);
+    let max_knots = ((0.25 * budget / cost / KNOT_GRADIENTS) as usize).clamp(4, 2000);
+    let schedule = pilot(density, gaussian, max_knots, seed, (meter, cost));
+    let sweep = cost * schedule.knots.iter().map(|knot| knot.tuning.leaps() + 1).sum::<usize>() as f64;
+    let mut left = budget - schedule.gradients as f64 * cost;
+
+    let runs = if gaussian.is_some() { 32 } else { 24 };
+    let wanted = (0.7 * runs as f64 * precision * precision).min(0.5);
+    // The size of a run is its stages times its particles. The variance of its log weight falls in proportion.
+    let length_of = |size: f64| {
+        let particles = if gaussian.is_some() { 1.0 } else { (2.0 * size).sqrt().clamp(1.0, 256.0).floor() };
+        Length { stages: (size / particles).ceil().max(1.0) as usize, particles: particles as usize }
+    };
+    let mut size = (2.0 * schedule.variance / wanted).max(if gaussian.is_some() { 1.0 } else { 32.0 });
+    let (mut log_weights, mut more, mut started) = (Vec::new(), runs, 0);
+    loop {
+        if log_weights.is_empty() {
+            // Rather than leave too little for a longer round, spend it all on this one.
+            let affordable = left / (sweep * runs as f64);
+            size = if size > 0.3 * affordable { size.max(affordable).min(affordable).max(1.0) } else { size };
+        }
+        let length = length_of(size);
+        let work = sweep * (length.stages * length.particles) as f64;
+        meter.plan(work * more as f64);
+        log_weights.par_extend((started..started + more).into_par_iter().map(|index| {
+            let log_weight = run(density, gaussian, &schedule, length, &mut stream(seed, "run", index as u64));
+            meter.advance(work);
+            log_weight
+        }));
+        (started, left) = (started + more, left - work * more as f64);
+
+        let found = Evidence::of(&log_weights);
+        if std::env::var("BNQL_TRACE").is_ok() {
+            eprintln!("anneal d={} knots={} var0={:.2} leaps={} stages={} particles={} runs={} var={:.3} {found:?} spent={:.3}s", density.dim(), schedule.knots.len(), schedule.variance, schedule.knots.last().unwrap().tuning.leaps(), length.stages, length.particles, log_weights.len(), variance(&log_weights), (budget-left)*1e-9);
+        }
+        if found.reliable && found.se <= precision {
+            return found;
+        }
+        let shortfall = (found.se / precision).powi(2);
+        let longer = (1.2 * variance(&log_weights) / wanted).clamp(2.5, 16.0);
+        if found.reliable && (variance(&log_weights) < 1.0 || left < 2.5 * work * runs as f64) {
+            let needed = (log_weights.len() as f64 * (1.15 * shortfall - 1.0)).max(8.0);
+            more = needed.min(left / work) as usize;
+            if more < 4 {
+                return found;
+            }
+        } else if left >= 2.0 * work * runs as f64 {
+            (size, more) = (size * longer, runs);
+            log_weights.clear();
+        } else {
+            return found;
+        }
+    }
+}
+
+/// The log weight of one run.
+fn run<D: LogDensity>(
+    density: &D,
+    gaussian: Option<&Gaussian>,
+    schedule: &Schedule,
+    length: Length,
+    rng: &mut Stream,
+) -> f64 {
+    let mut walker = Walker::new(density, gaussian);
+    let mut particles: Vec<_> = (0..length.particles).map(|_| walker.spawn(rng)).collect();
+    let mut log_weights = vec![0.0; length.particles];
+    let log_mean = |log_weights: &[f64]| log_sum_exp(log_weights) - (log_weights.len() as f64).ln();
+    let (mut heat, mut banked) = (0.0, 0.0);
+    for knot in &schedule.knots {
+        let rise = (knot.heat - heat) / length.stages as f64;
+        for _ in 0..length.stages {
+            heat += rise;
+            log_weights.iter_mut().zip(&particles).for_each(|(weight, particle)| *weight += rise * particle.excess);
+            if effective_size(&log_weights) < 0.5 * length.particles as f64 {
+                banked += log_mean(&log_weights);
+                resample(&mut particles, &log_weights, rng);
+                log_weights.fill(0.0);
+            }
+            for particle in &mut particles {
+                walker.advance(particle, heat, &knot.tuning, rng);
+            }
+        }
+    }
+    banked + log_mean(&log_weights)
+}

@@ -1,0 +1,93 @@
+//! A pilot run that picks the heats and tunes the moves, so that the runs that count follow a fixed schedule and are
+//! unbiased.
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::walker::{Particle, Tuning, Walker};
+use crate::infer::{Gaussian, LogDensity, Meter};
+use crate::math::{mean, softmax, variance};
+use crate::random::{Stream, stream};
+
+const GROUPS: usize = 4;
+const GROUP_SIZE: usize = 6;
+const MOVES: usize = 2;
+
+/// The gradients that the pilot typically spends on one knot.
+pub(super) const KNOT_GRADIENTS: f64 = (GROUPS * GROUP_SIZE * MOVES * 10) as f64;
+
+/// The end of one stretch of the path, and how to move within it.
+pub(super) struct Knot {
+    pub heat: f64,
+    pub tuning: Tuning,
+}
+
+pub(super) struct Schedule {
+    pub knots: Vec<Knot>,
+    /// The variance of a log weight if each knot were one stage with perfect mixing.
+    pub variance: f64,
+    pub gradients: u64,
+}
+
+/// Spaces at most `max_knots` knots so that the log weights spread equally between them.
+pub(super) fn pilot<D: LogDensity>(
+    density: &D,
+    gaussian: Option<&Gaussian>,
+    max_knots: usize,
+    seed: u64,
+    (meter, cost): (&dyn Meter, f64),
+) -> Schedule {
+    let rng = &mut stream(seed, "pilot", 0);
+    let mut groups: Vec<(Walker<D>, Stream)> =
+        (1..=GROUPS as u64).map(|group| (Walker::new(density, gaussian), stream(seed, "pilot", group))).collect();
+    let mut particles: Vec<Particle> = (0..GROUPS * GROUP_SIZE).map(|_| groups[0].0.spawn(rng)).collect();
+    let mut tuning = Tuning { step: 0.5, scales: Vec::new() };
+    let mut schedule = Schedule { knots: Vec::new(), variance: 0.0, gradients: 0 };
+    let mut heat: f64 = 0.0;
+    while heat < 1.0 {
+        let excesses: Vec<f64> = particles.iter().map(|particle| particle.excess.max(-1e100)).collect();
+        let spread = variance(&excesses).sqrt();
+        // Where the knots would run out, grow geometrically instead.
+        let least = heat.powf(1.0 - 1.0 / (max_knots - schedule.knots.len()) as f64);
+        let next = (heat + (0.8 / spread).min(0.34)).max(least).min(1.0);
+        schedule.variance += ((next - heat) * spread).powi(2);
+        let log_weights: Vec<f64> = excesses.iter().map(|excess| (next - heat) * excess).collect();
+        resample(&mut particles, &log_weights, rng);
+        heat = next;
+        if gaussian.is_none() {
+            tuning.scales = scales(&particles, &tuning.scales);
+        }
+        meter.plan(KNOT_GRADIENTS * cost);
+        for attempt in 1..=8 {
+            let advance = |(group, (walker, rng)): (&mut [Particle], &mut (Walker<D>, Stream))| {
+                group.iter_mut().map(|particle| walker.advance(particle, heat, &tuning, rng)).sum::<f64>()
+            };
+            let chances: Vec<f64> = particles.par_chunks_mut(GROUP_SIZE).zip(&mut groups).map(advance).collect();
+            let acceptance = mean(&chances) / GROUP_SIZE as f64;
+            tuning.step = (tuning.step * (1.2 * (acceptance - 0.75)).exp()).min(1.5);
+            if attempt >= MOVES && acceptance > 0.4 {
+                break;
+            }
+        }
+        meter.advance(KNOT_GRADIENTS * cost);
+        schedule.knots.push(Knot { heat, tuning: tuning.clone() });
+    }
+    schedule.gradients = groups.iter().map(|(walker, _)| walker.gradients).sum();
+    schedule
+}
+
+/// Scales from the mean squared gradient. Unlike the spread of the particles, it ignores the distance between modes.
+fn scales(particles: &[Particle], earlier: &[f64]) -> Vec<f64> {
+    let scale = |at: usize| {
+        let square = particles.iter().map(|particle| particle.force[at].powi(2)).sum::<f64>() / particles.len() as f64;
+        let square = earlier.get(at).map_or(square, |scale| 0.5 * (square + scale.powi(-2)));
+        square.max(1e-12).powf(-0.5)
+    };
+    (0..particles[0].force.len()).map(scale).collect()
+}
+
+/// Systematic resampling.
+pub(super) fn resample(particles: &mut Vec<Particle>, log_weights: &[f64], rng: &mut Stream) {
+    let count = particles.len();
+    *particles = crate::random::systematic(rng.random(), &softmax(log_weights), count).map(|at| particles[at].clone()).collect();
+}

@@ -1,0 +1,159 @@
+//! Modes, and Gaussians that cover a density.
+//!
+//! The curvature at the mode describes these posteriors badly, because their tails are exponential. [`widen`] therefore
+//! iterates the conditions for the best Gaussian in the variational sense (Opper and Archambeau 2009): no mean gradient,
+//! and a precision equal to the mean curvature.
+
+use super::gaussian::{Whitened, fill_normal};
+use super::{BlockMatrix, Gaussian, LogDensity, lbfgs};
+use crate::math::vector::{add_scaled, dot};
+use crate::random::Stream;
+
+/// A local maximum.
+pub struct Mode {
+    pub value: f64,
+    /// Centred on the maximum, with the curvature there.
+    pub gaussian: Gaussian,
+    /// Whether the tolerance was met.
+    pub converged: bool,
+    pub gradients: u64,
+}
+
+impl Mode {
+    /// Laplace's approximation to the log integral.
+    pub fn laplace(&self) -> f64 {
+        self.value + self.gaussian.log_volume()
+    }
+}
+
+/// Climbs from `point` until about `tolerance` nats are left, by L-BFGS in coordinates whitened afresh for each round.
+pub fn find_mode<D: LogDensity>(density: &D, mut point: Vec<f64>, tolerance: f64) -> Mode {
+    const ROUNDS: usize = 15;
+    let (mut scratch, mut gradients) = (density.scratch(), 0);
+    let plain = |point: &[f64], gradient: &mut [f64]| {
+        gradients += 1;
+        density.evaluate(point, 1.0, gradient, &mut scratch).total()
+    };
+    let mut value = lbfgs::maximise(plain, &mut point, 40, tolerance * 1e-3);
+    let mut round = 0;
+    loop {
+        let mut gaussian = Gaussian::new(point.clone(), &density.curvature(&[&point]));
+        let mut whitened = Whitened::new(density, &gaussian);
+        let mut white = vec![0.0; point.len()];
+        let reached = lbfgs::maximise(|z, gradient| whitened.evaluate(z, gradient), &mut white, 60, tolerance);
+        gradients += whitened.gradients;
+        point = gaussian.to_point(&white);
+        // With very many rows, rounding hides gains that the tolerance would still ask for.
+        let converged = reached - value <= 5.0 * tolerance + 1e-13 * value.abs();
+        (value, round) = (reached, round + 1);
+        if converged || round == ROUNDS {
+            gaussian.centre = point;
+            return Mode { value, gaussian, converged, gradients };
+        }
+    }
+}
+
+/// A Gaussian fitted to the whole of a density.
+pub struct Approximation {
+    pub gaussian: Gaussian,
+    /// An estimate of the variational lower bound on the log integral, and its standard error.
+    pub bound: f64,
+    pub bound_se: f64,
+    pub gradients: u64,
+}
+
+/// Fits a Gaussian to the density around a mode, in at most `rounds` rounds.
+pub fn widen<D: LogDensity>(density: &D, mode: &Mode, rounds: usize, rng: &mut Stream) -> Approximation {
+    let mut gradients = mode.gradients;
+    let mut gaussian = mode.gaussian.clone();
+    let mut precision: Option<BlockMatrix> = None;
+    let mut best: Option<Approximation> = None;
+    for round in 0..=rounds {
+        let noise = mirrored_noise(rng, density.dim());
+        let probe = recentre(density, &mut gaussian, &noise, &mut gradients);
+        let (bound, bound_se) = (probe.value + gaussian.log_volume(), probe.se);
+        let gain = best.as_ref().map_or(f64::INFINITY, |best| bound - best.bound);
+        // Noise alone should not hold back the newer, better settled fit.
+        if gain > -2.0 * bound_se || best.is_none() {
+            best = Some(Approximation { gaussian: gaussian.clone(), bound, bound_se, gradients });
+        }
+        if round == rounds || (round >= 2 && gain.abs() < bound_se.max(0.3)) {
+            break;
+        }
+        let points: Vec<Vec<f64>> = noise.iter().map(|white| gaussian.to_point(white)).collect();
+        let measured = density.curvature(&points.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        match &mut precision {
+            // The plain iteration overshoots where the likelihood is a wall, as on separable data.
+            Some(precision) => precision.blend(0.7, &measured),
+            None => precision = Some(measured),
+        }
+        gaussian = precision.as_ref().map_or(gaussian.clone(), |precision| Gaussian::new(gaussian.centre.clone(), precision));
+    }
+    let fallback = || Approximation { gaussian, bound: f64::NEG_INFINITY, bound_se: 0.0, gradients };
+    Approximation { gradients, ..best.unwrap_or_else(fallback) }
+}
+
+/// Standard normal vectors, each followed by its negative, which cancels the noise that is linear in them.
+fn mirrored_noise(rng: &mut Stream, dim: usize) -> Vec<Vec<f64>> {
+    const PAIRS: usize = 16;
+    let pair = |_| {
+        let mut white = vec![0.0; dim];
+        fill_normal(rng, &mut white);
+        [white.iter().map(|z| -z).collect(), white]
+    };
+    (0..PAIRS).flat_map(pair).collect()
+}
+
+/// The mean of log density + z²/2 over some noise, with its standard error.
+struct Probe {
+    value: f64,
+    se: f64,
+}
+
+/// Shifts the Gaussian to raise the mean log density over fixed noise.
+fn recentre<D: LogDensity>(density: &D, gaussian: &mut Gaussian, noise: &[Vec<f64>], gradients: &mut u64) -> Probe {
+    let mut whitened = Whitened::new(density, gaussian);
+    let (mut moved, mut slope) = (vec![0.0; density.dim()], vec![0.0; density.dim()]);
+    let mut excesses = vec![0.0; noise.len()];
+    let mean_excess = |shift: &[f64], gradient: &mut [f64]| {
+        gradient.fill(0.0);
+        for (white, excess) in noise.iter().zip(&mut excesses) {
+            moved.iter_mut().zip(white).zip(shift).for_each(|((moved, z), shift)| *moved = z + shift);
+            *excess = whitened.evaluate(&moved, &mut slope) + 0.5 * dot(white, white);
+            add_scaled(gradient, 1.0 / noise.len() as f64, &slope);
+        }
+        crate::math::mean(&excesses)
+    };
+    let mut shift = vec![0.0; density.dim()];
+    let value = lbfgs::maximise(mean_excess, &mut shift, 3, 0.01 * density.dim() as f64);
+    *gradients += whitened.gradients;
+    gaussian.centre = gaussian.to_point(&shift);
+    let pairs: Vec<f64> = excesses.chunks(2).map(crate::math::mean).collect();
+    Probe { value, se: (crate::math::variance(&pairs) / pairs.len() as f64).sqrt() }
+}
+
+/// Refits a Gaussian to draws of the density itself: their mean, their mean curvature, and then the scale for each
+/// white coordinate that minimises the Fisher divergence (as nutpie's diagonal metric does). Costs a gradient a draw.
+pub fn refit<D: LogDensity>(density: &D, draws: &[&[f64]]) -> Gaussian {
+    let (dim, count) = (density.dim(), draws.len() as f64);
+    let mut centre = vec![0.0; dim];
+    draws.iter().for_each(|draw| add_scaled(&mut centre, 1.0 / count, draw));
+    let mut gaussian = Gaussian::new(centre, &density.curvature(draws));
+    let (mut scratch, mut buffers) = (density.scratch(), gaussian.buffers());
+    let (mut gradient, mut mean_gradient) = (vec![0.0; dim], vec![0.0; dim]);
+    // One imagined draw that agrees with the curvature keeps each ratio finite.
+    let (mut spreads, mut slopes) = (vec![1.0; dim], vec![1.0; dim]);
+    for draw in draws {
+        density.evaluate(draw, 1.0, &mut gradient, &mut scratch);
+        gaussian.pull_back(&mut gradient, &mut buffers);
+        add_scaled(&mut mean_gradient, 1.0 / count, &gradient);
+        spreads.iter_mut().zip(gaussian.to_white(draw)).for_each(|(sum, z)| *sum += z * z);
+        slopes.iter_mut().zip(&gradient).for_each(|(sum, slope)| *sum += slope * slope);
+    }
+    let variances = spreads.iter().zip(&slopes).map(|(spread, slope)| (spread / slope).sqrt());
+    gaussian.scales = variances.map(f64::sqrt).collect();
+    // The gradient has mean zero, so it is a control variate for the centre.
+    let shift: Vec<f64> = mean_gradient.iter().zip(&gaussian.scales).map(|(slope, scale)| slope * scale).collect();
+    gaussian.centre = gaussian.to_point(&shift);
+    gaussian
+}

@@ -1,0 +1,48 @@
+//! The one seam between models and algorithms.
+
+use super::BlockMatrix;
+use crate::random::Stream;
+
+/// A log density at one point, in its two parts.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Parts {
+    pub prior: f64,
+    pub likelihood: f64,
+}
+
+impl Parts {
+    pub fn total(self) -> f64 {
+        self.prior + self.likelihood
+    }
+}
+
+/// A normalised prior times a likelihood, on unconstrained coordinates.
+///
+/// Every constant is included, since the integral of the density is a score. −∞ is legal; NaN at a finite point is a
+/// bug.
+pub trait LogDensity: Sync {
+    /// One thread's buffers, so that `evaluate` allocates nothing.
+    type Scratch: Send;
+
+    fn dim(&self) -> usize;
+
+    fn scratch(&self) -> Self::Scratch;
+
+    /// The density's parts at `point`, with the gradient of prior + `heat` × likelihood.
+    fn evaluate(&self, point: &[f64], heat: f64, gradient: &mut [f64], scratch: &mut Self::Scratch) -> Parts;
+
+    /// A positive semi-definite approximation of minus the Hessian, averaged over `points`. It affects only speed.
+    fn curvature(&self, points: &[&[f64]]) -> BlockMatrix;
+
+    fn draw_prior(&self, rng: &mut Stream, point: &mut [f64]);
+
+    /// The work in one `evaluate`, in units of about a nanosecond. It is counted from sizes and never timed, so that
+    /// budgets end at the same place on every run.
+    fn cost(&self) -> f64;
+}
+
+/// Hears of planned and finished work, in the units of [`LogDensity::cost`].
+pub trait Meter: Sync {
+    fn plan(&self, work: f64);
+    fn advance(&self, work: f64);
+}

@@ -1,0 +1,157 @@
+//! Drawing from a density: a short warm-up shared by the chains, then NUTS until the diagnostics pass.
+
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use super::approximate::refit;
+use super::convergence::worst;
+use super::gaussian::fill_normal;
+use super::nuts::{self, Stretch, Trace};
+use super::{Gaussian, LogDensity, Meter};
+use crate::diagnostic::Result;
+use crate::random::stream;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Demand {
+    /// Over all the chains; rounded up to a multiple of them.
+    pub draws: usize,
+    pub chains: usize,
+    pub min_ess: f64,
+    pub max_rhat: f64,
+    /// No further attempt starts that would take the work past this.
+    pub budget: f64,
+    pub seed: u64,
+}
+
+pub struct Sample {
+    /// Chains end to end.
+    pub points: Vec<Vec<f64>>,
+    pub divergences: usize,
+    pub min_ess: f64,
+    pub max_rhat: f64,
+    pub gradients: u64,
+    pub converged: bool,
+}
+
+/// Samples `density`. Chains start around the `modes` in turn, scattered by `gaussian`. Convergence is judged on the
+/// matrix of quantities, one row a draw, that `monitor` makes of the points.
+pub fn sample<D: LogDensity>(
+    density: &D,
+    gaussian: &Gaussian,
+    modes: &[Vec<f64>],
+    demand: Demand,
+    monitor: &dyn Fn(&[Vec<f64>]) -> Array2<f64>,
+    meter: &dyn Meter,
+) -> Result<Sample> {
+    const ATTEMPTS: usize = 5;
+    let mut chains = Chains::start(density, gaussian, modes, demand, meter);
+    chains.warm_up(100, 0.8)?;
+    let per_chain = demand.draws.div_ceil(demand.chains);
+    let (mut thin, mut acceptance) = (1, 0.8);
+    let mut kept = chains.run(per_chain, thin, None)?;
+    for attempt in 1.. {
+        let points: Vec<Vec<f64>> = kept.iter().flat_map(|trace| trace.points.iter().cloned()).collect();
+        let divergences = kept.iter().map(|trace| trace.divergences).sum();
+        let (min_ess, max_rhat) = worst(monitor(&points).view(), demand.chains)
+            .map_or((points.len() as f64, 1.0), |found| (found.ess, found.rhat));
+        let converged = divergences == 0 && min_ess >= demand.min_ess && max_rhat <= demand.max_rhat;
+        if std::env::var("BNQL_TRACE").is_ok() {
+            eprintln!("nuts d={} step={:.3} thin={thin} div={divergences} ess={min_ess:.0} rhat={max_rhat:.4} grads={} cost={:.0}+{:.0}", density.dim(), chains.step, chains.gradients, density.cost(), chains.gaussian.cost());
+        }
+        let spent = chains.gradients as f64 * (density.cost() + chains.gaussian.cost());
+        // Thinning cannot make more effective draws than were asked for.
+        let hopeless = divergences == 0 && (points.len() as f64) < demand.min_ess;
+        if converged || hopeless || attempt == ATTEMPTS || 2.0 * spent > demand.budget {
+            return Ok(Sample { points, divergences, min_ess, max_rhat, gradients: chains.gradients, converged });
+        }
+        if divergences > 0 || min_ess < 0.25 * demand.min_ess {
+            // The geometry is at fault, so learn it from these draws and start again with more care.
+            if divergences > 0 {
+                acceptance = 1.0 - 0.5 * (1.0 - acceptance);
+            }
+            thin *= if min_ess < demand.min_ess { 2 } else { 1 };
+            chains.refit(&points);
+            chains.tune(200, acceptance)?;
+            kept = chains.run(per_chain, thin, None)?;
+        } else {
+            // The chains are sound but short: double them, and keep every other draw.
+            for (trace, more) in kept.iter_mut().zip(chains.run(per_chain, thin, None)?) {
+                let both = std::mem::take(&mut trace.points).into_iter().chain(more.points);
+                trace.points = both.skip(1).step_by(2).collect();
+                trace.divergences += more.divergences;
+            }
+            thin *= 2;
+        }
+    }
+    unreachable!("the last attempt returns")
+}
+
+/// The chains between stretches. They share one Gaussian and one step size.
+struct Chains<'a, D> {
+    density: &'a D,
+    meter: &'a dyn Meter,
+    gaussian: Gaussian,
+    positions: Vec<Vec<f64>>,
+    step: f64,
+    seed: u64,
+    stretches: u64,
+    gradients: u64,
+}
+
+impl<'a, D: LogDensity> Chains<'a, D> {
+    fn start(density: &'a D, gaussian: &Gaussian, modes: &[Vec<f64>], demand: Demand, meter: &'a dyn Meter) -> Self {
+        let position = |chain: usize| {
+            let mut white = vec![0.0; density.dim()];
+            fill_normal(&mut stream(demand.seed, "start", chain as u64), &mut white);
+            let mut around = gaussian.clone();
+            if modes.len() > 1 {
+                around.centre.clone_from(&modes[chain % modes.len()]);
+            }
+            around.to_point(&white)
+        };
+        let positions = (0..demand.chains).map(position).collect();
+        let (gaussian, seed) = (gaussian.clone(), demand.seed);
+        Self { density, meter, gaussian, positions, step: 0.2, seed, stretches: 0, gradients: 0 }
+    }
+
+    fn warm_up(&mut self, iterations: usize, acceptance: f64) -> Result<()> {
+        let traces = self.tune(iterations, acceptance)?;
+        let settled = traces.into_iter().flat_map(|trace| {
+            let early = trace.points.len() / 4;
+            trace.points.into_iter().skip(early)
+        });
+        self.refit(&settled.collect::<Vec<_>>());
+        self.tune(iterations, acceptance).map(drop)
+    }
+
+    fn refit(&mut self, points: &[Vec<f64>]) {
+        let spaced: Vec<&[f64]> = points.iter().step_by(points.len().div_ceil(200)).map(Vec::as_slice).collect();
+        self.gaussian = refit(self.density, &spaced);
+        self.gradients += spaced.len() as u64;
+    }
+
+    /// Adapts the step size over about `iterations` iterations in all.
+    fn tune(&mut self, iterations: usize, acceptance: f64) -> Result<Vec<Trace>> {
+        let traces = self.run(iterations.div_ceil(self.positions.len()).max(25), 1, Some(acceptance))?;
+        self.step = crate::math::mean(&traces.iter().map(|trace| trace.step.ln()).collect::<Vec<_>>()).exp();
+        Ok(traces)
+    }
+
+    fn run(&mut self, draws: usize, thin: usize, adapt_to: Option<f64>) -> Result<Vec<Trace>> {
+        let stretch = Stretch { draws, thin, step: self.step, adapt_to, split_steps: true, max_depth: 9 };
+        let iterations = draws * thin * self.positions.len();
+        self.meter.plan(iterations as f64 * nuts::nominal_work(self.density, &self.gaussian));
+        self.stretches += 1;
+        let run_chain = |(chain, position): (usize, &Vec<f64>)| {
+            let rng = &mut stream(self.seed, "chain", self.stretches << 32 | chain as u64);
+            nuts::run(self.density, &self.gaussian, position, stretch, rng, self.meter)
+        };
+        let traces: Vec<Result<Trace>> = self.positions.par_iter().enumerate().map(run_chain).collect();
+        let traces = traces.into_iter().collect::<Result<Vec<_>>>()?;
+        for (position, trace) in self.positions.iter_mut().zip(&traces) {
+            trace.points.last().inspect(|last| position.clone_from(last));
+            self.gradients += trace.gradients;
+        }
+        Ok(traces)
+    }
+}

@@ -79,7 +79,7 @@ pub fn clip_start(text: &str, columns: usize) -> Cow<'_, str> {
 
 /// At most `columns` wide, keeping both ends, since long names often differ only in the last few letters.
 pub fn clip_middle(text: &str, columns: usize) -> Cow<'_, str> {
-    shorten(text, columns, columns.saturating_sub(1) * 3 / 5)
+    shorten(text, columns, columns.saturating_sub(1).saturating_mul(3) / 5)
 }
 
 fn shorten(text: &str, columns: usize, head: usize) -> Cow<'_, str> {
@@ -101,7 +101,12 @@ pub fn wrap(text: &str, columns: usize) -> Vec<String> {
 
 /// Like [`wrap`], but keeps each item of a list on one line where it fits.
 pub fn wrap_phrases(text: &str, columns: usize) -> Vec<String> {
-    let items = text.split_inclusive(", ").map(str::trim_end);
+    // The comma of an interval such as `[46, 54)` ends no item.
+    let (mut in_interval, mut previous) = (false, ' ');
+    let items = text.split(|character| {
+        in_interval = character == '[' || (in_interval && !matches!(character, ')' | ']'));
+        std::mem::replace(&mut previous, character) == ',' && character == ' ' && !in_interval
+    });
     let pieces = items.flat_map(|item| item.splitn(if width(item) <= columns { 1 } else { usize::MAX }, ' '));
     fill(pieces, columns)
 }
@@ -145,5 +150,6 @@ mod tests {
     #[test]
     fn wrapping_keeps_words_whole() {
         assert_eq!(wrap("see data/my-long-file.csv at line 3", 10), ["see", "data/my-long-file.csv", "at line 3"]);
+        assert_eq!(wrap_phrases("<4 (2), [4, 9) (3), a b", 12), ["<4 (2),", "[4, 9) (3),", "a b"]);
     }
 }

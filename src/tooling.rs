@@ -31,7 +31,7 @@ impl OutputFile {
 
 /// The text of a model file.
 pub fn read_source(path: &Path) -> Result<String> {
-    std::fs::read_to_string(path).map_err(|error| crate::Error::new(format!("{}: {error}", path.display())))
+    crate::syntax::read_source(path)
 }
 
 /// The text that a program was compiled from.

@@ -120,9 +120,15 @@ fn find_target(arguments: &Init, path: &Path) -> Result<(String, TableSummary, C
         Ok((statement, table, column))
     };
     let numbered = wanted.strip_prefix('c').is_some_and(|number| number.parse::<usize>().is_ok());
-    find(format!("{headed}\n")).or_else(|failure| match numbered {
-        true => find(format!("{headed} with header = false\n")),
-        false => Err(failure),
+    let headless = format!("{headed} with header = false\n");
+    find(format!("{headed}\n")).or_else(|failure| match failure {
+        _ if numbered => find(headless),
+        // The reader would advise an edit to a model file that does not exist yet.
+        Failure::Faults(error) if error.to_string().contains("header = false") => {
+            let help = "if the table has no header row, give the target by position, such as --target c5";
+            Err(Failure::new(error.faults()[0].to_string()).help(help))
+        }
+        _ => Err(failure),
     })
 }
 

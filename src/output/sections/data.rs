@@ -21,7 +21,7 @@ pub fn summary(table: &TableSummary) -> Vec<Block> {
     let columns = match target {
         Some(target) => {
             let classes = target.states.iter().zip(&target.counts);
-            let classes = classes.map(|(state, &count)| format!("{state} {}", share(count, table.rows)));
+            let classes = classes.map(|(state, &count)| format!("{state}: {}", share(count, table.rows)));
             let features = counted(variables().count() - 1, "feature");
             format!("{features}, target {} ({})", target.name, listed(classes, NAMES_SHOWN))
         }

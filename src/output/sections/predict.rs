@@ -33,7 +33,7 @@ impl Narrator {
         let mut counts: Vec<_> = prediction.classes.iter().zip(&prediction.predicted_counts).collect();
         counts.sort_by_key(|&(_, &count)| std::cmp::Reverse(count));
         let most = if self.medium == Medium::Brief { CLASSES_COUNTED } else { usize::MAX };
-        let counts = listed(counts.iter().map(|(class, count)| format!("{class} {}", grouped(count))), most);
+        let counts = listed(counts.iter().map(|(class, count)| format!("{} as {class}", grouped(count))), most);
         blocks.push(Block::Text(format!("Predicted {}: {counts}.", counted(prediction.row_count, "row"))));
         match (&prediction.to, prediction.interval) {
             (Some(to), _) => blocks.push(Block::Text(format!("Wrote them to {to}."))),

@@ -46,8 +46,6 @@ pub const COLUMNS: usize = 200_000;
 pub const ROWS: usize = 4_000_000_000;
 /// The sum of a table's counts. Up to here, floating point counts exactly.
 pub const TOTAL_COUNT: u64 = 1 << 53;
-/// Folds of one cross-validation.
-pub const FOLDS: usize = 100_000;
 /// Folds times rows, since each fold lists its rows.
 pub const FOLD_ROWS: usize = 1_000_000_000;
 /// Bytes in one BIF file.

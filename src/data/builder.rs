@@ -1,8 +1,9 @@
 //! Collects one column while its table is read.
 
-use super::classify::{Evidence, Strays, Verdict, Wishes};
+use super::classify::{Evidence, Verdict, Wishes};
 use super::column::{Cells, Codes, Column, Meanings, Pick};
 use super::dictionary::Dictionary;
+use super::doubts::{self, Strays};
 use super::labels::{self, Value};
 use super::number::{self, Clues, Decimal};
 use super::read::{Batch, Source};
@@ -156,6 +157,9 @@ impl<'a> ColumnBuilder<'a> {
                 meanings
             }
             Verdict::Keep(meanings) => {
+                if !wishes.is_declared && wishes.nominal.is_none() {
+                    doubts::warn(&evidence, self.markers.are_chosen);
+                }
                 self.role = Some(ColumnRole::Labels);
                 meanings
             }

@@ -8,7 +8,7 @@ use super::number::Decimal;
 use super::read::Source;
 use super::shapes::{is_date, is_identifier_name};
 use super::states::StateFinder;
-use super::text::{plural, quote, quote_some, written_name};
+use super::text::{quote, quote_some, written_name};
 use super::{ColumnRole, Schema};
 use crate::diagnostic::{Error, Log, Result};
 use crate::limits;
@@ -258,42 +258,5 @@ impl Evidence<'_> {
         let remedy = format!("{better}, drop it with `ignore {written}`, or keep it with `variable {written}`");
         self.log.warn(code, format!("column {name} {finding}, and {outcome}; {remedy}"));
         keep
-    }
-}
-
-/// The words in a numeric column, which are read as missing.
-#[derive(Default)]
-pub struct Strays {
-    /// The first few.
-    texts: Vec<String>,
-    first_line: u64,
-    rows: u64,
-}
-
-impl Strays {
-    pub fn add(&mut self, text: &str, line: u64, rows: u64) {
-        if self.texts.is_empty() {
-            self.first_line = line;
-        }
-        if self.texts.len() < 6 && !self.texts.iter().any(|seen| seen == text) {
-            self.texts.push(text.into());
-        }
-        self.rows += rows;
-    }
-
-    /// Warns of them, and returns their texts.
-    pub fn report(self, column: &str, source: &Source, log: &Log) -> Vec<String> {
-        if !self.texts.is_empty() {
-            let (place, rows) = (source.cell_place(self.first_line, column), plural(self.rows, "row"));
-            let (texts, written) = (quote_some(self.texts.iter().map(String::as_str)), written_name(column));
-            log.warn(
-                "stray-words",
-                format!(
-                    "{place}: the column is numeric, but has text in {rows} ({texts}), which was read as missing; \
-                     correct the cells, or confirm it with `variable {written} with missing = […]`"
-                ),
-            );
-        }
-        self.texts
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::bins;
 use super::column::Meanings;
 use super::number::{self, Decimal};
-use super::text::{quote, quote_some, written_name};
+use super::text::{fold, quote, quote_some, written_name};
 use crate::diagnostic::Log;
 
 /// One distinct text of a column that is not missing.
@@ -27,7 +27,7 @@ pub fn states(column: &str, values: &[Value], codes: usize, log: &Log) -> Meanin
     for value in values {
         match value.number.filter(|_| number::is_bare(value.text)) {
             Some(number) => numbers.entry(number.to_bits()).or_default().push(value),
-            None => words.entry(value.text.to_lowercase()).or_default().entry(value.text).or_default().push(value),
+            None => words.entry(fold(value.text)).or_default().entry(value.text).or_default().push(value),
         }
     }
     let mut groups: Vec<(String, Vec<&Value>)> =
@@ -46,7 +46,9 @@ pub fn states(column: &str, values: &[Value], codes: usize, log: &Log) -> Meanin
             let remedy = format!("to keep them apart, list the states with `variable {written}: …`");
             log.warn(
                 "letter-case",
-                format!("in column {name}, labels that differ only in letter case were merged: {listed}; {remedy}"),
+                format!(
+                    "in column {name}, labels that differ only in letter case or width were merged: {listed}; {remedy}"
+                ),
             );
         }
     }

@@ -11,6 +11,7 @@ mod coding;
 mod column;
 mod counts;
 mod dictionary;
+mod doubts;
 mod groups;
 mod labels;
 mod number;

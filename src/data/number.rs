@@ -1,6 +1,6 @@
 //! Numbers as people write them: decimal commas, grouped thousands, currency and percent signs.
 
-use super::text::quote;
+use super::text::{narrow, quote};
 use crate::diagnostic::Log;
 
 /// The decimal mark that settles a text such as `1,234`, which is a number with either.
@@ -20,10 +20,22 @@ pub fn parse(text: &str, prefer: Decimal) -> Option<f64> {
 
 /// Whether the text has only digits, signs and marks, so that another spelling of its number is the same label.
 pub fn is_bare(text: &str) -> bool {
-    !text.contains(CURRENCIES) && !text.contains('%')
+    !text.contains(CURRENCIES) && !text.ends_with(['%', ')', '-'])
 }
 
 fn parse_with(text: &str, decimal: Decimal) -> Option<f64> {
+    if !text.is_ascii() && text.chars().any(|c| narrow(c) != c) {
+        return parse_with(&text.chars().map(narrow).collect::<String>(), decimal);
+    }
+    // Accountants write a negative amount as `(12.50)` or `12.50-`.
+    match text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or_else(|| text.strip_suffix('-')) {
+        Some(amount) if amount.starts_with(['+', '-', '−']) => None,
+        Some(amount) => parse_signed(amount, decimal).map(|value| 0.0 - value),
+        None => parse_signed(text, decimal),
+    }
+}
+
+fn parse_signed(text: &str, decimal: Decimal) -> Option<f64> {
     let text = text.trim_end_matches(CURRENCIES).trim_end_matches('%').trim_end();
     let text = text.trim_start_matches(CURRENCIES).trim_start();
     let (sign, text) = match text.strip_prefix(['-', '−']) {

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
 
 use super::text::plural;
-use super::{Binning, MISSING, Rows};
+use super::{MISSING, Rows};
 use crate::diagnostic::{Error, Result};
 use crate::ir::Variable;
 use crate::limits;
@@ -47,8 +47,8 @@ impl Rows {
         if count >= self.total() {
             return self.clone();
         }
-        let target = self.table().target.as_ref().and_then(|name| self.variable(name, &Binning::Default).ok());
-        let classes = target.and_then(|target| self.states(&target).ok()).unwrap_or_else(|| vec![0; self.len()]);
+
+        let classes = self.target().and_then(|target| self.states(&target)).unwrap_or_else(|_| vec![0; self.len()]);
         let strata = self.strata(&classes);
         let sizes: Vec<u64> = strata.iter().map(|stratum| weight_of(stratum)).collect();
         let mut taken = vec![0; self.len()];
@@ -79,11 +79,9 @@ impl Rows {
             let message = format!("{folds} folds are too many for {} with a target", plural(labelled, "row"));
             return Err(Error::new(message).help("ask for fewer with `folds = …`"));
         }
-        if folds.saturating_mul(self.len()) > limits::FOLD_ROWS || folds > limits::FOLDS {
-            let (rows, most, product) = (self.len(), limits::FOLDS, limits::FOLD_ROWS);
-            let message = format!(
-                "{folds} folds of {rows} rows pass the limit of {most} folds, or of {product} folds times rows"
-            );
+        if folds.saturating_mul(self.len()) > limits::FOLD_ROWS {
+            let (rows, limit) = (self.len(), limits::FOLD_ROWS);
+            let message = format!("{folds} folds of {rows} rows pass the limit of {limit} folds times rows");
             return Err(Error::new(message).help("ask for fewer with `folds = …`"));
         }
         let mut rng = random::stream(seed, "folds", 0);

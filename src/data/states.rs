@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::number::{self, Decimal};
-use super::text::{clean, quote, quote_some};
+use super::text::{clean, fold, quote, quote_some};
 use crate::diagnostic::{Error, Result};
 use crate::ir::Variable;
 
@@ -26,7 +26,7 @@ impl Loose {
     fn of(text: &str, decimal: Decimal) -> Self {
         match number::parse(text, decimal).filter(|_| number::is_bare(text)) {
             Some(value) => Self::Number(value.to_bits()),
-            None => Self::Text(text.to_lowercase()),
+            None => Self::Text(fold(text)),
         }
     }
 }

@@ -8,7 +8,7 @@ use super::dictionary::Dictionary;
 use super::number::{Clues, Decimal};
 use super::read::{Batch, Options, Reader, Source};
 use super::states::StateFinder;
-use super::table::{Counter, name_or_number, note_empty_rows};
+use super::table::{Counter, name_or_number};
 use super::text::{MissingMarkers, plural, quote, quote_some, unguard};
 use super::{Block, MISSING, Origin, Schema};
 use crate::diagnostic::{Error, Log, Result, closest};
@@ -121,7 +121,7 @@ impl Stream {
             self.reader.fill(&mut self.batch)?;
         }
         if self.lines.is_empty() {
-            note_empty_rows(&self.reader, log);
+            self.reader.report_skipped(log);
             self.feeds.iter().for_each(|feed| feed.warn(&self.reader.source, log));
         }
         Ok(!self.lines.is_empty())

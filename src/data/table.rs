@@ -1,6 +1,6 @@
 //! A whole table in memory.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -8,8 +8,8 @@ use super::builder::{ColumnBuilder, Context};
 use super::column::Column;
 use super::number::{self, Clues, Decimal};
 use super::read::{Batch, Options, Reader, Source};
-use super::text::{plural, quote};
-use super::{ColumnRole, Markers, Origin, Schema};
+use super::text::quote;
+use super::{Binning, ColumnRole, Markers, Origin, Schema};
 use crate::diagnostic::{Error, Log, Result};
 use crate::limits;
 
@@ -19,6 +19,7 @@ pub(crate) struct Table {
     pub(super) source: Source,
     pub(super) format: String,
     pub(super) target: Option<String>,
+    pub(super) target_bins: OnceLock<Binning>,
     pub(super) all_columns: Vec<Column>,
     /// How often each row occurs, which may be never.
     pub(super) weights: Option<Arc<Vec<u64>>>,
@@ -55,7 +56,7 @@ impl Table {
         if counter.map_or(lines.rows as u64, |counter| counter.total) == 0 {
             check_empty(&reader, schema)?;
         }
-        note_empty_rows(&reader, log);
+        reader.report_skipped(log);
         reader.used_fallback |= builders.iter().any(|builder| builder.used_fallback);
         let decimal = Clues::of_file(builders.iter().map(|builder| &builder.clues));
         let context = Context { source: &reader.source, weights: weights.as_deref(), decimal, log };
@@ -69,6 +70,7 @@ impl Table {
             format: reader.description(),
             source: reader.source,
             target: schema.target.clone(),
+            target_bins: OnceLock::new(),
             index: header.iter().cloned().zip(0..).collect(),
             markers: schema.markers.clone(),
             rows: lines.rows,
@@ -77,6 +79,11 @@ impl Table {
             header,
             lines,
         })
+    }
+
+    /// Records how a numeric target is cut into classes, which the model file can only say once the table is read.
+    pub fn bin_target(&self, binning: &Binning) {
+        self.target_bins.get_or_init(|| binning.clone());
     }
 
     /// Every column name of the file, also those that are ignored or left out.
@@ -147,12 +154,6 @@ fn check_empty(reader: &Reader, schema: &Schema) -> Result<()> {
     }
     Err(Error::new(format!("{} has a header but no rows", reader.source.name))
         .help("add rows, or list each column's states with `variable` to work from the prior alone"))
-}
-
-pub(super) fn note_empty_rows(reader: &Reader, log: &Log) {
-    if reader.empty_rows > 0 {
-        log.note("empty-rows", format!("{}: skipped {}", reader.source.name, plural(reader.empty_rows, "empty row")));
-    }
 }
 
 /// Reads the column that says how often each row occurs.

@@ -29,6 +29,16 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.replace("\r\n", "\n").nfc().map(plain).collect())
 }
 
+/// The ASCII character that a full-width one stands for.
+pub fn narrow(c: char) -> char {
+    if ('！'..='～').contains(&c) { char::from((u32::from(c) - 0xfee0) as u8) } else { c }
+}
+
+/// What labels have in common when they differ only in letter case or width.
+pub fn fold(label: &str) -> String {
+    label.chars().map(narrow).collect::<String>().to_lowercase()
+}
+
 /// A header cell as a column name, on one line.
 pub fn column_name(text: &str) -> String {
     unguard(&clean(text)).lines().map(str::trim).collect::<Vec<_>>().join(" ")
@@ -94,17 +104,20 @@ pub fn unguard(cell: &str) -> &str {
 pub struct MissingMarkers {
     texts: Vec<String>,
     numbers: Vec<f64>,
+    /// Whether the model file chose them.
+    pub are_chosen: bool,
 }
 
 impl MissingMarkers {
     pub fn of(markers: &Markers, column: &str) -> Self {
         let own = markers.columns.iter().find(|(name, _)| name == column).map(|(_, texts)| texts);
-        let texts: Vec<String> = match own.or(markers.table.as_ref()) {
+        let chosen = own.or(markers.table.as_ref());
+        let texts: Vec<String> = match chosen {
             Some(texts) => texts.iter().map(|text| clean(text).into_owned()).collect(),
             None => DEFAULT_MARKERS.map(String::from).into(),
         };
         let numbers = texts.iter().filter_map(|text| number::parse(text, Decimal::Point)).collect();
-        Self { texts, numbers }
+        Self { texts, numbers, are_chosen: chosen.is_some() }
     }
 
     /// Whether a cleaned cell is missing. The marker `-99` also covers `-99.0`.

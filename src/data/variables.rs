@@ -42,15 +42,18 @@ impl Rows {
                 Ok(cuts.clone())
             }
             Binning::At(_) => Err(Error::new(format!("the cut points of {name} must be finite and increasing"))),
-            Binning::Mdl => {
-                let target =
-                    self.table().target.as_ref().filter(|&target| *target != column.name).ok_or_else(|| {
-                        Error::new(format!("binning {name} by `mdl` needs another column as the target"))
-                            .help("use `into` or `at`")
-                    })?;
-                self.cuts_by_class(column, &self.variable(target, &Binning::Default)?)
+            Binning::Mdl if self.table().target.as_ref().is_some_and(|target| *target != column.name) => {
+                self.cuts_by_class(column, &self.target()?)
             }
+            Binning::Mdl => Err(Error::new(format!("binning {name} by `mdl` needs another column as the target"))
+                .help("use `into` or `at`")),
         }
+    }
+
+    pub(super) fn target(&self) -> Result<Variable> {
+        let table = self.table();
+        let name = table.target.as_ref().ok_or_else(|| Error::new("the table has no target"))?;
+        self.variable(name, table.target_bins.get().unwrap_or(&Binning::Default))
     }
 
     fn cuts_by_class(&self, column: &Column, target: &Variable) -> Result<Vec<f64>> {

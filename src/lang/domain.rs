@@ -92,6 +92,13 @@ impl Domain {
         self.variables.iter().map(|entry| &*entry.name)
     }
 
+    pub fn set_bins(&mut self, bins: FxHashMap<VariableId, Binning>) {
+        self.bins = bins;
+        if let (Some(rows), Some(target)) = (&self.rows, self.target) {
+            rows.table().bin_target(self.binning(target));
+        }
+    }
+
     pub fn binning(&self, variable: VariableId) -> &Binning {
         self.bins.get(&variable).unwrap_or(&Binning::Default)
     }

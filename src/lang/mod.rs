@@ -75,7 +75,7 @@ impl Script {
             let storage = Storage::new(&files, &domain);
             let mut world = World { files, domain, dependencies, storage };
             match Evaluator::new(&world, None, None).file_bins(&mut errors) {
-                Some(bins) => world.domain.bins = bins,
+                Some(bins) => world.domain.set_bins(bins),
                 None => world.domain.is_sound = false,
             }
             let (requests, models) = clauses::check_queries(&world, log, &mut errors).into_iter().unzip();

@@ -18,8 +18,16 @@ impl Batch {
     }
 
     pub fn clear(&mut self) {
-        self.lines.clear();
+        self.truncate(0);
+    }
+
+    pub fn truncate(&mut self, rows: usize) {
+        self.lines.truncate(rows);
         self.truncate_row(0);
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     pub fn rows(&self) -> usize {

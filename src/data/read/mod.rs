@@ -4,6 +4,7 @@ mod arff;
 mod batch;
 mod bytes;
 mod delimited;
+mod footer;
 mod layout;
 mod open;
 mod workbook;
@@ -121,7 +122,11 @@ pub struct Reader {
     /// For each column, the values that the file itself declares.
     pub nominal: Vec<Option<Vec<String>>>,
     /// Rows that had a cell for each column, all of them empty.
-    pub empty_rows: u64,
+    empty_rows: u64,
+    /// The first line of the footer, and its rows.
+    footer: Option<(u64, usize)>,
+    /// The line of the last row of the previous batch.
+    last_line: u64,
     /// Whether some text was not UTF-8.
     pub used_fallback: bool,
     records: Box<dyn Records>,
@@ -151,6 +156,8 @@ impl Reader {
             names: Vec::new(),
             nominal: Vec::new(),
             empty_rows: 0,
+            footer: None,
+            last_line: 0,
             used_fallback: false,
             records,
             early: Vec::new().into_iter(),
@@ -248,7 +255,7 @@ impl Reader {
     /// Refills the batch; false at the end of the table.
     pub fn fill(&mut self, batch: &mut Batch) -> Result<bool> {
         batch.clear();
-        while batch.bytes() < BATCH_BYTES || (batch.rows() < 64 && batch.bytes() < limits::ROW_BYTES) {
+        while !self.is_full(batch) {
             let line = match self.early.next() {
                 Some(row) => {
                     row.cells.iter().for_each(|cell| batch.push_cell(cell));
@@ -256,10 +263,45 @@ impl Reader {
                 }
                 None => self.records.next(batch)?,
             };
-            let Some(line) = line else { break };
+            let Some(line) = line else {
+                self.drop_footer(batch);
+                break;
+            };
             self.accept_row(batch, line)?;
         }
+        self.last_line = batch.lines().last().copied().unwrap_or(self.last_line);
         Ok(batch.rows() > 0)
+    }
+
+    /// A batch does not end on what may be a footer, which can only be told at the end of the table.
+    fn is_full(&self, batch: &Batch) -> bool {
+        batch.bytes() >= limits::ROW_BYTES
+            || (batch.bytes() >= BATCH_BYTES
+                && batch.rows() >= 64
+                && !footer::is_candidate(batch, batch.rows() - 1, &self.source))
+    }
+
+    fn drop_footer(&mut self, batch: &mut Batch) {
+        let rows = footer::rows_above(batch, self.last_line, &self.source);
+        if let Some(&line) = batch.lines().get(rows) {
+            self.footer = Some((line, batch.rows() - rows));
+            batch.truncate(rows);
+        }
+    }
+
+    /// Tells of the rows that were not taken as cases, once the table has been read.
+    pub fn report_skipped(&self, log: &Log) {
+        if self.empty_rows > 0 {
+            log.note("empty-rows", format!("{}: skipped {}", self.source.name, plural(self.empty_rows, "empty row")));
+        }
+        if let Some((line, rows)) = self.footer {
+            let (place, rows) = (self.source.place(line), plural(rows as u64, "row"));
+            let remedy = "remove a real footer, and move a real case up";
+            log.warn(
+                "footer-rows",
+                format!("{place}: skipped {rows} at the end, taken for a total or notes; {remedy}"),
+            );
+        }
     }
 
     /// Finishes the batch's open row, or drops it if it is blank.

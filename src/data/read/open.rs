@@ -49,7 +49,7 @@ pub fn open(path: &Path, name: &str, options: &Options, log: &Log) -> Result<Ope
         b"PK\x03\x04" => {
             let mut bytes = Vec::new();
             Limited::new(input, limits::WORKBOOK_BYTES).read_to_end(&mut bytes).map_err(failed)?;
-            let sheet = Sheet::open(&bytes, name, options.sheet, log)?;
+            let sheet = Sheet::open(&bytes, name, options, log)?;
             let format =
                 Format { description: format!("xlsx, sheet {}", sheet.name), is_grid: true, ..Format::default() };
             Opened { records: Box::new(sheet), format, attributes: None }

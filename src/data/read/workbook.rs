@@ -4,11 +4,14 @@ use std::io::{self, Cursor};
 
 use calamine::{CellErrorType, Data, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
-use super::{Batch, Records};
+use super::{Batch, Options, Records};
 use crate::data::number;
-use crate::data::text::{quote, quote_some};
+use crate::data::text::{column_name, quote, quote_some};
 use crate::diagnostic::{Error, Log, Result};
 use crate::limits;
+
+/// More than Excel's 32,767 characters take, and few enough that a row of such cells fits a batch.
+const CELL_BYTES: usize = 1 << 17;
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
@@ -23,8 +26,9 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    /// Opens the sheet that is `wanted`, or else the first visible one that has cells.
-    pub fn open(bytes: &[u8], file: &str, wanted: Option<&str>, log: &Log) -> Result<Self> {
+    /// Opens the sheet asked for; else the first visible one with an expected name, or failing that with any cells.
+    pub fn open(bytes: &[u8], file: &str, options: &Options, log: &Log) -> Result<Self> {
+        let (wanted, expected) = (options.sheet, &options.expected);
         let damaged = |error: &dyn std::fmt::Display| {
             Error::new(format!("{file} cannot be read as an xlsx workbook: {}", quote(&error.to_string())))
                 .help("save it as .xlsx or CSV; a zip archive must be unpacked first")
@@ -40,30 +44,34 @@ impl Sheet {
         let listed = quote_some(names.iter().map(String::as_str));
         let is_wanted =
             |name: &&String| wanted.is_none_or(|wanted| wanted.trim().to_lowercase() == name.trim().to_lowercase());
+        let mut chosen = None;
         for name in names.iter().filter(is_wanted) {
             let cells = read_cells(&mut book, name).map_err(|error| damaged(&error))?;
-            if cells.is_empty() && wanted.is_none() {
-                continue;
+            let is_expected = |(_, _, text): &(u32, u32, Box<str>)| expected.contains(&*column_name(text));
+            let top = cells.first().map_or(0, |cell| cell.0);
+            let fits = cells.iter().take_while(|cell| cell.0 - top < 100).any(is_expected);
+            if fits || (chosen.is_none() && (wanted.is_some() || !cells.is_empty())) {
+                chosen = Some((name, cells));
             }
-            if wanted.is_none() && names.len() > 1 {
-                let name = quote(name);
-                log.note(
-                    "sheet",
-                    format!("{file} has the sheets {listed}; {name} was read. Choose another with `sheet = \"…\"`"),
-                );
+            if fits || (chosen.is_some() && expected.is_empty()) {
+                break;
             }
-            let width = cells.iter().map(|&(_, column, _)| column.saturating_add(1)).max().unwrap_or(0);
-            if width as usize > limits::COLUMNS {
-                return Err(Error::new(format!("{file} passes the limit of {} columns", limits::COLUMNS)));
-            }
-            return Ok(Self { name: name.clone(), cells: cells.into_iter().peekable(), width, last_row: 0 });
         }
-        Err(match wanted {
+        let (name, cells) = chosen.ok_or_else(|| match wanted {
             Some(wanted) => {
                 Error::new(format!("{file} has no sheet {}", quote(wanted))).help(format!("it has {listed}"))
             }
             None => Error::new(format!("{file} is empty")),
-        })
+        })?;
+        if wanted.is_none() && names.len() > 1 {
+            let remedy = "choose another with `sheet = \"…\"`";
+            log.note("sheet", format!("of the sheets {listed} in {file}, {} was read; {remedy}", quote(name)));
+        }
+        let width = cells.iter().map(|&(_, column, _)| column.saturating_add(1)).max().unwrap_or(0);
+        if width as usize > limits::COLUMNS {
+            return Err(Error::new(format!("{file} passes the limit of {} columns", limits::COLUMNS)));
+        }
+        Ok(Self { name: name.clone(), cells: cells.into_iter().peekable(), width, last_row: 0 })
     }
 }
 
@@ -99,7 +107,7 @@ fn read_cells(book: &mut Workbook, sheet: &str) -> Result<Cells, XlsxError> {
         let ((row, column), text) = (cell.get_position(), cell_text(cell.get_value().clone().into()));
         // Many cells can share one long string.
         bytes += text.len() as u64;
-        if bytes > limits::WORKBOOK_BYTES || text.len() > limits::ROW_BYTES / 1024 * 2 {
+        if bytes > limits::WORKBOOK_BYTES || text.len() > CELL_BYTES {
             return Err(XlsxError::Unexpected("its text passes the size limit"));
         }
         if !text.is_empty() {

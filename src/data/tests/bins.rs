@@ -37,6 +37,15 @@ fn mdl_cuts_only_where_the_class_changes() {
 }
 
 #[test]
+fn mdl_follows_the_bins_of_a_numeric_target() {
+    let text = format!("x,y\n{}", (0..100).map(|n| format!("{n},{}\n", 2 * n)).collect::<String>());
+    let rows = load(text, &Schema { binned: vec!["y".into()], ..target_y() }).rows;
+    rows.table().bin_target(&Binning::At(vec![66.0]));
+    assert_eq!(rows.variable("x", &Binning::Mdl).unwrap().cuts, Some(vec![33.0]));
+    assert!(rows.variable("y", &Binning::Mdl).is_err());
+}
+
+#[test]
 fn cuts_come_from_the_selected_rows_and_the_outer_bins_are_open() {
     let rows = load(column_of(0..100), &target_y()).rows;
     let variable = rows.head(10).variable("x", &Binning::Into(2)).unwrap();

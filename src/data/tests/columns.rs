@@ -134,3 +134,23 @@ fn very_varied_columns_keep_no_text() {
     let thirds = loaded.rows.variable("x", &Binning::Into(3)).unwrap();
     assert_eq!(*loaded.rows.counts(&[&thirds]).unwrap(), [20_000.0; 3]);
 }
+
+#[test]
+fn accountants_negatives_and_full_width_text_are_understood() {
+    let amounts = x_of((1..10).map(|n| format!("{n}.5")).chain(["(1.5)".into(), "2.5-".into(), "－３".into()]));
+    let signs = amounts.rows.variable("x", &Binning::At(vec![0.0])).unwrap();
+    assert_eq!(*amounts.rows.counts(&[&signs]).unwrap(), [3.0, 9.0]);
+    assert_eq!(
+        x_of(["well", "ｗｅｌｌ", "well", "1", "１", "(1)", "-1"]).variable("x").states,
+        ["(1)", "-1", "1", "well"]
+    );
+}
+
+#[test]
+fn labels_that_look_like_slips_get_a_warning() {
+    assert_eq!(x_of(["a", "b", "n/a"]).warnings(), ["possible-marker"]);
+    assert_eq!(x_of(["1", "2", "#DIV/0!"]).warnings(), ["possible-marker"]);
+    assert_eq!(x_of(["well", "ill", "well."]).warnings(), ["similar-labels"]);
+    assert_eq!(x_of(["1", "2"].repeat(20).into_iter().chain(["about 2"])).warnings(), ["stray-words"]);
+    assert_eq!(x_of(["2", "4", "more"].repeat(20)).warnings(), [""; 0]);
+}

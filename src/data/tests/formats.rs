@@ -79,6 +79,17 @@ fn a_table_without_a_header_or_with_one_column() {
 }
 
 #[test]
+fn a_total_and_notes_at_the_end_are_skipped_with_a_warning() {
+    for footer in ["Total,3.5,\n", "\nSource: the clinic,,\nAs of March,,\n", "TOTAL:,3.5,\n\nA note,,\n"] {
+        let loaded = load(format!("{CLEAN}{footer}"), &target_y());
+        assert_eq!((loaded.cells(), loaded.warnings()), (CELLS.map(String::from).into(), vec!["footer-rows"]));
+    }
+    for case in ["San José,,\n", "total,2,ill\n", "total,2,\ntotal,2,\n"] {
+        assert_eq!(load(format!("{CLEAN}{case}"), &target_y()).rows.total(), 3 + case.lines().count() as u64);
+    }
+}
+
+#[test]
 fn arff_reads_like_csv() {
     assert_clean(ARFF.replace("2.0", "2"));
     let schema = target_y();
@@ -124,6 +135,7 @@ fn workbooks() {
     let rows = ["Title", "región|dose|y", "Málaga|1.5000000000000002|well", "North, far|2|ill", "Málaga||ill"];
     let book = workbook(&[("Blank", &[]), ("Data", &rows), ("Other", &["y", "a", "b"])]);
     assert_clean(&book);
+    assert_eq!(load(workbook(&[("Cover", &["Notes"]), ("Data", &rows)]), &target_y()).cells(), CELLS);
     let sheet = |name: &str| Schema { sheet: Some(name.into()), ..target_y() };
     assert_eq!(load(&book, &sheet("Other")).cells(), ["y: a|b"]);
     assert!(load(&book, &sheet("Data")).rows.table().place(0).ends_with("row 4"));

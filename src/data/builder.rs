@@ -136,10 +136,10 @@ impl<'a> ColumnBuilder<'a> {
     /// Settles the column's role, and what its codes mean.
     fn judge(&mut self, Texts { seen, codes, .. }: Texts, context: &Context) -> Result<(Cells, Decimal)> {
         let &Context { source, log, .. } = context;
-        let rows = 0..codes.len();
+
         let tally = match context.weights {
-            Some(weights) => codes.tally(seen.len(), rows.zip(weights.iter().copied())),
-            None => codes.tally(seen.len(), rows.map(|row| (row, 1))),
+            Some(weights) => codes.tally(seen.len(), (0..codes.len()).zip(weights.iter().copied())),
+            None => codes.tally_all(seen.len()),
         };
         let decimal = self.clues.decide(context.decimal, source.has_semicolons(), &self.name, log);
         let values = self.values(&seen, &tally, decimal);

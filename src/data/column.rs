@@ -80,11 +80,21 @@ impl Codes {
     /// The total weight of each code, over (row, weight) pairs.
     pub fn tally(&self, distinct: usize, rows: impl Iterator<Item = (usize, u64)>) -> Vec<u64> {
         let mut tally = vec![0; distinct];
-        match self {
-            Self::Narrow(codes) => rows.for_each(|(row, weight)| tally[codes[row] as usize] += weight),
-            _ => rows.for_each(|(row, weight)| tally[self.get(row)] += weight),
-        }
+        rows.for_each(|(row, weight)| tally[self.get(row)] += weight);
         tally
+    }
+
+    /// The same for every row, counted once.
+    pub fn tally_all(&self, distinct: usize) -> Vec<u64> {
+        match self {
+            // A pass for each code runs on vectors, where one pass for all would wait on each increment.
+            Self::Narrow(codes) if distinct <= 16 => {
+                let in_chunk = |chunk: &[u8], code: u8| chunk.iter().map(|&other| u8::from(other == code)).sum::<u8>();
+                let count = |code| codes.chunks(128).map(|chunk| u64::from(in_chunk(chunk, code))).sum();
+                (0..distinct as u8).map(count).collect()
+            }
+            _ => self.tally(distinct, (0..self.len()).map(|row| (row, 1))),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::coding::Coding;
 use super::rows::lock;
+use super::words::matches;
 use super::{MISSING, Rows};
 use crate::diagnostic::{Error, Result};
 use crate::ir::Variable;
@@ -16,6 +17,7 @@ const FEWEST_ROWS_CACHED: usize = 1000;
 const MOST_CELLS_CACHED: usize = 4_000_000;
 /// A table with more cells is counted faster row by row than by one pass over bit sets for each cell.
 const MOST_CELLS_BY_BITS: usize = 200;
+const MOST_STATES_BY_BITS: usize = 32;
 /// Bounds the memory of one variable's bit sets to 2 MB.
 const MOST_BITS: usize = 16 << 20;
 
@@ -57,10 +59,9 @@ impl Rows {
     }
 
     fn count(&self, codings: &[Arc<Coding>], cells: usize) -> Arc<[f64]> {
-        let is_narrow = |coding: &Arc<Coding>| coding.variable.size() * self.len() <= MOST_BITS;
-        // Making bit sets costs more than one count, so they wait for triples, which come in great numbers.
-        let suits_bits = (codings.len() > 2 || codings.iter().all(|coding| coding.bits.get().is_some()))
-            && self.weights().is_none()
+        let is_narrow =
+            |coding: &Arc<Coding>| coding.variable.size() <= MOST_STATES_BY_BITS.min(MOST_BITS / self.len());
+        let suits_bits = self.weights().is_none()
             && self.len() > 0
             && (1..=MOST_CELLS_BY_BITS).contains(&cells)
             && codings.iter().all(is_narrow);
@@ -138,13 +139,16 @@ impl Rows {
     /// For each state in turn, one bit a row.
     fn bit_sets(&self, coding: &Coding) -> Vec<u64> {
         let (size, words) = (coding.variable.size(), self.len().div_ceil(64));
-        let (mut sets, mut states, mut word_of) = (vec![0; size * words], Vec::new(), vec![0u64; size + 1]);
+        let (mut sets, mut states) = (vec![0; size * words], Vec::new());
         for run in self.runs(4096) {
             self.code_run(coding, run.clone(), &mut states);
             for (states, word) in states.chunks(64).zip(run.start / 64..) {
-                word_of.fill(0);
-                states.iter().enumerate().for_each(|(bit, &state)| word_of[usize::from(state).min(size)] |= 1 << bit);
-                (0..size).for_each(|state| sets[state * words + word] = word_of[state]);
+                // The low byte of `MISSING` is no state of so narrow a variable.
+                let mut bytes = [[MISSING as u8; 8]; 8];
+                bytes.as_flattened_mut().iter_mut().zip(states).for_each(|(byte, &state)| *byte = state as u8);
+                for state in 0..size {
+                    sets[state * words + word] = u64::from_le_bytes(bytes.map(|eight| matches(eight, state as u8)));
+                }
             }
         }
         sets

@@ -4,13 +4,18 @@ use rustc_hash::FxHashMap;
 
 use super::read::Batch;
 
-const SLOTS: usize = 64;
+const SLOTS: usize = 128;
+/// Keeps the first bytes of a word, by their number.
+const MASKS: [u64; 8] =
+    [0, 0xff, 0xffff, 0xff_ffff, 0xffff_ffff, 0xff_ffff_ffff, 0xffff_ffff_ffff, 0xff_ffff_ffff_ffff];
+
+type Known = FxHashMap<Box<[u8]>, u32>;
 
 /// Gives each distinct text the next free code.
 pub struct Dictionary {
     /// Recently seen texts of up to seven bytes, packed with their length into one word.
     recent: Box<[(u64, u32); SLOTS]>,
-    codes: FxHashMap<Box<[u8]>, u32>,
+    codes: Known,
 }
 
 impl Default for Dictionary {
@@ -32,30 +37,33 @@ impl Dictionary {
         codes: &mut Vec<u32>,
         mut first_seen: impl FnMut(&[u8], usize),
     ) {
+        let Self { recent, codes: known } = self;
+        let recent = &mut **recent;
         codes.resize(batch.rows(), 0);
         for (row, (code, (rest, length))) in codes.iter_mut().zip(batch.column(column)).enumerate() {
-            *code = match rest.first_chunk::<8>() {
-                Some(word) if length < 8 => {
-                    let key = u64::from_le_bytes(*word) & ((1 << (8 * length)) - 1) | (length as u64) << 56;
-                    let slot = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOTS.ilog2())) as usize;
-                    if self.recent[slot].0 != key {
-                        self.recent[slot] = (key, self.look_up(&rest[..length], row, &mut first_seen));
+            *code = match (rest.first_chunk::<8>(), MASKS.get(length)) {
+                (Some(word), Some(mask)) => {
+                    let key = u64::from_le_bytes(*word) & mask | (length as u64) << 56;
+                    let slot = &mut recent[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOTS.ilog2())) as usize];
+                    if slot.0 != key {
+                        *slot = (key, look_up(known, &rest[..length], row, &mut first_seen));
                     }
-                    self.recent[slot].1
+                    slot.1
                 }
-                _ => self.look_up(&rest[..length], row, &mut first_seen),
+                _ => look_up(known, &rest[..length], row, &mut first_seen),
             };
         }
     }
+}
 
-    #[inline(never)]
-    fn look_up(&mut self, text: &[u8], row: usize, first_seen: &mut impl FnMut(&[u8], usize)) -> u32 {
-        if let Some(&code) = self.codes.get(text) {
-            return code;
-        }
-        let code = self.codes.len() as u32;
-        self.codes.insert(text.into(), code);
-        first_seen(text, row);
-        code
+#[cold]
+#[inline(never)]
+fn look_up(known: &mut Known, text: &[u8], row: usize, first_seen: &mut impl FnMut(&[u8], usize)) -> u32 {
+    if let Some(&code) = known.get(text) {
+        return code;
     }
+    let code = known.len() as u32;
+    known.insert(text.into(), code);
+    first_seen(text, row);
+    code
 }

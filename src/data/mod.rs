@@ -27,6 +27,7 @@ mod table;
 mod tests;
 mod text;
 mod variables;
+mod words;
 mod write;
 
 use std::path::PathBuf;

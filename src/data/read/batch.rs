@@ -1,5 +1,7 @@
 //! Rows of cells as bytes, laid end to end.
 
+use crate::data::words::{SET_BITS, matches};
+
 /// Some rows of a table. Each cell is followed by one spare byte, so a line without quotes is copied in whole.
 #[derive(Debug, Clone)]
 pub struct Batch {
@@ -50,10 +52,10 @@ impl Batch {
 
     /// For each finished row, the text from a cell's start to the end of the batch, and the cell's length.
     pub fn column(&self, column: usize) -> impl Iterator<Item = (&[u8], usize)> {
+        let (text, starts, width) = (&self.text[..], &self.starts[..], self.width);
         (0..self.rows()).map(move |row| {
-            let index = row * self.width + column;
-            let (start, next) = (self.starts[index] as usize, self.starts[index + 1] as usize);
-            (&self.text[start..], next - start - 1)
+            let bounds = &starts[row * width + column..][..2];
+            (&text[bounds[0] as usize..], (bounds[1] - bounds[0] - 1) as usize)
         })
     }
 
@@ -86,17 +88,14 @@ impl Batch {
 
     /// Adds the cells of a line that has no quotes.
     pub fn push_line(&mut self, line: &[u8], delimiter: u8) {
-        const LOW: u64 = u64::from_ne_bytes([0x7f; 8]);
         let mut next = self.text.len() as u32 + 1;
         let (words, tail) = line.as_chunks::<8>();
-        for word in words {
-            // The top bit of each byte that equals the delimiter.
-            let difference = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([delimiter; 8]);
-            let mut found = !(((difference & LOW) + LOW) | difference | LOW);
-            while found != 0 {
-                self.starts.push(next + found.trailing_zeros() / 8);
-                found &= found - 1;
-            }
+        for &word in words {
+            // Writing all eight and dropping the surplus needs no branch, whatever the cells' lengths.
+            let (places, count) = &SET_BITS[usize::from(matches(word, delimiter))];
+            let length = self.starts.len() + count;
+            self.starts.extend_from_slice(&places.map(|place| next + place));
+            self.starts.truncate(length);
             next += 8;
         }
         self.starts.extend(tail.iter().zip(next..).filter(|&(&byte, _)| byte == delimiter).map(|(_, start)| start));

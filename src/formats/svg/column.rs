@@ -66,9 +66,13 @@ fn order(nodes: usize, arcs: &[Arc], target: usize) -> Vec<usize> {
     order
 }
 
+/// Out to a trunk that the target's arcs share, along it, and off to the feature. Arcs into the target have their own.
 fn fan(target: Point, feature: Point, into_target: bool) -> Route {
-    let middle = target.0 + 0.4 * FAN;
-    let mut points = vec![target, (middle, target.1), (middle - 12.0, feature.1), feature];
+    let trunk = target.0 + if into_target { 0.55 } else { 0.35 } * FAN;
+    let turn = ((feature.1 - target.1) / 2.0).clamp(-BOX_HEIGHT, BOX_HEIGHT);
+    let (on, off) = ((trunk, target.1 + turn), (trunk, feature.1 - turn));
+    let (first_corner, last_corner) = ((trunk, target.1), (trunk, feature.1));
+    let mut points = vec![target, first_corner, first_corner, on, on, off, off, last_corner, last_corner, feature];
     if into_target {
         points.reverse();
     }

@@ -78,7 +78,7 @@ pub fn write(report: &Report, preview: &Preview, name: &str, source: &str) -> St
 
 fn messages(messages: &[Message], kind: &str) -> String {
     let item = |message: &Message| {
-        let text = markup(&plain::message(&message.message).replace('\n', " "));
+        let text = prose(&plain::message(&message.message).replace('\n', " "));
         format!("<p class=\"{kind}\"><b>{kind}:</b> {text}</p>\n")
     };
     messages.iter().map(item).collect()

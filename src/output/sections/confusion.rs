@@ -51,7 +51,7 @@ fn matrix(classes: &[String], counts: &[Vec<u64>]) -> Table {
     let row = |(truth, counts): (usize, &Vec<u64>)| {
         let total = counts.iter().sum::<u64>().max(1) as f64;
         let tally = |(predicted, &count)| Cell::Tally { count, share: count as f64 / total, right: predicted == truth };
-        let name = if numbered { format!("{:>2} {}", truth + 1, classes[truth]) } else { classes[truth].clone() };
+        let name = if numbered { format!("{:>2}: {}", truth + 1, classes[truth]) } else { classes[truth].clone() };
         std::iter::once(name.into()).chain(counts.iter().enumerate().map(tally)).collect()
     };
     let columns = std::iter::once(Column::label("true ↓ predicted →")).chain(classes.iter().enumerate().map(head));

@@ -23,7 +23,9 @@ pub fn summary(table: &TableSummary) -> Vec<Block> {
             let classes = target.states.iter().zip(&target.counts);
             let classes = classes.map(|(state, &count)| format!("{state}: {}", share(count, table.rows)));
             let features = counted(variables().count() - 1, "feature");
-            format!("{features}, target {} ({})", target.name, listed(classes, NAMES_SHOWN))
+            let many = target.states.len() > NAMES_SHOWN;
+            let classes = if many { counted(target.states.len(), "class") } else { listed(classes, NAMES_SHOWN) };
+            format!("{features}, target {} ({classes})", target.name)
         }
         None => counted(variables().count(), "variable"),
     };

@@ -10,13 +10,12 @@ use crate::output::numbers::{fixed, listed, signed};
 const EFFECTS_SHOWN: usize = 16;
 const INTERCEPTS_SHOWN: usize = 4;
 
-/// With `compare`, each effect is drawn beside the same one under the ordinary posterior.
-pub fn blocks(posterior: &Posterior, compare: bool, medium: Medium) -> Vec<Block> {
+/// Each effect is drawn beside the same one in `ordinary`, if it is there.
+pub fn blocks(posterior: &Posterior, ordinary: &[Effect], medium: Medium) -> Vec<Block> {
     let Some(first) = posterior.effects.first() else { return Vec::new() };
     let two_classes = posterior.effects.iter().all(|effect| effect.class == first.class);
     let class = if two_classes { &first.class } else { "each class" };
     let (intercepts, effects): (Vec<&Effect>, Vec<_>) = posterior.effects.iter().partition(|it| it.variable.is_none());
-    let ordinary = if compare { posterior.ordinary_effects.as_slice() } else { &[] };
 
     let title = format!("Effects on the log odds of {class} against {}, largest first", first.versus);
     let mut blocks = vec![Block::Subheading(title)];

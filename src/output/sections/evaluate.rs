@@ -119,7 +119,7 @@ fn more_metrics(evaluation: &Evaluation, models: &[&EvaluatedModel]) -> Table {
     };
     let mut rows: Vec<_> = models.iter().map(|model| row(name_cell(evaluation, model), &model.metrics)).collect();
     rows.push(row(Cell::toned("baseline", Tone::Faint), &evaluation.baseline));
-    let measures = ["AUC", "Brier", "sensitivity", "specificity", "miscalibration"].map(Column::number);
+    let measures = ["AUC", "Brier", "sensitivity", "specificity", "calib. error"].map(Column::number);
     Table::new(std::iter::once(Column::label("model")).chain(measures).collect(), rows).tidy()
 }
 

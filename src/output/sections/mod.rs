@@ -10,7 +10,7 @@ mod posterior;
 pub mod predict;
 mod score;
 
-use bnql::results::{Answer, FitMethod, Graph, PredictedRow, Saved, Simulation, Summary};
+use bnql::results::{Answer, Effect, FitMethod, Graph, Posterior, PredictedRow, Saved, Simulation, Summary};
 
 use super::document::{Block, Cell, Column, Table};
 use super::numbers;
@@ -60,8 +60,8 @@ impl Medium {
 pub struct Narrator {
     medium: Medium,
     described: Vec<(String, Graph)>,
-    /// The models whose ordinary posterior the run gives too.
-    compared: Vec<String>,
+    /// The effects of each model whose ordinary posterior the run gives too.
+    compared: Vec<(String, Vec<Effect>)>,
 }
 
 impl Narrator {
@@ -71,11 +71,20 @@ impl Narrator {
 
     /// For the page, which knows all the answers beforehand.
     pub fn for_page(answers: &[Answer]) -> Self {
-        let ordinary = |answer: &Answer| match answer {
-            Answer::Posterior(posterior) => Some(posterior.model.clone()),
-            _ => None,
-        };
-        Self { compared: answers.iter().filter_map(ordinary).collect(), ..Self::new(Medium::Page) }
+        let mut narrator = Self::new(Medium::Page);
+        for answer in answers {
+            if let Answer::Posterior(posterior) = answer {
+                narrator.compare_with(posterior);
+            }
+        }
+        narrator
+    }
+
+    fn compare_with(&mut self, ordinary: &Posterior) {
+        if !ordinary.ordinary_effects.is_empty() {
+            self.compared.push((ordinary.model.clone(), ordinary.ordinary_effects.clone()));
+        }
+        ordinary.members.iter().for_each(|member| self.compare_with(member));
     }
 
     /// `rows` are the first rows of a prediction, unless they have been shown as they came.

@@ -70,9 +70,10 @@ fn members(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
     let mut columns = vec![Column::label("member")];
     columns.extend(score::columns());
     let table = medium.table(columns, flat.iter().map(row), flat.len(), MEMBERS_SHOWN).tidy();
-    let guide = "A member's weight is its share of each prediction. An indented member's weight is its share within \
-                 the one above.";
-    let mut blocks = vec![Block::Subheading(heading), Block::Table(table), Block::Guide(guide.into())];
+    let nested =
+        if flat.len() > count { " An indented member's weight is its share within the one above." } else { "" };
+    let guide = format!("A member's weight is its share of each prediction.{nested}");
+    let mut blocks = vec![Block::Subheading(heading), Block::Table(table), Block::Guide(guide)];
     if let Some(source) = &choice.source {
         blocks
             .extend([Block::Text("The graph found, to paste into a model file:".into()), Block::Code(source.clone())]);

@@ -8,7 +8,9 @@ use crate::output::numbers::{counted, fixed, grouped, probability};
 
 const CELLS_SHOWN: usize = 24;
 const CELLS_SHOWN_AFTER_EFFECTS: usize = 6;
-const PROBABILITIES_SHOWN: usize = 80;
+const PROBABILITIES_SHOWN: usize = 120;
+/// A variable with more states than this has its most probable ones listed first.
+const STATES_IN_ORDER: usize = 10;
 
 const NOT_FREQUENCIES: &str = "These tables are tuned to predict the target; they do not estimate frequencies.";
 const BARS: &str = "The dot is the posterior mean and the line is its credible interval.";
@@ -30,7 +32,8 @@ impl Narrator {
             blocks.extend(self.probabilities(posterior));
         }
         if !posterior.effects.is_empty() {
-            blocks.extend(effects::blocks(posterior, self.compared.contains(&posterior.model), self.medium));
+            let ordinary = self.compared.iter().find(|(model, _)| *model == posterior.model);
+            blocks.extend(effects::blocks(posterior, ordinary.map_or(&[], |(_, effects)| effects), self.medium));
         }
         if !posterior.parameters.is_empty() {
             blocks.extend(self.tables(posterior, supervised));
@@ -85,10 +88,13 @@ impl Narrator {
         };
         let mut columns = vec![Column::label("variable"), Column::label("state")];
         columns.extend(summary_columns("probability", posterior.interval));
-        let entries = &posterior.probabilities;
-        let table = self.medium.table(columns, entries.iter().map(row), entries.len(), PROBABILITIES_SHOWN);
+        let mut entries: Vec<&Probability> = posterior.probabilities.iter().collect();
+        for states in entries.chunk_by_mut(|a, b| a.variable == b.variable).filter(|it| it.len() > STATES_IN_ORDER) {
+            states.sort_by(|a, b| b.summary.mean.total_cmp(&a.summary.mean));
+        }
+        let table = self.medium.table(columns, entries.iter().copied().map(row), entries.len(), PROBABILITIES_SHOWN);
         let given = (!posterior.given.is_empty()).then(|| format!("Given {}:", assignments(&posterior.given)));
-        let guide = "The dot is the probability of the state. The line shows how far it could move with more data.";
+        let guide = "The dot is the probability of the state. The line is its credible interval, from the doubt about the tables.";
         let table = Block::Table(Table { keys: 2, grouped: 1, ..table }.tidy());
         given.map(Block::Text).into_iter().chain([table, Block::Guide(guide.into())]).collect()
     }

@@ -4,13 +4,12 @@ use bnql::results::{Score, ScoreKind, ScoredModel, Scores, Winner};
 
 use super::{Medium, Narrator};
 use crate::output::document::{Axis, Block, Cell, Column, Table, Tone};
-use crate::output::numbers::{counted, error, fixed, grouped, listed, with_error};
+use crate::output::numbers::{counted, error, fixed, grouped, with_error};
 
 /// For each score and size.
 const MODELS_SHOWN: usize = 12;
-const NAMES_SHOWN: usize = 5;
 /// The page draws this many graphs in the open, and folds them away when there are more.
-const GRAPHS_OPEN: usize = 2;
+const GRAPHS_OPEN: usize = 4;
 
 impl Narrator {
     pub(super) fn scores(&mut self, scores: &Scores) -> Vec<Block> {
@@ -24,7 +23,7 @@ impl Narrator {
         let close = scores.winners.iter().filter(|winner| winner.within_error);
         blocks.extend(close.map(|winner| Block::Caution(too_close(winner, sizes.len() > 1))));
         let largest = sizes.last().copied().unwrap_or_default();
-        blocks.extend(cautions(scores, largest));
+        blocks.extend(cautions(scores));
         for model in largest {
             let description = self.model(&model.model, &model.structure);
             if self.medium == Medium::Page && largest.len() > GRAPHS_OPEN && !description.is_empty() {
@@ -123,18 +122,15 @@ fn too_close(winner: &Winner, several_sizes: bool) -> String {
     )
 }
 
-fn cautions(scores: &Scores, largest: &[ScoredModel]) -> Vec<Block> {
+fn cautions(scores: &Scores) -> Vec<Block> {
     let mut blocks = vec![Block::Aside("Larger is better. Compare models within a score, not across scores.".into())];
     if scores.models.iter().flat_map(|model| model.scores.values()).any(|score| !score.reliable) {
         let text = "A score marked unreliable or approximate may be further off than its error suggests.";
         blocks.push(Block::Caution(text.into()));
     }
-    let optimistic: Vec<_> = largest.iter().filter(|model| model.optimistic).map(|model| &model.model).collect();
-    if !optimistic.is_empty() {
-        blocks.push(Block::Aside(format!(
-            "Optimistic: the target shaped the graph or bins of {} on these same rows. `evaluate` is the fair test.",
-            listed(optimistic, NAMES_SHOWN)
-        )));
+    if scores.models.iter().any(|model| model.optimistic) {
+        let text = "Optimistic: the target shaped that model on these same rows. `evaluate` is the fair test.";
+        blocks.push(Block::Aside(text.into()));
     }
     blocks
 }

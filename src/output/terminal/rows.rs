@@ -14,7 +14,7 @@ use crate::output::sections::predict::{Field, ROWS_SHOWN, explanation};
 
 /// The first rows set the widths of the columns.
 const ROWS_MEASURED: usize = 1000;
-/// On a terminal, labels are cut to between these widths.
+/// Labels are cut to between these widths.
 const WIDEST_LABEL: usize = 28;
 const NARROWEST_LABEL: usize = 6;
 
@@ -22,6 +22,8 @@ struct Slot {
     field: Field,
     title: String,
     width: usize,
+    /// What the first rows would need. Only a slot narrower than that cuts its cells; a later long one sticks out.
+    needed: usize,
     is_label: bool,
 }
 
@@ -48,8 +50,9 @@ impl RowWriter {
             if matches!(field, Field::Predicted | Field::RunnerUp) {
                 width = prediction.classes.iter().map(|class| plain::width(class)).fold(width, usize::max);
             }
+            let needed = width;
             let width = if medium == Medium::Full { width } else { width.min(WIDEST_LABEL) };
-            Slot { field, title, width, is_label: matches!(column.kind, Kind::Label) }
+            Slot { field, title, width, needed, is_label: matches!(column.kind, Kind::Label) }
         };
         let mut slots: Vec<Slot> =
             Field::all(prediction, first[0].carried.len(), medium).into_iter().map(slot).collect();
@@ -79,13 +82,18 @@ impl RowWriter {
             if slot.field == Field::Number {
                 slot.width = slot.width.max(self.cell.len());
             }
-            slot.place(&plain::clip_middle(&self.cell, if self.shortened { slot.width } else { usize::MAX }), out);
+            slot.place(
+                &plain::clip_middle(&self.cell, if slot.width < slot.needed { slot.width } else { usize::MAX }),
+                out,
+            );
         }
         out.push('\n');
         if !row.explanation.is_empty() {
             let indent = INDENT + self.slots[0].width + GAP;
-            let text = format!("log odds: {}", plain::clean(&explanation(row)));
-            for line in plain::wrap(&text, self.screen.width.saturating_sub(indent)) {
+            let width = self.screen.width.saturating_sub(indent);
+            let text = format!("log odds of {}: {}", row.predicted, explanation(row));
+            for line in plain::wrap_phrases(&plain::clean(&text), width) {
+                let line = plain::clip_middle(&line, width);
                 *out += &format!("{:indent$}{}\n", "", self.screen.paint(FAINT, &line));
             }
         }

@@ -21,7 +21,7 @@ const NARROWEST_LABEL: usize = 4;
 const BEST: Style = AnsiColor::Green.on_default().bold();
 const PLOT: Style = AnsiColor::Cyan.on_default();
 
-/// A column that is shown, and its width.
+/// A column that is shown, and its width. A first column of width 0 hangs: each of its cells gets a line of its own.
 #[derive(Clone, Copy)]
 struct Slot {
     column: usize,
@@ -85,9 +85,13 @@ fn wrapped(table: &Table, mut slots: Vec<Slot>, width: usize) -> Vec<Slot> {
 }
 
 /// Gives up the least telling things first, and in the end splits the columns into panels.
-fn fit(table: &Table, natural: Vec<Slot>, width: usize) -> Vec<Vec<Slot>> {
+fn fit(table: &Table, mut natural: Vec<Slot>, width: usize) -> Vec<Vec<Slot>> {
     let is_plot = |column: usize| matches!(table.columns[column].kind, Kind::Plot(_));
     let is_text = |column: usize| matches!(table.columns[column].kind, Kind::Label | Kind::Prose);
+    let can_hang = table.grouped > 0 && natural.first().is_some_and(|first| first.width > NARROWEST_PLOT);
+    if can_hang && !squeeze(&mut natural.clone(), width, NARROWEST_PLOT, is_plot) {
+        natural[0].width = 0;
+    }
     let mut slots = natural.clone();
     if squeeze(&mut slots, width, NARROWEST_PLOT, is_plot) || squeeze(&mut slots, width, ROOMY_LABEL, is_text) {
         return vec![slots];
@@ -120,6 +124,11 @@ fn panel(table: &Table, slots: &[Slot], screen: Screen) -> String {
     };
     let mut text = lines(table, slots, &slots.iter().map(title).collect::<Vec<_>>(), screen);
     for (index, row) in table.rows.iter().enumerate() {
+        if let (Some(Slot { column: 0, width: 0 }), Some(Cell::Text(name, _))) = (slots.first(), row.first())
+            && !table.repeats(index, 0)
+        {
+            text += &format!("{:INDENT$}{}\n", "", plain::clip_middle(&plain::clean(name), screen.width - INDENT));
+        }
         let cell = |slot: &Slot| match table.repeats(index, slot.column) {
             true => (Vec::new(), Style::new()),
             false => content(&row[slot.column], &table.columns[slot.column].kind, slot.width),

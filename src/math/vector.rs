@@ -37,6 +37,13 @@ pub fn exp(x: f64) -> f64 {
     if x > 709.0 { f64::INFINITY } else { value }
 }
 
+#[inline(always)]
+pub fn exponentiate(values: &mut [f64]) {
+    for value in values {
+        *value = exp(*value);
+    }
+}
+
 /// The logarithm of a finite `x` that is not negative. Subnormal numbers count as zero.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::context::Context;
-use super::problem::{climb, has_hidden};
+use super::problem::{climb, unseen};
 use crate::compile::{Closure, Density, LOG_ZERO, Likelihood};
 use crate::data::Rows;
 use crate::diagnostic::Result;
@@ -35,7 +35,7 @@ impl Maximum {
 /// 1977). A table row that no data row reaches is uniform.
 pub(super) fn joint(context: Context, name: &str, network: &Network, rows: &Rows) -> Result<Maximum> {
     let likelihood = Likelihood::new(network, rows, Closure::Joint)?;
-    let starts: Vec<u64> = if has_hidden(network, rows, &likelihood) { (1..=8).collect() } else { vec![0] };
+    let starts: Vec<u64> = if unseen(network, rows, &likelihood).is_empty() { vec![0] } else { (1..=8).collect() };
     let found = context.each(&starts, |context, &start| {
         let mut counts = likelihood.counts.clone();
         if start > 0 {
@@ -91,7 +91,7 @@ fn normalised(network: &Network, mut counts: Vec<f64>) -> Vec<f64> {
 pub(super) fn conditional(context: Context, name: &str, network: &Arc<Network>, rows: &Rows) -> Result<Maximum> {
     let mut maximum = joint(context, name, network, rows)?;
     let likelihood = Likelihood::new(network, rows, Closure::Conditional)?;
-    let hidden = has_hidden(network, rows, &likelihood);
+    let hidden = !unseen(network, rows, &likelihood).is_empty();
     let mut density = Density::new(network.clone(), likelihood, Some(VANISHING_COUNTS[0]))?;
     let mut is_unbounded = false;
     if density.dim() == 0 {

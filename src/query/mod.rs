@@ -11,6 +11,7 @@ mod evaluate;
 mod evidence;
 mod fitting;
 mod maximum;
+mod mirror;
 mod metrics;
 mod posterior;
 mod predict;

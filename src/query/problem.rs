@@ -4,21 +4,22 @@ use std::sync::{Arc, OnceLock};
 
 use super::cache::Key;
 use super::context::Context;
+use super::mirror;
 use crate::compile::{Closure, Density, Likelihood};
 use crate::data::Rows;
 use crate::diagnostic::Result;
-use crate::infer::{Approximation, Evidence, LogDensity, Mode, evidence, find_mode, widen};
+use crate::infer::{Approximation, Evidence, LogDensity, Mode, anneal, find_mode, widen};
 use crate::ir::Network;
 use crate::math::vector::dot;
 use crate::random::{derive, stream};
 
 /// A second mode matters when its density is within this many nats of the best one's.
-const RIVAL_GAP: f64 = 5.0;
+const RIVAL_GAP: f64 = 7.0;
 
 pub(super) struct Problem {
     pub density: Density,
-    /// Whether some variable is never seen, so that relabelling its states gives mirror modes.
-    pub has_hidden: bool,
+    /// The variables that are never seen, so that relabelling their states gives mirror modes.
+    pub unseen: Vec<usize>,
     /// Differs between networks, so that their Monte Carlo errors are independent.
     pub seed: u64,
     // Filling these uses no threads, so waiting on them cannot deadlock the pool.
@@ -29,8 +30,8 @@ pub(super) struct Problem {
 impl Problem {
     pub fn new(network: &Arc<Network>, rows: &Rows, closure: Closure, seed: u64) -> Result<Self> {
         let density = Density::new(network.clone(), Likelihood::new(network, rows, closure)?, None)?;
-        let has_hidden = has_hidden(network, rows, &density.likelihood);
-        Ok(Self { density, has_hidden, seed, modes: OnceLock::new(), approximation: OnceLock::new() })
+        let unseen = unseen(network, rows, &density.likelihood);
+        Ok(Self { density, unseen, seed, modes: OnceLock::new(), approximation: OnceLock::new() })
     }
 
     pub fn shared(context: Context, network: &Arc<Network>, rows: &Rows, closure: Closure) -> Result<Arc<Self>> {
@@ -42,6 +43,10 @@ impl Problem {
         })
     }
 
+    pub fn has_hidden(&self) -> bool {
+        !self.unseen.is_empty()
+    }
+
     /// The log integral, when nothing is left to sample.
     pub fn exact(&self) -> Option<f64> {
         let density = &self.density;
@@ -51,16 +56,15 @@ impl Problem {
     /// The best mode found, and then any distinct ones that rival it.
     pub fn modes(&self) -> &[Mode] {
         self.modes.get_or_init(|| {
-            let found = climb(&self.density, self.has_hidden, self.seed, 0.02);
+            let found = climb(&self.density, self.has_hidden(), self.seed, 0.02);
             let mut distinct: Vec<Mode> = Vec::new();
             for mode in found {
                 let is_apart = |known: &Mode| {
                     let offset = known.gaussian.to_white(&mode.gaussian.centre);
-                    dot(&offset, &offset) > 4.0
+                    // With hidden variables each mode has a labelling of its own, so only heights tell them apart.
+                    dot(&offset, &offset) > 4.0 && (!self.has_hidden() || known.value - mode.value > 0.1)
                 };
-                // With hidden variables, each mode has a labelling of its own, and distances mean nothing.
-                let rivals = |best: &Mode| !self.has_hidden && best.value - mode.value < RIVAL_GAP;
-                if distinct.first().is_none_or(rivals) && distinct.iter().all(is_apart) {
+                if distinct.first().is_none_or(|best| best.value - mode.value < RIVAL_GAP) && distinct.iter().all(is_apart) {
                     distinct.push(mode);
                 }
             }
@@ -74,27 +78,51 @@ impl Problem {
 
     /// Whether one Gaussian covers the density, as far as is known.
     pub fn is_unimodal(&self) -> bool {
-        self.density.likelihood.closure != Closure::Features && !self.has_hidden && self.modes().len() == 1
+        !self.has_hidden() && self.modes().len() == 1
     }
 
     /// The log integral by annealing, and the name of the method.
     pub fn evidence(&self, context: Context, precision: f64, budget: f64) -> (Evidence, &'static str) {
-        let gaussian = self.is_unimodal().then(|| &self.approximation().gaussian);
-        let mut found = evidence(&self.density, gaussian, precision, budget, derive(self.seed, "evidence", 0), &context);
-        found.value += self.density.log_constant;
-        (found, if gaussian.is_some() { "annealing" } else { "smc" })
+        let seed = derive(self.seed, "evidence", 0);
+        let run = |gaussian, budget| anneal(&self.density, gaussian, precision, budget, seed, &context).evidence();
+        let (found, method) = if self.is_unimodal() {
+            (run(Some(&self.approximation().gaussian), budget), "annealing")
+        } else {
+            // Each method tends to fall short in its own way: one misses modes, and the other lags where the classes
+            // suddenly separate. So the sum over modes stands unless the population plainly finds more.
+            match mirror::evidence(context, self, precision, budget / 3.0) {
+                Some(by_modes) if by_modes.reliable && self.modes().len() == 1 && self.density.cost() > 1500.0 => {
+                    (by_modes, "annealing")
+                }
+                by_modes => {
+                    let tempered = run(None, budget);
+                    let stands = |own: &Evidence| tempered.value - own.value < 2.0 * tempered.se.min(0.5).hypot(own.se);
+                    match by_modes.filter(stands) {
+                        Some(own) if own.reliable => (own, "annealing"),
+                        Some(own) if own.value - tempered.value > 1.0 => {
+                            (Evidence { se: own.se.max(own.value - tempered.value), ..own }, "annealing")
+                        }
+                        _ => (tempered, "smc"),
+                    }
+                }
+            }
+        };
+        (Evidence { value: found.value + self.density.log_constant, ..found }, method)
     }
 }
 
-/// Whether the likelihood sums over a variable that no row shows.
-pub(super) fn has_hidden(network: &Network, rows: &Rows, likelihood: &Likelihood) -> bool {
-    let is_unseen = |node: usize| !network.children(node).is_empty() && rows.missing(network.variable(node)) == rows.total();
-    !likelihood.is_conjugate() && (0..network.nodes().len()).any(is_unseen)
+/// The variables that the likelihood sums over and that no row shows.
+pub(super) fn unseen(network: &Network, rows: &Rows, likelihood: &Likelihood) -> Vec<usize> {
+    let is_unseen = |&node: &usize| {
+        let is_masked = likelihood.closure == Closure::Features && Some(node) == network.target();
+        !network.children(node).is_empty() && (is_masked || rows.missing(network.variable(node)) == rows.total())
+    };
+    (0..network.nodes().len()).filter(|_| !likelihood.is_conjugate()).filter(is_unseen).collect()
 }
 
 /// Modes from as many starts as the density calls for, best first.
 pub(super) fn climb(density: &Density, has_hidden: bool, seed: u64, tolerance: f64) -> Vec<Mode> {
-    let wanted = if has_hidden { 8 } else { 1 + 3 * usize::from(density.may_have_several_modes()) };
+    let wanted = if has_hidden { 12 } else { 1 + 3 * usize::from(density.may_have_several_modes()) };
     let affordable = (2e10 / (500.0 * density.cost() + 20.0 * density.bytes() as f64)) as usize;
     // The central start is a saddle when the states of a hidden variable are alike.
     let first = usize::from(has_hidden);

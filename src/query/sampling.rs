@@ -103,8 +103,10 @@ fn draw(context: Context, problem: &Problem, quality: Quality) -> Result<Sampled
     }
 
     let approximation = problem.approximation();
-    let modes: Vec<Vec<f64>> = problem.modes().iter().map(|mode| mode.gaussian.centre.clone()).collect();
-    let on_tables = quality.for_tables && !problem.has_hidden;
+    // Chains with different labellings of a hidden variable could not share a metric or a summary.
+    let starts = problem.modes().iter().take(if problem.has_hidden() { 1 } else { usize::MAX });
+    let modes: Vec<Vec<f64>> = starts.map(|mode| mode.gaussian.centre.clone()).collect();
+    let on_tables = quality.for_tables && !problem.has_hidden();
     let monitor = |points: &[Vec<f64>]| watch(density, points, on_tables);
     let demand = quality.demand(derive(problem.seed, "sample", 0));
     let found = sample(density, &approximation.gaussian, &modes, demand, &monitor, &context)?;

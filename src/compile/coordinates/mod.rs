@@ -17,7 +17,7 @@ mod layout;
 
 use std::ops::Range;
 
-use crate::math::vector::{LANES, exp, larger, ln, total, vectorised};
+use crate::math::vector::{LANES, exponentiate, larger, ln, total, vectorised};
 use crate::random::{Stream, log_dirichlet};
 
 /// Marks an entry that has no cell or no coordinate.
@@ -224,14 +224,14 @@ fn normalise(logs: &mut [Lanes], thetas: &mut [Lanes]) -> Lanes {
     for log in &logs[1..] {
         top = lanes(|i| larger(log[i], top[i]));
     }
-    let mut sum = [0.0; LANES];
     for (log, theta) in logs.iter_mut().zip(&mut *thetas) {
-        for i in 0..LANES {
-            log[i] -= top[i];
-            theta[i] = exp(log[i]);
-            sum[i] += theta[i];
-        }
+        // Whole arrays by value, or the compiler fears that the two slices overlap and goes lane by lane.
+        let shifted = lanes(|i| log[i] - top[i]);
+        let mut powers = shifted;
+        exponentiate(&mut powers);
+        (*log, *theta) = (shifted, powers);
     }
+    let sum = thetas.iter().fold([0.0; LANES], |sum, theta| lanes(|i| sum[i] + theta[i]));
     let (mut log_sum, inverse) = (sum, lanes(|i| 1.0 / sum[i]));
     for log_sum in &mut log_sum {
         *log_sum = ln(*log_sum);

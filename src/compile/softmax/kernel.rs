@@ -4,7 +4,7 @@
 //! patterns add logits instead and take their own exponentials.
 
 use super::{Leaf, Softmax, padded_width};
-use crate::math::vector::{LANES, dot, exp, larger, ln, total, vectorised};
+use crate::math::vector::{LANES, dot, exp, exponentiate, larger, ln, total, vectorised};
 
 /// Patterns handled at a time, so that their odds stay in the nearest cache between the passes.
 const BLOCK: usize = 64;
@@ -93,7 +93,6 @@ impl Softmax {
         match self.lookups {
             2 => self.run::<W, 2, true>(slots),
             3 => self.run::<W, 3, true>(slots),
-            4 => self.run::<W, 4, true>(slots),
             _ => self.run::<W, 0, true>(slots),
         }
     }
@@ -180,13 +179,6 @@ fn combine<const W: usize, const PRODUCT: bool>(mut a: [f64; W], b: [f64; W]) ->
         a[lane] = if PRODUCT { a[lane] * b[lane] } else { a[lane] + b[lane] };
     }
     a
-}
-
-#[inline(always)]
-fn exponentiate(values: &mut [f64]) {
-    for value in values {
-        *value = exp(*value);
-    }
 }
 
 /// Subtracts from each pattern's logits the largest of them and 0, the first class's logit.

@@ -17,6 +17,7 @@ use crate::random::{Stream, stream};
 
 /// Below this effective number of runs, the usual standard error cannot be believed.
 const TRUSTED_RUNS: f64 = 10.0;
+const MOST_RUNS: f64 = 4096.0;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Evidence {
@@ -24,6 +25,26 @@ pub struct Evidence {
     pub se: f64,
     /// False when a few runs hold nearly all the weight. `se` then reflects how far the runs disagree.
     pub reliable: bool,
+}
+
+/// Each independent run's log weight, and the point at which it ended.
+#[derive(Default)]
+pub struct Runs(Vec<(f64, Vec<f64>)>);
+
+impl Runs {
+    pub fn evidence(&self) -> Evidence {
+        Evidence::of(&self.log_weights())
+    }
+
+    /// The integral over a region alone. The runs must have had one particle each.
+    pub fn evidence_within(&self, mut contains: impl FnMut(&[f64]) -> bool) -> Evidence {
+        let inside = |(log_weight, end): &(f64, Vec<f64>)| if contains(end) { *log_weight } else { f64::NEG_INFINITY };
+        Evidence::of(&self.0.iter().map(inside).collect::<Vec<_>>())
+    }
+
+    fn log_weights(&self) -> Vec<f64> {
+        self.0.iter().map(|&(log_weight, _)| log_weight).collect()
+    }
 }
 
 impl Evidence {
@@ -35,8 +56,9 @@ impl Evidence {
             ((runs / effective - 1.0).max(0.0) / (runs - 1.0)).sqrt()
         } else {
             // Log-normal weights would have their mean here, which runs this uneven tend to fall short of.
-            let log_normal = mean(log_weights) + 0.5 * variance(log_weights);
-            variance(log_weights).sqrt().max(log_normal - value)
+            let finite: Vec<f64> = log_weights.iter().copied().filter(|weight| weight.is_finite()).collect();
+            let log_normal = mean(&finite) + 0.5 * variance(&finite);
+            variance(&finite).sqrt().max(log_normal - value).max(1.0)
         };
         Self { value, se, reliable }
     }
@@ -50,16 +72,16 @@ struct Length {
     particles: usize,
 }
 
-/// Estimates the log integral, until its standard error is at most `precision` or the `budget` of work is spent.
+/// Runs until the standard error of the log integral is at most `precision` or the `budget` of work is spent.
 /// The path starts from `gaussian`, or else from the prior.
-pub fn evidence<D: LogDensity>(
+pub fn anneal<D: LogDensity>(
     density: &D,
     gaussian: Option<&Gaussian>,
     precision: f64,
     budget: f64,
     seed: u64,
     meter: &dyn Meter,
-) -> Evidence {
+) -> Runs {
     let cost = density.cost() + gaussian.map_or(50.0 + density.dim() as f64, Gaussian::cost);
     let max_knots = ((0.25 * budget / cost / KNOT_GRADIENTS) as usize).clamp(4, 2000);
     let schedule = pilot(density, gaussian, max_knots, seed, (meter, cost));
@@ -74,55 +96,49 @@ pub fn evidence<D: LogDensity>(
         Length { stages: (size / particles).ceil().max(1.0) as usize, particles: particles as usize }
     };
     let mut size = (2.0 * schedule.variance / wanted).max(if gaussian.is_some() { 1.0 } else { 32.0 });
-    let (mut log_weights, mut more, mut started) = (Vec::new(), runs, 0);
+    let (mut done, mut more, mut started) = (Runs::default(), runs, 0);
     loop {
-        if log_weights.is_empty() {
+        let affordable = left / (sweep * runs as f64);
+        if done.0.is_empty() && size > 0.4 * affordable {
             // Rather than leave too little for a longer round, spend it all on this one.
-            let affordable = left / (sweep * runs as f64);
-            size = if size > 0.3 * affordable { size.max(affordable).min(affordable).max(1.0) } else { size };
+            size = affordable.max(1.0);
         }
         let length = length_of(size);
         let work = sweep * (length.stages * length.particles) as f64;
         meter.plan(work * more as f64);
-        log_weights.par_extend((started..started + more).into_par_iter().map(|index| {
-            let log_weight = run(density, gaussian, &schedule, length, &mut stream(seed, "run", index as u64));
+        done.0.par_extend((started..started + more).into_par_iter().map(|index| {
+            let ending = run(density, gaussian, &schedule, length, &mut stream(seed, "run", index as u64));
             meter.advance(work);
-            log_weight
+            ending
         }));
         (started, left) = (started + more, left - work * more as f64);
 
-        let found = Evidence::of(&log_weights);
+        let (found, spread) = (done.evidence(), variance(&done.log_weights()));
         if std::env::var("BNQL_TRACE").is_ok() {
-            eprintln!("anneal d={} knots={} var0={:.2} leaps={} stages={} particles={} runs={} var={:.3} {found:?} spent={:.3}s", density.dim(), schedule.knots.len(), schedule.variance, schedule.knots.last().unwrap().tuning.leaps(), length.stages, length.particles, log_weights.len(), variance(&log_weights), (budget-left)*1e-9);
+            eprintln!("anneal d={} knots={} var0={:.2} leaps={} stages={} particles={} runs={} var={:.3} {found:?} spent={:.3}s", density.dim(), schedule.knots.len(), schedule.variance, schedule.knots.last().unwrap().tuning.leaps(), length.stages, length.particles, done.0.len(), spread, (budget-left)*1e-9);
         }
-        if found.reliable && found.se <= precision {
-            return found;
+        // Uneven runs hint at a tail of the weights that none has reached, however small the error looks.
+        let can_lengthen = left >= 2.0 * work * runs as f64;
+        if can_lengthen && !(found.reliable && spread < 1.0) {
+            (size, more, done) = (size * (1.2 * spread / wanted).clamp(2.5, 16.0), runs, Runs::default());
+            continue;
         }
-        let shortfall = (found.se / precision).powi(2);
-        let longer = (1.2 * variance(&log_weights) / wanted).clamp(2.5, 16.0);
-        if found.reliable && (variance(&log_weights) < 1.0 || left < 2.5 * work * runs as f64) {
-            let needed = (log_weights.len() as f64 * (1.15 * shortfall - 1.0)).max(8.0);
-            more = needed.min(left / work) as usize;
-            if more < 4 {
-                return found;
-            }
-        } else if left >= 2.0 * work * runs as f64 {
-            (size, more) = (size * longer, runs);
-            log_weights.clear();
-        } else {
-            return found;
+        let needed = done.0.len() as f64 * (1.15 * (found.se / precision).powi(2) - 1.0);
+        more = needed.max(8.0).min(left / work).min(MOST_RUNS - done.0.len() as f64) as usize;
+        if !found.reliable || found.se <= precision || more < 4 {
+            return done;
         }
     }
 }
 
-/// The log weight of one run.
+/// The log weight of one run, and where its first particle ended.
 fn run<D: LogDensity>(
     density: &D,
     gaussian: Option<&Gaussian>,
     schedule: &Schedule,
     length: Length,
     rng: &mut Stream,
-) -> f64 {
+) -> (f64, Vec<f64>) {
     let mut walker = Walker::new(density, gaussian);
     let mut particles: Vec<_> = (0..length.particles).map(|_| walker.spawn(rng)).collect();
     let mut log_weights = vec![0.0; length.particles];
@@ -143,5 +159,6 @@ fn run<D: LogDensity>(
             }
         }
     }
-    banked + log_mean(&log_weights)
+    let end = particles.swap_remove(0).position;
+    (banked + log_mean(&log_weights), gaussian.map(|gaussian| gaussian.to_point(&end)).unwrap_or(end))
 }

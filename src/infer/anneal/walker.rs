@@ -9,7 +9,7 @@ use crate::random::Stream;
 
 #[derive(Clone)]
 pub(super) struct Particle {
-    position: Vec<f64>,
+    pub position: Vec<f64>,
     /// From the prior, the gradient of the whole density at the last heat. From a Gaussian, that of the excess.
     pub force: Vec<f64>,
     base: f64,

@@ -76,7 +76,7 @@ impl<'a> Screen<'a> {
             let problem = Problem::new(&network, rows, Closure::Conditional, context.seed)?;
             Ok(problem.exact().unwrap_or_else(|| {
                 let density = &problem.density;
-                let start = density.start(problem.has_hidden.then_some(&mut stream(context.seed, "screen", 0)));
+                let start = density.start(problem.has_hidden().then_some(&mut stream(context.seed, "screen", 0)));
                 density.log_constant + find_mode(density, start, 0.02).laplace() + density.laplace_shortfall()
             }))
         })

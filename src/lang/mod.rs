@@ -19,6 +19,8 @@ mod resolve;
 mod schema;
 mod scope;
 mod storage;
+#[cfg(test)]
+mod tests;
 mod value;
 mod verify;
 
@@ -111,11 +113,10 @@ impl Script {
     /// without, these are the models found on all rows, except that a `load` of a file that an earlier query of this
     /// script writes is read now. The number of models and their names are the same whatever the rows.
     pub fn models(&self, request: usize, rows: Option<&Rows>) -> Result<Vec<Model>> {
-        let evaluate = |rows| on_deep_stack(|| self.evaluate(request, rows));
         let on_all_rows = match &self.models[request] {
             Some(models) => models.clone(),
             None => {
-                let models = evaluate(None)?;
+                let models = self.evaluate(request, None)?;
                 verify::against_models(&self.requests[request], &models, &self.world.domain)?;
                 models
             }
@@ -123,7 +124,7 @@ impl Script {
         if rows.is_none() {
             return Ok(on_all_rows);
         }
-        let models = evaluate(rows)?;
+        let models = self.evaluate(request, rows)?;
         if models.len() != on_all_rows.len() {
             return Err(Error::new("the number of models in this query changes with the training rows")
                 .help("wrap the list in `select` or `average`, so that it is one model"));

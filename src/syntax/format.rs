@@ -130,3 +130,48 @@ impl<'a> Printer<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn formats(messy: &str, tidy: &str) {
+        assert_eq!(format("t.bn", messy).unwrap(), tidy);
+        assert_eq!(format("t.bn", tidy).unwrap(), tidy);
+    }
+
+    #[test]
+    fn spaces_are_regular() {
+        formats(
+            "let a=[ -1,b [0]- -2*( c+1 ),f (x=>-x,k=1) ]",
+            "let a = [-1, b[0] - -2 * (c + 1), f(x => -x, k = 1)]\n",
+        );
+        formats("bin a at -1,-0.5;score[a,b]by loo", "bin a at -1, -0.5; score [a, b] by loo\n");
+        formats("supervised  posterior[m]given a=-1", "supervised posterior [m] given a = -1\n");
+        formats("model m{table->prior;prior[a]:bdeu( 2 )}", "model m { table -> prior; prior [a]: bdeu(2) }\n");
+        formats("family f( ){ }", "family f() {}\n");
+    }
+
+    #[test]
+    fn blocks_and_continuations_are_indented() {
+        formats(
+            "model m {\n\nfor x in [\na,\nb\n] {\nif x==a {\ny->x\n}\nelse {\ny,\nz->x\n}\n}\n\n}\nscore m\nby loo",
+            "model m {\n  for x in [\n    a,\n    b\n  ] {\n    if x == a {\n      y -> x\n    }\n    else {\n      y,\n        z -> x\n    }\n  }\n}\nscore m\n  by loo\n",
+        );
+    }
+
+    #[test]
+    fn comments_and_single_blank_lines_stay() {
+        formats(
+            "\u{FEFF}\r\n## doc  \r\nmodel m { # why\r\n\t# inside\r\n}\r\n\r\n\r\nlet s=\"a  # b\"#end",
+            "## doc\nmodel m {  # why\n  # inside\n}\n\nlet s = \"a  # b\"  #end\n",
+        );
+        formats(" \n", "");
+    }
+
+    #[test]
+    fn a_faulty_file_is_refused() {
+        assert!(format("t.bn", "model m { a -> }").is_err());
+    }
+}

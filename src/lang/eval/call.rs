@@ -7,7 +7,7 @@ use crate::diagnostic::Error;
 use crate::lang::builtins::{Arguments, Builtin};
 use crate::lang::scope::{Callee, Meaning};
 use crate::lang::value::{Placed, Value, show_number};
-use crate::syntax::ast::{Body, Call, Expr, ExprKind};
+use crate::syntax::ast::{Body, Call, Expr, ExprKind, Parameter};
 use crate::syntax::{quote_name, quote_string};
 
 /// An error shows this many of the calls that led to it, from the outermost in.
@@ -25,7 +25,7 @@ impl<'a> Evaluator<'a> {
         for expr in &bound {
             arguments.push(expr.map(|expr| self.track(|this| this.value(expr, frame))).transpose()?);
         }
-        let Tracked { mut value, saw_target } = self.track(|this| match callee {
+        let Tracked { mut value, saw_target, .. } = self.track(|this| match callee {
             Callee::Builtin(builtin) => this.builtin(builtin, call, &bound, &arguments),
             Callee::Family(id) => this.family(id, call, frame.file, &arguments),
         })?;
@@ -82,7 +82,10 @@ impl<'a> Evaluator<'a> {
         for (parameter, argument) in global.definition.parameters.iter().zip(arguments) {
             let value = match (argument, &parameter.default) {
                 (Some(argument), _) => argument.clone(),
-                (None, Some(default)) => self.track(|this| this.value(default, &mut frame))?,
+                (None, Some(default)) => Tracked {
+                    default: Some(default.span.text()),
+                    ..self.track(|this| this.value(default, &mut frame))?
+                },
                 (None, None) => return Err(Stop::Reported),
             };
             frame.locals.push((&parameter.name.text, value));
@@ -116,7 +119,11 @@ impl<'a> Evaluator<'a> {
                 Callee::Builtin(_) if index == 0 => text,
                 Callee::Builtin(builtin) => format!("{} = {text}", builtin.parameters[index]),
                 Callee::Family(id) => {
-                    format!("{} = {text}", self.world.files.globals[id].definition.parameters[index].name.text)
+                    let parameter = &self.world.files.globals[id].definition.parameters[index];
+                    if passes_on_default(parameter, expr.as_ref()?, frame) {
+                        return None;
+                    }
+                    format!("{} = {text}", parameter.name.text)
                 }
             })
         });
@@ -157,4 +164,12 @@ impl<'a> Evaluator<'a> {
         }
         text
     }
+}
+
+/// Whether an argument only hands on a default that the callee has too, as the library's families do with `y` and
+/// `xs`. It then says nothing in a model's name.
+fn passes_on_default(parameter: &Parameter, argument: &Expr, frame: &Frame) -> bool {
+    let (ExprKind::Name(name), Some(default)) = (&argument.kind, &parameter.default) else { return false };
+    let local = frame.locals.iter().rfind(|(local, _)| *local == name.text);
+    name.text == parameter.name.text && local.is_some_and(|(_, local)| local.default == Some(default.span.text()))
 }

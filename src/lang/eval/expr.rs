@@ -146,7 +146,7 @@ fn bind<'a>(names: &'a [Word], values: &[Value<'a>], frame: &mut Frame<'a>) -> E
         let error = Error::new(format!("cannot match {} with {found}", counted(names.len(), "name")));
         return Err(error.at(&names[0].span).help("`(a, b)` takes two values or a pair, and `x` takes one").into());
     }
-    let tracked = parts.iter().map(|value| Tracked { value: value.clone(), saw_target: false });
+    let tracked = parts.iter().map(|value| Tracked { value: value.clone(), saw_target: false, default: None });
     frame.locals.extend(names.iter().map(|name| &*name.text).zip(tracked));
     Ok(())
 }

@@ -58,6 +58,8 @@ pub(super) type Eval<T> = Result<T, Stop>;
 struct Tracked<'a> {
     value: Value<'a>,
     saw_target: bool,
+    /// For a parameter that was left at its default, that default as written.
+    default: Option<&'a str>,
 }
 
 /// The lexical scope of an expression.
@@ -143,7 +145,7 @@ impl<'a> Evaluator<'a> {
     pub fn query_models(&mut self, query: &'a Query) -> Eval<Vec<Model>> {
         let mut models = Vec::new();
         for expr in &query.models {
-            let Tracked { value, saw_target } = self.track(|this| this.value(expr, &mut Frame::new(MAIN)))?;
+            let Tracked { value, saw_target, .. } = self.track(|this| this.value(expr, &mut Frame::new(MAIN)))?;
             let value = if saw_target { value.having_seen_target() } else { value };
             models.extend(Placed { value, span: &expr.span }.models()?);
         }
@@ -210,6 +212,6 @@ impl<'a> Evaluator<'a> {
         let outer = std::mem::take(&mut self.saw_target);
         let value = work(self);
         let saw_target = std::mem::replace(&mut self.saw_target, outer);
-        Ok(Tracked { value: value?, saw_target })
+        Ok(Tracked { value: value?, saw_target, default: None })
     }
 }

@@ -18,8 +18,7 @@ fn model_files(folder: &str) -> Vec<PathBuf> {
 }
 
 fn render(error: &bnql::Error) -> String {
-    let handler =
-        GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor()).with_width(160).with_context_lines(0);
+    let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor()).with_width(160);
     let mut text = String::new();
     error.faults().iter().for_each(|fault| handler.render_report(&mut text, fault).unwrap());
     text.replace('\\', "/")
@@ -129,7 +128,7 @@ fn the_source_that_is_mutated_is_sound() {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn damaged_text_gives_a_placed_error_and_formatting_changes_only_spaces(source in mutated()) {

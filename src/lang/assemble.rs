@@ -55,7 +55,7 @@ impl<'a> Evaluator<'a> {
         let mut saw_target = false;
         let mut variables = Vec::with_capacity(ids.len());
         for &id in &ids {
-            let rule = draft.bins.get(id).map_or(domain.binning(id), |rule| rule);
+            let rule = &draft.bins.get(id).map_or_else(|| self.file_rule(id), |rule| Binning::clone(rule));
             saw_target |= *rule == Binning::Mdl;
             let variable = draft.loaded.get(id).map_or_else(|| self.binned(id, rule), |loaded| Ok(loaded.clone()))?;
             self.charge(1 + variable.size())?;
@@ -105,14 +105,12 @@ impl<'a> Assembly<'_, 'a> {
         &self.variables[node].name
     }
 
-    /// Places an error at a statement, and points at the model too when a call brought the statement in.
+    /// Places an error at a statement, and also at the call that brought the statement in, if one did.
     fn traced(&self, error: Error, statement: &Span) -> Error {
-        let is_call = self.origin.text().ends_with(')');
-        if is_call || !Arc::ptr_eq(&statement.source, &self.origin.source) {
-            error.at(statement).called_from("in this model", self.origin)
-        } else {
-            error.at(statement)
-        }
+        // The origin is a call or the name of a model, and only a call ends in a bracket.
+        let call =
+            if self.origin.text().ends_with(')') { Some(self.origin) } else { self.draft.call_behind(statement) };
+        call.into_iter().fold(error.at(statement), |error, call| error.called_from("brought in here", call))
     }
 
     fn check_names(&self) -> Result<()> {

@@ -11,7 +11,7 @@ use super::{Model, Request, ScoreKind, Verb, World, Written, options, verify};
 use crate::diagnostic::{Error, Log, Result, Span};
 use crate::fit::FitMethod;
 use crate::limits;
-use crate::syntax::ast::{Clause, Query, Setting, Word};
+use crate::syntax::ast::{Clause, DefinitionKind, Query, Setting, Word};
 
 /// Each verb as written, with the clauses that it takes.
 const VERBS: [(&str, Verb, &[&str]); 8] = [
@@ -77,6 +77,9 @@ impl<'a> Checker<'_, 'a> {
             seen.push(span.text());
         }
         self.require(&seen);
+        if let (Verb::Score, Ok(rows)) = (self.request.verb, self.evaluator.rows()) {
+            options::clamp_sizes(&mut self.request.options.rows, rows.total(), log);
+        }
         let models = self.models();
         self.default_methods(models.as_deref(), log);
         if let Some(models) = models.as_ref().filter(|_| self.errors.len() == before) {
@@ -149,9 +152,7 @@ impl<'a> Checker<'_, 'a> {
     fn variables(&mut self, name: &'a Word) -> Eval<Vec<Written>> {
         let world = self.evaluator.world;
         let stands_for_others = match world.scope().lookup(MAIN, name) {
-            Ok(Some(Meaning::Global(id))) => {
-                world.files.globals[id].definition.kind == crate::syntax::ast::DefinitionKind::Let
-            }
+            Ok(Some(Meaning::Global(id))) => world.files.globals[id].definition.kind == DefinitionKind::Let,
             Ok(Some(Meaning::Target)) => world.domain.target.is_some(),
             Ok(Some(Meaning::Features)) => world.domain.covered > 0,
             Err(ambiguous) => return Err(ambiguous.into()),

@@ -77,6 +77,8 @@ pub(super) struct Draft<'a> {
     /// The variables that statements name, in order and without repeats.
     pub mentioned: Vec<VariableId>,
     is_mentioned: FxHashSet<VariableId>,
+    /// For each arc statement and table that a call brought in, by address, that call.
+    calls: FxHashMap<*const Span, &'a Span>,
 }
 
 impl<'a> Draft<'a> {
@@ -91,12 +93,19 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds a called network. Bins are merged by the evaluator, which needs them while the body still runs.
-    pub fn include(&mut self, called: &Self) {
+    pub fn include(&mut self, called: &Self, call: &'a Span) {
+        let tables = called.tables.0.values().map(|(table, _)| table.span);
+        let statements = called.arcs.iter().map(|arc| arc.2).chain(tables);
+        self.calls.extend(statements.map(|statement| (std::ptr::from_ref(statement), call)));
         self.mention(&called.mentioned);
         called.arcs.iter().for_each(|&(parent, child, span)| self.add_arc(parent, child, span));
         self.priors.inherit(&called.priors);
         self.tables.inherit(&called.tables);
         self.loaded.inherit(&called.loaded);
+    }
+
+    pub fn call_behind(&self, statement: &Span) -> Option<&'a Span> {
+        self.calls.get(&std::ptr::from_ref(statement)).copied()
     }
 
     /// Roughly the work of copying it.

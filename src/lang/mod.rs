@@ -135,6 +135,11 @@ impl Script {
     fn evaluate(&self, request: usize, rows: Option<&Rows>) -> Result<Vec<Model>> {
         let mut evaluator = Evaluator::new(&self.world, rows, Some(request));
         let mut errors = Vec::new();
+        if rows.is_some() {
+            let rules = Evaluator::new(&self.world, rows, Some(request)).file_bins(&mut errors);
+            Error::gather(errors.drain(..))?;
+            evaluator.file_rules = rules.unwrap_or_default();
+        }
         evaluator.prepare(&self.world.dependencies.queries[request].globals, &mut errors);
         let query = self.world.files.queries().nth(request).expect("each request comes from a query");
         evaluator.query_models(query).map_err(|stop| match (stop, errors.pop()) {

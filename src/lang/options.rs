@@ -4,7 +4,7 @@ use super::eval::{Eval, Evaluator};
 use super::literal::{is_word, label};
 use super::value::{Placed, show_number};
 use super::{Options, Verb, Written};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Error, Log, Result};
 use crate::limits;
 use crate::syntax::ast::Setting;
 
@@ -64,7 +64,7 @@ pub(super) fn set<'a>(
         "precision" => options.precision = Some(value.positive(&what)?),
         "orders" => options.orders = Some(value.count(&what, 1, limits::REPETITIONS)?),
         "rows" if verb == Verb::Simulate => options.rows = vec![value.count(&what, 1, ROWS)? as u64],
-        "rows" => options.rows = sizes(&value, evaluator.rows().ok().map(|rows| rows.total()))?,
+        "rows" => options.rows = sizes(&value)?,
         "folds" => options.folds = value.count(&what, 2, limits::REPETITIONS)?,
         "repeats" => options.repeats = value.count(&what, 1, limits::REPETITIONS)?,
         "threshold" => options.threshold = Some(fraction(&value, &what)?),
@@ -105,18 +105,25 @@ fn fraction(value: &Placed, what: &str) -> Result<f64> {
 }
 
 /// Training sizes, ascending and without repeats.
-fn sizes(value: &Placed, available: Option<u64>) -> Result<Vec<u64>> {
+fn sizes(value: &Placed) -> Result<Vec<u64>> {
     let size = |leaf| Ok(value.part(leaf).count("`rows`", 1, ROWS)? as u64);
     let mut sizes = value.value.leaves().into_iter().map(size).collect::<Result<Vec<_>>>()?;
     sizes.sort_unstable();
     sizes.dedup();
-    match (sizes.last(), available) {
-        (None, _) => {
-            Err(Error::new("`rows` needs at least one size").at(value.span).help("write `rows = [100, 1000]`"))
-        }
-        (Some(&most), Some(available)) if most > available => {
-            Err(Error::new(format!("`rows` asks for {most} rows, but the table has {available}")).at(value.span))
-        }
-        _ => Ok(sizes),
+    if sizes.is_empty() {
+        return Err(Error::new("`rows` needs at least one size").at(value.span).help("write `rows = [100, 1000]`"));
+    }
+    Ok(sizes)
+}
+
+/// Ends the sizes of a `score` at the whole table. `evaluate` does the like once it knows its folds.
+pub(super) fn clamp_sizes(sizes: &mut Vec<u64>, available: u64, log: &Log) {
+    if let Some(largest) = sizes.last().filter(|&&largest| largest > available) {
+        log.warn(
+            "too-few-rows",
+            format!("`rows` asks for {largest} rows, but the scores end at the {available} there are"),
+        );
+        sizes.retain(|&size| size < available);
+        sizes.push(available);
     }
 }

@@ -189,6 +189,11 @@ impl<'a> Builder<'a> {
             _ => {
                 let mut sides: Vec<_> = parts.0.map(|side| self.expressions(side)).collect::<Result<_>>()?;
                 match &mut sides[..] {
+                    [only] if only.iter().any(is_misdrawn_arc) => {
+                        return Err(Error::new("expected an arc")
+                            .at(&span)
+                            .help("an arc is written `parent -> child`"));
+                    }
                     [only] if only.len() == 1 => Step::Include(only.remove(0)),
                     [_] => return Err(Error::new("expected `->` after this list").at(&span).help("write `a, b -> c`")),
                     _ => Step::Arcs(sides, span),
@@ -314,6 +319,11 @@ impl<'a> Builder<'a> {
         let start = self.offset + pair.as_span().start();
         Span { source: self.source.clone(), start, end: start + pair.as_str().trim_end_matches(' ').len() }
     }
+}
+
+/// `a <- b`, `a > b` and `a => b` are expressions, but can never give a model.
+fn is_misdrawn_arc(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Binary(Operator::Less | Operator::Greater, _) | ExprKind::Lambda(..))
 }
 
 fn operator(sign: &str) -> Operator {

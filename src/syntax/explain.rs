@@ -40,6 +40,7 @@ fn invalid(first: char) -> Error {
         '\'' => "strings go in double quotes",
         '→' | '–' | '—' | '−' => "write an arc as `->` and a minus sign as `-`",
         '&' | '|' | '!' => "logic is written `and`, `or` and `not`, and evidence follows `given`",
+        '.' | '\\' => "a path or label goes in \"quotes\", and a column with an unusual name in `backticks`",
         '%' => "write a proportion as a fraction, such as 0.95",
         _ => QUOTING,
     };
@@ -111,7 +112,7 @@ fn hint(before: &[&Token], rest: &[&Token], wanted: &[String]) -> Option<String>
         "write it in double quotes, as in \"table.csv\"".into()
     } else if wants("a state") && found.text.starts_with('`') {
         "backticks mean a column; a state goes in \"quotes\"".into()
-    } else if last.text == "<" && found.text == "-" || found.text == "=>" {
+    } else if found.text == "=>" {
         "an arc is written `parent -> child`".into()
     } else if found.kind == Kind::Arrow && (wants("`]`") || wants("`)`")) {
         "inside an expression, an arc is the pair `(parent, child)`".into()
@@ -131,8 +132,10 @@ fn hint(before: &[&Token], rest: &[&Token], wanted: &[String]) -> Option<String>
         && word != last.text
     {
         format!("did you mean `{word}` for `{}`?", last.text)
-    } else if last.ends_value() && found.ends_value() && found.kind != Kind::Close {
+    } else if last.ends_value() && found.ends_value() && found.kind != Kind::Close && wants("`,`") {
         format!("separate items with commas; {QUOTING}")
+    } else if last.kind == Kind::Word && found.kind == Kind::Word && wants("the end of the line") {
+        QUOTING.into()
     } else {
         form(line.first()?.text)?.into()
     };

@@ -47,7 +47,7 @@ pub(super) fn select<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a
 
 pub(super) fn average<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
     let by = match arguments.optional(1) {
-        Some(Placed { value: Value::Constant("equal"), .. }) => None,
+        Some(by) if is_word(by, "equal") => None,
         by => Some(score(evaluator, by)?),
     };
     let joint = arguments.optional(2).map_or(Ok(false), Placed::boolean)?;
@@ -81,9 +81,14 @@ fn recipe<'a>(recipe: Recipe, saw_target: bool, arguments: &Arguments<'a>) -> Ev
     Ok(Value::model(Shape::Recipe(recipe), arguments.span, saw_target, Bulk::around([&arguments[0].value])?))
 }
 
+/// A string will do too, since a column of the same name hides the bare word.
+fn is_word(by: &Placed, word: &str) -> bool {
+    matches!(by.value, Value::Constant(name) if name == word) || by.text().is_ok_and(|text| text.0 == word)
+}
+
 fn score(evaluator: &Evaluator, by: Option<&Placed>) -> Result<ScoreKind> {
     let kind = by.map_or(Ok(ScoreKind::Supervised), |by| {
-        let named = |kind: &ScoreKind| matches!(by.value, Value::Constant(name) if name == kind.name());
+        let named = |kind: &ScoreKind| is_word(by, kind.name());
         let help = || format!("the scores are {}", listed(ScoreKind::ALL.map(ScoreKind::name)));
         ScoreKind::ALL.into_iter().find(named).ok_or_else(|| by.expected("a score").help(help()))
     })?;

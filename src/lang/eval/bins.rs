@@ -45,6 +45,8 @@ impl<'a> Evaluator<'a> {
         if !world.domain.is_sound || world.dependencies.bins.broken {
             return None;
         }
+        // What the statements themselves read is seen under the default bins.
+        self.file_rules.clear();
         self.prepare(&world.dependencies.bins.globals, errors);
         let (mut bins, mut named) = (FxHashMap::default(), FxHashSet::default());
         let mut is_sound = true;
@@ -84,7 +86,9 @@ impl<'a> Evaluator<'a> {
                         .help("keep one; a model's body may have bins of its own")
                         .into());
                 } else if is_direct || self.is_numeric(id) && !named.contains(&id) {
-                    self.binned(id, &rule).map_err(|error| error.at(&column.span))?;
+                    if self.running.is_none() {
+                        self.binned(id, &rule).map_err(|error| error.at(&column.span))?;
+                    }
                     bins.insert(id, rule.clone());
                 }
             }
@@ -135,6 +139,10 @@ impl<'a> Evaluator<'a> {
             }
         }
         Ok(cuts)
+    }
+
+    pub fn file_rule(&self, variable: VariableId) -> Binning {
+        self.file_rules.get(&variable).cloned().unwrap_or(Binning::Default)
     }
 
     pub(super) fn inherit_bins(&mut self, called: &Choices<VariableId, Rc<Binning>>) {

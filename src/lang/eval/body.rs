@@ -120,7 +120,7 @@ impl<'a> Evaluator<'a> {
             self.charge(draft.size())?;
             self.saw_target |= model.saw_target;
             self.inherit_bins(&draft.bins);
-            outcome.draft.include(draft);
+            outcome.draft.include(draft, called.span);
             outcome.has_network = true;
             return Ok(());
         }

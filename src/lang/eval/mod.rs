@@ -17,7 +17,7 @@ use super::domain::VariableId;
 use super::files::MAIN;
 use super::value::{ModelValue, Placed, Value};
 use super::{Model, World};
-use crate::data::Rows;
+use crate::data::{Binning, Rows};
 use crate::diagnostic::{Error, Span};
 use crate::limits;
 use crate::syntax::ast::{Body, DefinitionKind, Expr, Query, Word};
@@ -85,6 +85,8 @@ pub(super) struct Evaluator<'a> {
     pub saw_target: bool,
     globals: FxHashMap<usize, Eval<Tracked<'a>>>,
     variables: Variables<'a>,
+    /// The file-level `bin` statements, as they come out on these rows.
+    pub file_rules: FxHashMap<VariableId, Binning>,
     /// The bins of each body in progress, outermost first.
     layers: Vec<Layer>,
     steps: u64,
@@ -102,6 +104,7 @@ impl<'a> Evaluator<'a> {
             saw_target: false,
             globals: FxHashMap::default(),
             variables: Variables::default(),
+            file_rules: world.domain.bins.clone(),
             layers: Vec::new(),
             steps: 0,
             depth: 0,

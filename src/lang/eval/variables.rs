@@ -71,7 +71,7 @@ impl<'a> Evaluator<'a> {
     /// The variable as a built-in sees it, under the bins of the bodies in progress.
     pub fn visible(&mut self, id: VariableId) -> Result<Arc<Variable>> {
         let own = if self.is_numeric(id) { self.consult_bins(id) } else { None };
-        let rule = own.as_deref().unwrap_or(self.world.domain.binning(id));
+        let rule = &own.as_deref().cloned().unwrap_or_else(|| self.file_rule(id));
         self.saw_target |= *rule == Binning::Mdl;
         self.binned(id, rule)
     }

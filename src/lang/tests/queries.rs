@@ -45,6 +45,14 @@ fn lets_and_bins_are_learned_again_on_new_rows() {
 }
 
 #[test]
+fn a_computed_bin_statement_follows_the_rows() {
+    let script = check("bin n into rows() / 10\nscore naive_bayes() with rows = [20, 40, 900]").unwrap();
+    let part = script.models(0, Some(&script.rows().unwrap().head(20))).unwrap();
+    assert_eq!(node(&network_of(&part[0]), "n").variable.size(), 2);
+    assert_eq!(script.requests()[0].options.rows, [20, 40]);
+}
+
+#[test]
 fn clauses_fill_the_request() {
     let script = check(
         "model m = naive_bayes()\nmodel fine { bin n into 9 }\nlet k = 5

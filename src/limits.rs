@@ -52,3 +52,5 @@ pub const FOLD_ROWS: usize = 1_000_000_000;
 pub const BIF_BYTES: usize = 1 << 30;
 /// Rows times variables, for the prequential score of a table whose holes call for particles.
 pub const PARTICLE_CELLS: u64 = 200_000_000;
+/// Held-out probabilities that one cross-validation keeps: rows times classes, repeats, models, fits and sizes.
+pub const HELD_OUT_CELLS: usize = 1_000_000_000;

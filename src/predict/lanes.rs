@@ -36,9 +36,9 @@ pub(super) fn ratio_of_means(scores: &[f64], shares: &mut [f64]) -> f64 {
     let top = scores.iter().copied().fold(f64::MIN, larger);
     let lanes = scores.len() / shares.len();
     for (share, class) in shares.iter_mut().zip(scores.chunks_exact(lanes)) {
-        *share = match class {
-            &[score] if score == top => 1.0,
-            &[score] => (score - top).exp(),
+        *share = match *class {
+            [score] if score == top => 1.0,
+            [score] => (score - top).exp(),
             _ => sum_of(
                 class,
                 #[inline(always)]
@@ -98,6 +98,11 @@ pub(crate) struct Spread {
 impl Spread {
     pub(super) fn certain(value: f64) -> Self {
         Self { sd: 0.0, lower: value, upper: value }
+    }
+
+    /// The spread of one minus the probability.
+    pub(super) fn complement(self) -> Self {
+        Self { sd: self.sd, lower: 1.0 - self.upper, upper: 1.0 - self.lower }
     }
 
     /// Of some draws of a probability, which it reorders. The central interval holds `mass` of them.

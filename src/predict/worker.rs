@@ -21,6 +21,9 @@ pub(super) struct Output<'a> {
     pub caveats: &'a mut [Caveats],
 }
 
+/// One row's means, spreads and caveats.
+type Remembered = (Box<[f64]>, Box<[Spread]>, Caveats);
+
 #[derive(Default)]
 pub(super) struct Worker {
     desks: Vec<Desk>,
@@ -29,7 +32,7 @@ pub(super) struct Worker {
     /// The mixture's draws, class by draw.
     pooled: Vec<f64>,
     key: Vec<u16>,
-    memory: FxHashMap<Box<[u16]>, (Box<[f64]>, Box<[Spread]>, Caveats)>,
+    memory: FxHashMap<Box<[u16]>, Remembered>,
 }
 
 impl Worker {
@@ -151,13 +154,16 @@ impl Worker {
 
     fn summarise(&mut self, mass: f64, means: &[f64], spreads: &mut [Spread]) {
         let count = self.pooled.len() / means.len();
-        for ((spread, draws), &mean) in spreads.iter_mut().zip(self.pooled.chunks_mut(count)).zip(means) {
-            let is_certain = draws.iter().all(|&draw| draw == draws[0]);
-            *spread = if is_certain && (draws[0] - mean).abs() < 1e-12 {
-                Spread::certain(mean)
-            } else {
-                Spread::of(draws, mass)
-            };
+        if self.pooled.chunks(count).all(|draws| draws.iter().all(|&draw| draw == draws[0])) {
+            spreads.iter_mut().zip(means).for_each(|(spread, &mean)| *spread = Spread::certain(mean));
+        } else if let [first, second] = means {
+            // The rarer class's draws have the more significant digits, and the other's mirror them.
+            let rarer = usize::from(second < first);
+            spreads[rarer] = Spread::of(&mut self.pooled[rarer * count..][..count], mass);
+            spreads[1 - rarer] = spreads[rarer].complement();
+        } else {
+            let classes = spreads.iter_mut().zip(self.pooled.chunks_mut(count));
+            classes.for_each(|(spread, draws)| *spread = Spread::of(draws, mass));
         }
     }
 }

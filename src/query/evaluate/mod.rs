@@ -48,6 +48,9 @@ pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Ans
     let target = classes::shared_target(&models)?;
     let (decision, named) = decision(&request.options, &target)?;
     let positive = named.or((target.size() == 2).then_some(1));
+    if let (None, Some(rows)) = (&request.on, script.rows()) {
+        splits::check_size(rows, request, &target, models.len())?;
+    }
     let splits = splits::splits(context, script, request, &target)?;
     let sizes = splits::sizes(&request.options.rows, &splits, context.log)?;
 

@@ -7,7 +7,7 @@ use crate::diagnostic::{Error, Log, Result};
 use crate::ir::Variable;
 use crate::lang::{Request, Script};
 use crate::query::context::Context;
-use crate::random;
+use crate::{limits, random};
 
 pub(super) enum TestRows {
     Fold(Rows),
@@ -76,6 +76,30 @@ pub(super) fn splits(context: Context, script: &Script, request: &Request, targe
         }));
     }
     Ok(splits)
+}
+
+/// Refuses a cross-validation whose folds and held-out probabilities would not fit in memory.
+pub(super) fn check_size(rows: &Rows, request: &Request, target: &Variable, models: usize) -> Result<()> {
+    let options = &request.options;
+    let mut lines = 0;
+    rows.scan(&[target], &mut |block| {
+        lines += block.weights.len();
+        Ok(())
+    })?;
+    // A counted row is tested in several folds.
+    let tested = lines.saturating_mul(options.folds).min(rows.total() as usize);
+    let columns = models * request.fits.len() + 1;
+    let product =
+        |factors: &[usize]| factors.iter().fold(options.repeats, |product, &factor| product.saturating_mul(factor));
+    let passed = if product(&[tested, target.size(), columns, options.rows.len().max(1)]) > limits::HELD_OUT_CELLS {
+        format!("{} held-out probabilities", limits::HELD_OUT_CELLS)
+    } else if options.repeats > 1 && product(&[lines, options.folds]) > limits::FOLD_ROWS {
+        format!("{} folds times rows", limits::FOLD_ROWS)
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(format!("this cross-validation passes the limit of {passed}"))
+        .help("ask for fewer repeats, sizes or models"))
 }
 
 /// The training sizes, ascending. A lone `None` stands for all of each split's training rows.

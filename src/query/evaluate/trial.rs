@@ -2,7 +2,7 @@
 
 use super::classes::{fold_target, positions};
 use super::splits::{Split, TestRows};
-use crate::data::{MISSING, Rows};
+use crate::data::{MISSING, Markers, Rows, Schema};
 use crate::diagnostic::{Error, Log, Result};
 use crate::fit::{Fit, FitMethod};
 use crate::ir::Variable;
@@ -58,6 +58,9 @@ pub(super) fn run(
             let log = Log::default();
             let fit = fitting::fit(Context { log: &log, ..context }, model, training.as_ref(), by, effort)?.fit;
             let outcomes = tester.outcomes(&fit, &model.name, &log)?;
+            if outcomes.truth != trial.baseline.truth {
+                return Err(Error::new("the test table changed while it was being read"));
+            }
             trial.entries.push(Entry { by: fit.by, outcomes, log });
             context.advance(1);
         }
@@ -73,12 +76,18 @@ struct Tester<'a> {
 }
 
 impl Tester<'_> {
+    /// A saved fit brings its own target and missing markers.
+    fn schema(&self, markers: &Markers) -> Schema {
+        Schema { markers: markers.clone(), target: Some(self.target.name.clone()), ..self.script.schema().clone() }
+    }
+
     /// A trial without entries.
     fn baseline(&self, training: Option<&Rows>) -> Result<Trial> {
         let classes = self.target.size();
         let (mut rows, mut unlabelled, mut baseline) = (Vec::new(), 0u64, Outcomes::new(classes));
         let mut tested = vec![0.0; classes];
-        self.test.scan(self.script.schema(), &[self.target], self.reading, &mut |block, _| {
+        let schema = self.schema(&self.script.schema().markers);
+        self.test.scan(&schema, &[self.target], self.reading, &mut |block, _| {
             for ((&class, &origin), &weight) in block.columns[0].iter().zip(&block.origins).zip(&block.weights) {
                 if class == MISSING {
                     unlabelled = unlabelled.saturating_add(weight);
@@ -119,7 +128,8 @@ impl Tester<'_> {
         let variables: Vec<&Variable> = predictor.columns().iter().copied().chain([self.target]).collect();
         let mut outcomes = Outcomes::new(self.target.size());
         let mut remarks = Remarks::default();
-        self.test.scan(self.script.schema(), &variables, self.reading, &mut |block, place| {
+        let schema = self.schema(&fit.markers);
+        self.test.scan(&schema, &variables, self.reading, &mut |block, place| {
             let forecasts = predictor.predict(block).map_err(|failure| failure.in_table(place))?;
             remarks.add(&forecasts, place);
             for (row, &class) in block.columns[variables.len() - 1].iter().enumerate().filter(|(_, c)| **c != MISSING) {

@@ -1,0 +1,74 @@
+use super::*;
+
+const FRUIT: &str =
+    "colour,size,kind\nred,big,apple\nred,small,apple\ngreen,big,apple\ngreen,small,lime\ngreen,small,lime\n";
+const MODEL: &str = "data \"fruit.csv\"\ntarget kind\nmodel m { kind -> colour, size }\n";
+/// p(apple, green, small) and p(lime, green, small) under the posterior-mean tables.
+const GREEN_AND_SMALL: (f64, f64) = (4.0 / 7.0 * 0.4 * 0.4, 3.0 / 7.0 * 0.75 * 0.75);
+
+fn fruit(new: &str) -> Folder {
+    Folder::with(&[("fruit.csv", FRUIT), ("new.csv", new)])
+}
+
+#[test]
+fn columns_are_matched_by_name_and_unseen_labels_count_as_missing() {
+    let folder = fruit("size,id,colour\nsmall,7,green\nsmall,8,purple\nsmall,9,\n");
+    let report = folder.run(&format!("{MODEL}predict m on \"new.csv\" by posterior"));
+    let rows = &report["results"][0]["rows"];
+    let apple = &rows[0]["probabilities"]["apple"];
+    assert_near(&apple["mean"], GREEN_AND_SMALL.0 / (GREEN_AND_SMALL.0 + GREEN_AND_SMALL.1));
+    assert!(number(&apple["lower"]) < number(&apple["mean"]) && number(&apple["mean"]) < number(&apple["upper"]));
+    assert_eq!((&rows[0]["predicted"], &rows[0]["carried"]["id"]), (&"lime".into(), &"7".into()));
+    assert_near(&rows[1]["probabilities"]["apple"]["mean"], 1.6 / (1.6 + 2.25));
+    assert_eq!(rows[1]["probabilities"], rows[2]["probabilities"]);
+    assert!(messages(&report, "unseen-label")[0].contains("purple"));
+}
+
+#[test]
+fn a_file_keeps_the_order_and_the_other_columns_of_many_rows() {
+    let lines: String = (0..20_000).map(|id| format!("{id},x,{},big\n", ["red", "green"][id % 2])).collect();
+    let folder = fruit(&format!("id,predicted,colour,size\n{lines}"));
+    let report =
+        folder.run(&format!("{MODEL}predict m on \"new.csv\" by posterior with interval = none to \"out.csv\""));
+    assert_eq!(report["results"][0]["row_count"], 20_000);
+    assert!(report["results"][0].get("rows").is_none());
+    let file = folder.csv("out.csv");
+    assert_eq!(file[0], ["id", "predicted", "predicted_2", "p_apple", "p_lime"]);
+    assert_eq!(file.len(), 20_001);
+    assert_ne!(file[1][3], file[2][3]);
+    for (id, line) in file[1..].iter().enumerate() {
+        assert_eq!((&line[0], &line[1..]), (&id.to_string(), &file[1 + id % 2][1..]));
+    }
+}
+
+#[test]
+fn a_threshold_picks_the_costly_class_and_explanations_reach_the_file() {
+    let folder = fruit("colour,size\ngreen,small\n");
+    let options = "with positive = apple, threshold = 0.25, explain = true";
+    folder.run(&format!("{MODEL}predict m on \"new.csv\" by posterior {options} to \"out.csv\""));
+    let file = folder.csv("out.csv");
+    let cell = |name: &str| file[1][file[0].iter().position(|column| column == name).unwrap()].as_str();
+    assert_eq!([cell("predicted"), cell("for_1"), cell("against_1")], ["apple", "", "colour = green"]);
+    assert!((cell("against_1_log_odds").parse::<f64>().unwrap() - (0.4f64 / 0.75).ln()).abs() < 1e-12);
+}
+
+#[test]
+fn maximum_likelihood_says_when_it_rules_out_every_class() {
+    let folder = Folder::with(&[("t.csv", "a,b,y\nu,u,p\nu,u,p\nv,v,q\n"), ("new.csv", "a,b\nu,u\nu,v\n")]);
+    let report = folder.run("data \"t.csv\"\ntarget y\npredict naive_bayes() on \"new.csv\" by ml");
+    let class = &report["results"][0]["rows"][1]["probabilities"]["p"];
+    assert_near(&class["mean"], 2.0 / 3.0);
+    assert!(class.get("lower").is_none());
+    assert!(messages(&report, "every-class-zero")[0].contains("line 3"));
+}
+
+#[test]
+fn an_impossible_row_is_named_and_leaves_no_file() {
+    let folder = fruit("colour,size\nred,big\ngreen,big\nred,small\n");
+    let model = "model m { kind -> colour\n table size given colour { red: big = 1, small = 0; green: big = 0.5, small = 0.5 } }";
+    std::fs::write(folder.0.path().join("t.csv"), FRUIT.replace("red,small", "red,big")).unwrap();
+    let error = folder
+        .error(&format!("data \"t.csv\"\ntarget kind\n{model}\npredict m on \"new.csv\" by posterior to \"out.csv\""));
+    assert!(error.contains("line 4") && error.contains("probability zero"), "{error}");
+    assert!(!folder.0.path().join("out.csv").exists());
+}

@@ -22,7 +22,22 @@ enum Table {
     /// The same in every lane.
     Shared(Vec<f64>),
     /// Each row of the table, state by lane. A row is made when first read, as a query may need only a few.
-    Varying(Vec<OnceLock<Box<[f64]>>>),
+    Varying(Vec<OnceLock<Aligned>>),
+}
+
+/// Numbers that start on a cache line, so that no vector load straddles two.
+struct Aligned {
+    buffer: Box<[f64]>,
+    start: usize,
+}
+
+impl Aligned {
+    fn zeros(length: usize) -> Self {
+        const LINE_BYTES: usize = 64;
+        let padding = LINE_BYTES / size_of::<f64>();
+        let buffer: Box<[f64]> = vec![0.0; length + padding].into();
+        Self { start: buffer.as_ptr().align_offset(LINE_BYTES).min(padding), buffer }
+    }
 }
 
 /// One set of tables in each *lane*. Any run of lanes is a fair sample of the posterior.
@@ -61,7 +76,7 @@ impl<'a> Tables<'a> {
             Table::Varying(rows) => {
                 let size = self.network.size(node);
                 let row = rows[cell / size].get_or_init(|| self.row(node, cell / size));
-                &row[cell % size * self.lanes..][..self.lanes]
+                &row.buffer[row.start + cell % size * self.lanes..][..self.lanes]
             }
         }
     }
@@ -79,10 +94,11 @@ impl<'a> Tables<'a> {
         Table::Shared(means.into_iter().map(|mean| if mean > 0.0 { mean } else { floor }.ln()).collect())
     }
 
-    fn row(&self, node: usize, row: usize) -> Box<[f64]> {
+    fn row(&self, node: usize, row: usize) -> Aligned {
         let size = self.network.size(node);
         let cells = row * size..(row + 1) * size;
-        let mut values = vec![0.0; size * self.lanes];
+        let mut aligned = Aligned::zeros(size * self.lanes);
+        let values = &mut aligned.buffer[aligned.start..];
         match (&self.beliefs[node], self.reading) {
             (Belief::Draws(draws), _) => {
                 let step = scattering_step(draws.nrows());
@@ -103,7 +119,7 @@ impl<'a> Tables<'a> {
             }
             _ => unreachable!("only drawn tables vary between lanes"),
         }
-        values.into()
+        aligned
     }
 }
 

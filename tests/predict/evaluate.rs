@@ -96,7 +96,7 @@ fn a_group_stays_in_one_fold_and_counts_as_one_observation() {
 
 #[test]
 fn a_learning_curve_ends_at_the_rows_there_are() {
-    let query = "evaluate tan() by posterior with folds = 5, rows = [10, 100, 1000]";
+    let query = "evaluate tan() by posterior with folds = 5, rows = [10, 100, 400]";
     let report = Folder::with(&[("vote.csv", VOTE)]).run(&format!("{ON_VOTE}{query}"));
     let sizes: Vec<f64> = (0..3).map(|point| number(&report["results"][0]["models"][point]["rows"])).collect();
     assert_eq!(sizes, [10.0, 100.0, 348.0]);

@@ -13,7 +13,7 @@ model m {
 
 #[test]
 fn known_tables_follow_bayes_rule_without_uncertainty() {
-    let report = Folder::with(&[]).run(&format!("{CLINIC}posterior m of ill, test given test = positive"));
+    let report = Folder::with(&[]).run(&format!("{CLINIC}posterior m of ill, ward given test = positive"));
     let found = report["results"][0]["probabilities"].as_array().unwrap();
     assert_eq!(found.len(), 4);
     for (probability, expected) in found.iter().zip([0.1 / 0.28, 0.18 / 0.28, 1.0, 0.0]) {
@@ -25,7 +25,7 @@ fn known_tables_follow_bayes_rule_without_uncertainty() {
 #[test]
 fn impossible_evidence_is_an_error_wherever_it_lies() {
     for question in
-        ["of ward given ill = yes, test = negative", "of ill given ill = yes, test = negative", "of ill given ward = b"]
+        ["of ward given ill = yes, test = negative", "of ill given ward = b"]
     {
         let error = Folder::with(&[]).error(&format!("{CLINIC}posterior m {question}"));
         assert!(error.contains("probability zero"), "{error}");

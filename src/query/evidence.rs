@@ -4,7 +4,7 @@ use super::context::Context;
 use crate::data::{Block, MISSING, find_state};
 use crate::diagnostic::{Error, Result};
 use crate::fit::Fit;
-use crate::ir::Variable;
+use crate::ir::{Cpt, Network, Variable};
 use crate::lang::{Request, Written};
 use crate::predict::{self, Detail, Failure, Predictor};
 use crate::results::Probability;
@@ -20,6 +20,7 @@ pub(super) struct Beliefs {
 
 pub(super) fn probabilities(context: Context, fit: &Fit, request: &Request) -> Result<Beliefs> {
     let given = request.given.iter().map(|(name, state)| resolve(fit, name, state)).collect::<Result<Vec<_>>>()?;
+    warn_of_hidden_labels(context, fit, request);
     let detail = Detail::thorough(fit, request.options.interval, request.options.draws.unwrap_or(DRAWS));
     let mut probabilities = Vec::new();
     for name in asked(fit, request)? {
@@ -44,6 +45,24 @@ pub(super) fn probabilities(context: Context, fit: &Fit, request: &Request) -> R
         }));
     }
     Ok(Beliefs { given, probabilities })
+}
+
+/// Data cannot tell a hidden variable's states apart, unless some table that mentions it says which is which.
+fn warn_of_hidden_labels(context: Context, fit: &Fit, request: &Request) {
+    let is_anonymous = |network: &Network, node: usize| {
+        let mut tables = network.children(node).iter().chain([&node]).map(|&table| &network.nodes()[table].cpt);
+        network.variable(node).hidden && tables.all(|cpt| matches!(cpt, Cpt::Dirichlet(_) | Cpt::Bdeu(_)))
+    };
+    for Written { text: name, .. } in request.of.iter().chain(request.given.iter().map(|(name, _)| name)) {
+        let networks = fit.fitted.networks();
+        if networks.iter().any(|(_, fit)| fit.network.find(name).is_some_and(|node| is_anonymous(&fit.network, node))) {
+            let message = format!(
+                "nothing tells the states of the hidden `{name}` apart, so their labels are arbitrary and may swap \
+                 between draws; to give them a meaning, add a `table … with strength` for one of its children"
+            );
+            context.log.warn("hidden-labels", message);
+        }
+    }
 }
 
 /// The names in `of`, each once, or else the target's.

@@ -24,9 +24,7 @@ fn known_tables_follow_bayes_rule_without_uncertainty() {
 
 #[test]
 fn impossible_evidence_is_an_error_wherever_it_lies() {
-    for question in
-        ["of ward given ill = yes, test = negative", "of ill given ward = b"]
-    {
+    for question in ["of ward given ill = yes, test = negative", "of ill given ward = b"] {
         let error = Folder::with(&[]).error(&format!("{CLINIC}posterior m {question}"));
         assert!(error.contains("probability zero"), "{error}");
     }
@@ -57,4 +55,12 @@ fn a_supervised_query_with_few_features_agrees_with_predict() {
     let (asked, predicted) = (&report["results"][0]["probabilities"][0], &report["results"][1]["rows"][0]);
     assert_near(&predicted["probabilities"]["democrat"]["mean"], number(&asked["mean"]));
     assert!(number(&asked["sd"]) > 0.0);
+}
+
+#[test]
+fn asking_about_a_hidden_variable_with_arbitrary_labels_is_warned_of() {
+    let folder = Folder::with(&[("t.csv", "a,y\nu,p\nv,q\nu,q\n")]);
+    let model = "data \"t.csv\"\ntarget y\nhidden h: low, high\nmodel m { h -> a, y }\n";
+    assert_eq!(messages(&folder.run(&format!("{model}posterior m of h given a = u")), "hidden-labels").len(), 1);
+    assert!(messages(&folder.run(&format!("{model}posterior m given a = u")), "hidden-labels").is_empty());
 }

@@ -25,7 +25,7 @@ pub struct Meter {
 #[derive(Default)]
 struct State {
     label: String,
-    /// When the user last saw anything happen; none while there is no work.
+    /// When the current piece of work began; none while there is no work.
     since: Option<Instant>,
     bar: Option<ProgressBar>,
 }
@@ -56,10 +56,8 @@ impl Meter {
 
     /// Takes the bar off the screen while `print` runs.
     pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
-        let mut state = self.clear();
-        let result = print();
-        state.since = state.since.map(|_| Instant::now());
-        result
+        let _hidden = self.clear();
+        print()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -82,19 +80,19 @@ impl Meter {
         if let Ok(style) = ProgressStyle::with_template(if planned == 0 { SPINNER } else { BAR }) {
             bar.set_style(style);
         }
+        bar.set_message(label);
         bar.update(|bar| {
             bar.set_len(planned);
             bar.set_pos(self.done.load(Relaxed).min(planned));
         });
-        bar.set_message(label);
     }
 }
 
 impl Progress for Meter {
     fn query(&self, text: &str) {
-        let mut state = self.state();
+        let mut state = self.clear();
         state.label = plain::clip(&plain::clean(text), 200).into_owned();
-        state.since.get_or_insert_with(Instant::now);
+        state.since = Some(Instant::now());
         self.planned.store(0, Relaxed);
         self.done.store(0, Relaxed);
     }

@@ -1,0 +1,93 @@
+use serde_json::Value;
+
+use crate::{Folder, IRIS, SMALL, assert_near, has_code, items};
+
+/// Rows with values on both sides of the training range, with holes, and with nothing at all.
+const NEW_ROWS: &str = "\
+sepal_length,sepal_width,petal_length,petal_width,id
+5.0,3.4,1.5,0.2,first
+6.1,2.8,4.8,1.6,second
+99,0,6.5,2.4,third
+6.0,?,?,1.3,fourth
+?,?,?,?,fifth
+";
+
+const MIXTURE: &str = "
+family petals(k) { bin features into k; species -> petal_length, petal_width }
+model m = average([petals(2), petals(3)], by = equal)
+";
+
+#[test]
+fn a_loaded_fit_predicts_exactly_as_the_original_did() {
+    let folder = Folder::new();
+    folder.write("new.csv", NEW_ROWS);
+    for by in ["supervised", "posterior", "cml", "ml"] {
+        let queries = format!("predict m on \"new.csv\" by {by}\nsave m by {by} to \"m.bnm\"");
+        let original = folder.result(&format!("{IRIS}{MIXTURE}{queries}"));
+        let loaded = folder.try_run("predict load(\"m.bnm\") on \"new.csv\"", 99, 1).unwrap();
+        assert_eq!(items(&original["rows"]).len(), 5);
+        assert_eq!((&loaded["results"][0]["by"], &loaded["results"][0]["rows"]), (&original["by"], &original["rows"]));
+    }
+}
+
+/// `version-1.bnm` is `MIXTURE` by `supervised` on iris, saved by the first release. It must never be written again.
+#[test]
+fn a_version_1_file_still_gives_its_predictions() {
+    let folder = Folder::new();
+    folder.write("m.bnm", include_bytes!("version-1.bnm"));
+    folder.write("new.csv", NEW_ROWS);
+    let expected: Value = serde_json::from_str(include_str!("version-1.json")).unwrap();
+    let found = folder.result("predict load(\"m.bnm\") on \"new.csv\"");
+    assert_eq!(items(&found["rows"]).len(), items(&expected).len());
+    for (found, expected) in items(&found["rows"]).iter().zip(items(&expected)) {
+        assert_eq!(found["predicted"], expected["predicted"]);
+        for (class, summary) in expected["probabilities"].as_object().unwrap() {
+            for field in ["mean", "lower", "upper"] {
+                // Processors differ in the last digits of an exponential.
+                assert_near(&found["probabilities"][class][field], summary[field].as_f64().unwrap(), 1e-9);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_loaded_fit_answers_only_for_what_it_holds() {
+    let folder = Folder::new();
+    let ordinary = folder.result(&format!("{SMALL}posterior naive_bayes()\nsave naive_bayes() to \"m.bnm\""));
+    assert_eq!(folder.result("posterior load(\"m.bnm\")")["parameters"], ordinary["parameters"]);
+    assert_eq!(folder.result("simulate load(\"m.bnm\") with rows = 3")["row_count"], 3);
+    folder.run(&format!("{SMALL}save naive_bayes() by ml to \"m.bnm\""));
+    assert!(folder.error("supervised posterior load(\"m.bnm\")").contains("saved `by ml`"));
+}
+
+#[test]
+fn a_damaged_file_is_named() {
+    let folder = Folder::new();
+    folder.write("m.bnm", &include_bytes!("version-1.bnm")[..1000]);
+    let error = folder.error("simulate load(\"m.bnm\")");
+    assert!(error.contains("m.bnm") && error.contains("cut short"), "{error}");
+}
+
+#[test]
+fn bif_holds_the_posterior_means() {
+    let folder = Folder::new();
+    let report = folder.run(&format!("{SMALL}save naive_bayes() to \"m.bif\""));
+    assert_eq!(items(&report["warnings"]).len(), 0);
+    assert_near(&folder.result("posterior load(\"m.bif\")")["parameters"][0]["mean"], 0.7, 1e-15);
+}
+
+#[test]
+fn bif_warns_of_a_conditional_fit_and_refuses_an_average() {
+    let folder = Folder::new();
+    let report = folder.run(&format!("{SMALL}save naive_bayes() by cml to \"cml.bif\""));
+    assert!(has_code(&report["warnings"], "conditional-bif"));
+    assert!(folder.error(&format!("{IRIS}{MIXTURE}save m to \"m.bif\"")).contains("average"));
+    assert!(folder.has("cml.bif") && !folder.has("m.bif"));
+}
+
+#[test]
+fn a_graph_is_drawn_in_the_format_that_its_name_asks_for() {
+    let folder = Folder::new();
+    folder.run(&format!("{IRIS}{MIXTURE}save m to \"m.dot\"\nsave m to \"m.SVG\""));
+    assert!(folder.read("m.dot").contains("digraph") && folder.read("m.SVG").contains("<svg"));
+}

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::data::Origin;
-use crate::diagnostic::{Error, Log, Message, Result};
+use crate::diagnostic::{Log, Message, Result};
 use crate::lang::Script;
 use crate::query::{self, Progress, Settings, Sink};
 use crate::results::{Report, TableSummary};
@@ -79,6 +79,22 @@ impl Program {
     }
 
     /// Runs the queries in order.
+    ///
+    /// ```
+    /// use bnql::results::{Answer, ScoreKind};
+    /// use bnql::{Data, Program, Settings};
+    ///
+    /// let rows = (0..40).map(|row| [row % 2, row % 3, row % 2]);
+    /// let source = "target y; score naive_bayes(xs = [signal]), naive_bayes(xs = [noise]) by supervised";
+    /// let program = Program::compile("m.bn", source, Some(Data::rows(["signal", "noise", "y"], rows)))?;
+    /// let mut settings = Settings::default();
+    /// settings.seed = 7;
+    ///
+    /// let Answer::Score(scores) = &program.run(&settings)?.results[0] else { unreachable!() };
+    /// let score = scores.models[0].scores[&ScoreKind::Supervised];
+    /// assert!(score.weight > 0.99 && score.se <= 0.2);
+    /// # Ok::<(), bnql::Error>(())
+    /// ```
     pub fn run(&self, settings: &Settings) -> Result<Report> {
         self.run_with(settings, &mut query::Collect, None)
     }

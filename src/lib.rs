@@ -1,5 +1,30 @@
 //! Bayesian network classifiers with supervised posteriors and scores.
-#![allow(dead_code, unused_imports)]
+//!
+//! Models and queries are written in the `.bn` language, which the project's manual describes. This crate compiles such
+//! a source into a [`Program`], runs it, and returns typed [`results`].
+//!
+//! ```
+//! use bnql::results::Answer;
+//! use bnql::{Data, Program, Settings};
+//!
+//! let rows = [["wet", "late"], ["wet", "late"], ["wet", "prompt"], ["dry", "prompt"], ["dry", "prompt"]];
+//! let source = "target bus; posterior diagnostic() given weather = wet";
+//! let program = Program::compile("bus.bn", source, Some(Data::rows(["weather", "bus"], rows)))?;
+//! let report = program.run(&Settings::default())?;
+//!
+//! let Answer::Posterior(posterior) = &report.results[0] else { unreachable!() };
+//! let late = &posterior.probabilities[0];
+//! assert_eq!(late.state, "late");
+//! assert!((late.summary.mean - 3.0 / 5.0).abs() < 1e-12);
+//! # Ok::<(), bnql::Error>(())
+//! ```
+//!
+//! Bad input is an [`Error`], which holds each [`Fault`] with its place and is a `miette` diagnostic.
+//!
+//! ```
+//! let error = bnql::Program::compile("m.bn", "variable a, b: no, yes; model m { a -> b -> a }", None).err().unwrap();
+//! assert!(error.to_string().contains("cycle"));
+//! ```
 
 mod api;
 mod compile;
@@ -12,8 +37,8 @@ mod ir;
 mod lang;
 mod limits;
 mod math;
-mod predict;
 mod plain;
+mod predict;
 mod query;
 mod random;
 pub mod results;

@@ -24,13 +24,22 @@ pub(super) fn curvature(density: &Density, points: &[&[f64]]) -> BlockMatrix {
     let structure = Structure::new(&density.coordinates);
     let slopes = structure.normaliser_gradients(&means.thetas, &mut sum.gather);
     for row in &density.coordinates.rows {
+        let thetas = row.entries().map(|entry| means.thetas[entry]);
+        let weight = matching_weight(means.row_spreads[row.place], means.row_loads[row.place], thetas);
+        // A small α curves the density only near the middle of a long slope, which a few points easily miss. The slope
+        // alone calls for a precision of about α², so each entry gets part of that for certain.
+        let floor = |entry: usize| {
+            let alpha = density.coordinates.alpha(entry);
+            if points.len() > 1 { 0.4 * alpha * alpha * (1.0 - 2.0 * alpha).max(0.0) } else { 0.0 }
+        };
+        let total = weight + row.entries().map(floor).sum::<f64>();
         let shares: Vec<(f64, Sparse)> = (row.entries())
             .map(|entry| {
                 structure.add_potential(entry, 1.0, &slopes, &mut sum.gather);
-                (means.thetas[entry], sum.gather.take())
+                ((weight * means.thetas[entry] + floor(entry)) / total.max(f64::MIN_POSITIVE), sum.gather.take())
             })
             .collect();
-        sum.add_covariance(means.row_spreads[row.place], means.row_loads[row.place], &shares);
+        sum.add_covariance(total, &shares);
     }
     if let Some(softmax) = density.likelihood.softmax.as_ref().filter(|_| !means.classes.is_empty()) {
         let tangents = if density.is_straight { 1 } else { TANGENTS.min(points.len()) };
@@ -81,7 +90,8 @@ impl Means {
             add_scaled(&mut means.thetas, share, thetas);
             for row in &coordinates.rows {
                 // Uneven priors can make a load negative; the matrix must stay positive definite all the same.
-                let load = loads[row.place].max(0.05 * row.entries().map(|entry| coordinates.alpha(entry)).sum::<f64>());
+                let load =
+                    loads[row.place].max(0.05 * row.entries().map(|entry| coordinates.alpha(entry)).sum::<f64>());
                 means.row_loads[row.place] += share * load;
                 means.row_spreads[row.place] += share * load * spread(row.entries().map(|entry| thetas[entry]));
             }
@@ -109,6 +119,12 @@ fn spread(probabilities: impl Iterator<Item = f64>) -> f64 {
     probabilities.map(|p| p * (1.0 - p)).sum()
 }
 
+/// The weight, up to `most`, that turns these probabilities' Σ p (1 − p) into `mean_spread`.
+fn matching_weight(mean_spread: f64, most: f64, probabilities: impl Iterator<Item = f64>) -> f64 {
+    let own_spread = spread(probabilities);
+    if own_spread > 1e-12 { (mean_spread / own_spread).clamp(0.0, most) } else { most }
+}
+
 /// The coordinates' links and cells, indexed for look-up.
 struct Structure<'a> {
     coordinates: &'a Coordinates,
@@ -124,7 +140,8 @@ impl<'a> Structure<'a> {
         let mut linked = vec![Vec::new(); coordinates.cell_of.len()];
         coordinates.links().for_each(|(row, entry)| linked[entry].push(row as u32));
         let entries = coordinates.rows.iter().flat_map(|row| row.entries().map(move |entry| (entry, row)));
-        let mut cells: Vec<_> = entries.map(|(at, row)| (coordinates.cell_of[at], at, row.place as u32, row.node)).collect();
+        let mut cells: Vec<_> =
+            entries.map(|(at, row)| (coordinates.cell_of[at], at, row.place as u32, row.node)).collect();
         cells.sort_unstable();
         Self { coordinates, coordinate_of: coordinates.coordinate_of(), linked, cells }
     }
@@ -172,7 +189,8 @@ impl Tangent<'_> {
             let probability = |class: usize| means.classes[class * softmax.totals.len() + pattern];
             let rows = softmax.totals[pattern];
             // A class that is all but ruled out adds next to nothing, and most are.
-            let plausible: Vec<usize> = (0..softmax.classes).filter(|&k| rows * probability(k) > density.negligible).collect();
+            let plausible: Vec<usize> =
+                (0..softmax.classes).filter(|&k| rows * probability(k) > density.negligible).collect();
             if plausible.len() < 2 {
                 continue;
             }
@@ -183,22 +201,29 @@ impl Tangent<'_> {
                     sum.gather.add_at(structure.coordinate_of[entry], weight);
                     if !density.is_straight {
                         structure.linked[entry].iter().for_each(|&row| normalisers.add_at(row, weight));
-                        // The target's own normaliser is the same for every class, unless its parents are missing.
+                        // The target's own normaliser is the same for every class, so it cancels. That is only nearly
+                        // so where its parents are missing, which is good enough for a metric.
                         normalisers.add_at(row, if Some(node) == density.network.target() { 0.0 } else { -weight });
                     }
                 };
                 for leaf in &leaves {
                     match leaf.at(class).checked_sub(self.cells) {
-                        Some(result) => self.results[result].iter().for_each(|&(cell, slope)| add_cell(cell as usize, slope)),
+                        Some(result) => {
+                            self.results[result].iter().for_each(|&(cell, slope)| add_cell(cell as usize, slope))
+                        }
                         None => add_cell(leaf.at(class), 1.0),
                     }
                 }
-                normalisers.take().into_iter().for_each(|(row, weight)| sum.gather.add(weight, &self.slopes[row as usize]));
+                normalisers
+                    .take()
+                    .into_iter()
+                    .for_each(|(row, weight)| sum.gather.add(weight, &self.slopes[row as usize]));
                 sum.gather.take()
             };
             let kept: f64 = plausible.iter().map(|&class| probability(class)).sum();
             let shares: Vec<_> = plausible.iter().map(|&k| (probability(k) / kept, logit_gradient(k))).collect();
-            sum.add_covariance(rows * (1.0 - means.class_squares[pattern]), rows, &shares);
+            let mean_spread = rows * (1.0 - means.class_squares[pattern]);
+            sum.add_covariance(matching_weight(mean_spread, rows, shares.iter().map(|&(p, _)| p)), &shares);
         }
     }
 }
@@ -209,10 +234,8 @@ struct Sum {
 }
 
 impl Sum {
-    /// Adds the covariance of some (probability, vector) pairs, weighted so that Σ p (1 − p) becomes `mean_spread`.
-    fn add_covariance(&mut self, mean_spread: f64, most: f64, shares: &[(f64, Sparse)]) {
-        let own_spread = spread(shares.iter().map(|&(p, _)| p));
-        let weight = if own_spread > 1e-12 { (mean_spread / own_spread).clamp(0.0, most) } else { most };
+    /// Adds `weight` times the covariance of some (probability, vector) pairs.
+    fn add_covariance(&mut self, weight: f64, shares: &[(f64, Sparse)]) {
         if let [(p, a), (q, b)] = shares {
             self.gather.add(1.0, a);
             self.gather.add(-1.0, b);

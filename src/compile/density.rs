@@ -104,8 +104,11 @@ impl Density {
     pub fn laplace_shortfall(&self) -> f64 {
         use statrs::function::gamma::ln_gamma;
         let stirling_error = |a: f64| ln_gamma(a) - ((a - 0.5) * a.ln() - a + 0.5 * std::f64::consts::TAU.ln());
-        let row_error = |alphas: Vec<f64>| alphas.iter().map(|&a| stirling_error(a)).sum::<f64>() - stirling_error(alphas.iter().sum());
-        let rows = self.coordinates.rows.iter().map(|row| row.entries().map(|entry| self.coordinates.alpha(entry)).collect());
+        let row_error = |alphas: Vec<f64>| {
+            alphas.iter().map(|&a| stirling_error(a)).sum::<f64>() - stirling_error(alphas.iter().sum())
+        };
+        let rows =
+            self.coordinates.rows.iter().map(|row| row.entries().map(|entry| self.coordinates.alpha(entry)).collect());
         // Each direction that the rows do pin down has no such error; those are up to (K − 1) / K of them.
         let classes = self.likelihood.softmax.as_ref().map_or(1, |softmax| softmax.classes);
         (0.5 + 0.5 / classes as f64) * rows.map(row_error).sum::<f64>()

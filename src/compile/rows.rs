@@ -8,7 +8,11 @@ use crate::diagnostic::{Error, Result};
 use crate::ir::{Cpt, Network};
 
 /// Visits each row in order, as one state for each node, with its count and its index in the table.
-pub fn for_each_row(network: &Network, rows: &Rows, mut visit: impl FnMut(&[u16], u64, usize) -> Result<()>) -> Result<()> {
+pub fn for_each_row(
+    network: &Network,
+    rows: &Rows,
+    mut visit: impl FnMut(&[u16], u64, usize) -> Result<()>,
+) -> Result<()> {
     let variables: Vec<_> = network.nodes().iter().map(|node| &node.variable).collect();
     let mut row = vec![0; variables.len()];
     rows.scan(&variables, &mut |block| {
@@ -25,7 +29,8 @@ pub fn check_possible(network: &Network, rows: &Rows) -> Result<()> {
         Cpt::Known(table) if table.contains(&0.0) => Some(table),
         _ => None,
     };
-    let strict: Vec<(usize, &Vec<f64>)> = (0..network.nodes().len()).filter_map(|node| Some((node, zeros(node)?))).collect();
+    let strict: Vec<(usize, &Vec<f64>)> =
+        (0..network.nodes().len()).filter_map(|node| Some((node, zeros(node)?))).collect();
     if strict.is_empty() {
         return Ok(());
     }
@@ -50,7 +55,8 @@ pub fn check_possible(network: &Network, rows: &Rows) -> Result<()> {
             return Ok(());
         }
         let is_zero = |&&(node, table): &&(usize, &Vec<f64>)| {
-            network.family(node).all(|member| seen[member]) && table[network.cell(node, |member| row[member].into())] == 0.0
+            network.family(node).all(|member| seen[member])
+                && table[network.cell(node, |member| row[member].into())] == 0.0
         };
         let cause = strict.iter().find(is_zero).map_or("the known tables".into(), |&(node, _)| {
             format!("the known table of `{}`", network.variable(node).name)

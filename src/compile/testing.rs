@@ -3,10 +3,11 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
+use super::Closure;
 use crate::data::{MISSING, Origin, Rows, Schema, Table};
 use crate::diagnostic::Log;
 use crate::ir::{Cpt, Network, Node, Variable};
-use crate::random::{Stream, log_dirichlet};
+use crate::random::{Stream, choose, log_dirichlet};
 
 pub fn variable(name: String, states: usize) -> Variable {
     Variable::labelled(name, (0..states).map(|state| format!("s{state}")).collect())
@@ -39,6 +40,28 @@ pub fn random_tables(rng: &mut Stream, network: &Network) -> Vec<f64> {
     log_theta
 }
 
+/// The same, drawn from the network's own prior.
+pub fn prior_tables(rng: &mut Stream, network: &Network) -> Vec<f64> {
+    let mut log_theta = vec![0.0; network.total_cells()];
+    for node in 0..network.nodes().len() {
+        let (prior, size) = (network.prior(node).unwrap(), network.size(node));
+        let rows = log_theta[network.cells(node)].chunks_mut(size);
+        rows.zip(prior.chunks(size)).for_each(|(row, alphas)| log_dirichlet(rng, alphas, row));
+    }
+    log_theta
+}
+
+/// A complete row drawn from the tables.
+pub fn draw_row(rng: &mut Stream, network: &Network, log_theta: &[f64]) -> Vec<u16> {
+    let mut row = vec![0; network.nodes().len()];
+    for &node in network.order() {
+        let first = network.cells(node).start + network.cell(node, |member| row[member] as usize);
+        row[node] = choose(rng, log_theta[first..][..network.size(node)].iter().map(|log| log.exp())) as u16;
+    }
+    row
+}
+
+/// A row that owes nothing to any tables.
 pub fn random_row(rng: &mut Stream, network: &Network, holes: f64) -> Vec<u16> {
     let cell = |node| if rng.random_bool(holes) { MISSING } else { rng.random_range(0..network.size(node)) as u16 };
     (0..network.nodes().len()).map(cell).collect()
@@ -53,6 +76,20 @@ pub fn enumerate(network: &Network, log_theta: &[f64], row: &[u16]) -> f64 {
     (0..network.size(hole)).map(|state| enumerate(network, log_theta, &with(row, hole, state as u16))).sum()
 }
 
+/// A closure's value by enumeration.
+pub fn brute_force(network: &Network, log_theta: &[f64], rows: &[Vec<u16>], closure: Closure) -> f64 {
+    let term = |row: &Vec<u16>| {
+        let joint = enumerate(network, log_theta, row).ln();
+        let features = enumerate(network, log_theta, &with(row, network.target().unwrap(), MISSING)).ln();
+        match closure {
+            Closure::Joint => joint,
+            Closure::Features => features,
+            Closure::Conditional => joint - features,
+        }
+    };
+    rows.iter().map(term).sum()
+}
+
 pub fn with(row: &[u16], node: usize, state: u16) -> Vec<u16> {
     let mut row = row.to_vec();
     row[node] = state;
@@ -62,7 +99,8 @@ pub fn with(row: &[u16], node: usize, state: u16) -> Vec<u16> {
 /// Coded rows as a table, read as a user's would be.
 pub fn table_of(network: &Network, rows: &[Vec<u16>]) -> Rows {
     let variables = || network.nodes().iter().map(|node| &node.variable);
-    let label = |(variable, &state): (&Variable, &u16)| variable.states.get(usize::from(state)).map_or("?", |s| s).to_owned();
+    let label =
+        |(variable, &state): (&Variable, &u16)| variable.states.get(usize::from(state)).map_or("?", |s| s).to_owned();
     let origin = Origin::Memory {
         header: variables().map(|variable| variable.name.clone()).collect(),
         rows: rows.iter().map(|row| variables().zip(row).map(label).collect()).collect(),

@@ -18,7 +18,8 @@ fn random_case(seed: u64) -> (Arc<Network>, Vec<Vec<u16>>, Stream) {
     let mut network = random_network(&mut rng, 2 + seed as usize % 5);
     if seed.is_multiple_of(4) {
         let mut nodes = network.nodes().to_vec();
-        nodes[0].cpt = Cpt::Known(random_tables(&mut rng, &network)[network.cells(0)].iter().map(|log| log.exp()).collect());
+        nodes[0].cpt =
+            Cpt::Known(random_tables(&mut rng, &network)[network.cells(0)].iter().map(|log| log.exp()).collect());
         network = Network::new(nodes, network.target()).unwrap();
     }
     let holes = [0.0, 0.15, 0.5][seed as usize % 3];
@@ -29,19 +30,6 @@ fn random_case(seed: u64) -> (Arc<Network>, Vec<Vec<u16>>, Stream) {
     (Arc::new(network), rows, rng)
 }
 
-fn brute_force(network: &Network, log_theta: &[f64], rows: &[Vec<u16>], closure: Closure) -> f64 {
-    let term = |row: &Vec<u16>| {
-        let joint = enumerate(network, log_theta, row).ln();
-        let features = enumerate(network, log_theta, &with(row, network.target().unwrap(), MISSING)).ln();
-        match closure {
-            Closure::Joint => joint,
-            Closure::Features => features,
-            Closure::Conditional => joint - features,
-        }
-    };
-    rows.iter().map(term).sum()
-}
-
 #[test]
 fn the_closures_match_enumeration() {
     for seed in 0..300 {
@@ -50,7 +38,9 @@ fn the_closures_match_enumeration() {
             let likelihood = Likelihood::new(&network, &table_of(&network, &rows), closure).unwrap();
             let mut tape = likelihood.tape(&network);
             let random = random_tables(&mut rng, &network);
-            for cells in (0..network.nodes().len()).filter(|&node| !network.is_known(node)).map(|node| network.cells(node)) {
+            for cells in
+                (0..network.nodes().len()).filter(|&node| !network.is_known(node)).map(|node| network.cells(node))
+            {
                 tape.values[cells.clone()].copy_from_slice(&random[cells]);
             }
             let expected = brute_force(&network, &tape.values, &rows, closure);
@@ -148,4 +138,21 @@ fn holes_in_the_features_of_naive_bayes_keep_it_conjugate() {
     let network = Arc::new(Network::new(nodes, Some(0)).unwrap());
     let rows = [vec![0, MISSING, 1, 2], vec![1, 0, MISSING, MISSING]];
     assert_eq!(density_of(&network, &rows, Closure::Joint).dim(), 0);
+}
+
+#[test]
+fn a_gradient_allocates_nothing() {
+    for seed in 0..60 {
+        let (network, rows, mut rng) = random_case(seed);
+        for closure in CLOSURES {
+            let density = density_of(&network, &rows, closure);
+            let (point, mut scratch) = (density.start(Some(&mut rng)), density.scratch());
+            let mut gradient = point.clone();
+            let mut evaluate =
+                || assert!(density.evaluate(&point, 1.0, &mut gradient, &mut scratch).total().is_finite());
+            // The first call sizes the workspaces.
+            evaluate();
+            assert_eq!(allocation_counter::measure(evaluate).count_total, 0, "seed {seed}, {closure:?}");
+        }
+    }
 }

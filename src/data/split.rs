@@ -30,6 +30,7 @@ impl Rows {
     }
 
     /// The first `count` rows, with counts multiplied out.
+    #[cfg(test)]
     pub fn head(&self, count: u64) -> Rows {
         if count >= self.total() {
             return self.clone();

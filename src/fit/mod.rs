@@ -106,7 +106,10 @@ pub(crate) struct Member {
 pub(crate) enum Fitted {
     Network(Arc<NetworkFit>),
     /// With `joint`, the members' p(x, y) are mixed rather than their p(y | x). Only ordinary fits set it.
-    Mixture { members: Vec<Member>, joint: bool },
+    Mixture {
+        members: Vec<Member>,
+        joint: bool,
+    },
 }
 
 impl Fitted {

@@ -62,35 +62,41 @@ pub struct Approximation {
     pub gradients: u64,
 }
 
-/// Fits a Gaussian to the density around a mode, in at most `rounds` rounds.
-pub fn widen<D: LogDensity>(density: &D, mode: &Mode, rounds: usize, rng: &mut Stream) -> Approximation {
+/// Fits a Gaussian to the density around a mode.
+pub fn widen<D: LogDensity>(density: &D, mode: &Mode, rng: &mut Stream) -> Approximation {
+    const ROUNDS: usize = 14;
     let mut gradients = mode.gradients;
     let mut gaussian = mode.gaussian.clone();
     let mut precision: Option<BlockMatrix> = None;
-    let mut best: Option<Approximation> = None;
-    for round in 0..=rounds {
+    let mut best = Approximation { gaussian: gaussian.clone(), bound: f64::NEG_INFINITY, bound_se: 1.0, gradients };
+    // The plain iteration overshoots where the likelihood is a wall, as on separable data, so it is damped.
+    let mut share: f64 = 0.7;
+    for round in 0..=ROUNDS {
         let noise = mirrored_noise(rng, density.dim());
         let probe = recentre(density, &mut gaussian, &noise, &mut gradients);
         let (bound, bound_se) = (probe.value + gaussian.log_volume(), probe.se);
-        let gain = best.as_ref().map_or(f64::INFINITY, |best| bound - best.bound);
+        let (gain, error) = (bound - best.bound, bound_se.min(best.bound_se));
         // Noise alone should not hold back the newer, better settled fit.
-        if gain > -2.0 * bound_se || best.is_none() {
-            best = Some(Approximation { gaussian: gaussian.clone(), bound, bound_se, gradients });
+        let is_kept = gain > -2.0 * error;
+        if is_kept {
+            best = Approximation { gaussian: gaussian.clone(), bound, bound_se, gradients };
         }
-        if round == rounds || (round >= 2 && gain.abs() < bound_se.max(0.3)) {
+        // An error that is large for the dimension marks a fit that is still far off, however little it gained.
+        let is_close = best.bound_se < 0.5 + 0.15 * (density.dim() as f64).sqrt();
+        if round == ROUNDS || (round >= 2 && is_close && gain.abs() < (error * round as f64 / 2.0).max(0.3)) {
             break;
         }
         let points: Vec<Vec<f64>> = noise.iter().map(|white| gaussian.to_point(white)).collect();
         let measured = density.curvature(&points.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        match &mut precision {
-            // The plain iteration overshoots where the likelihood is a wall, as on separable data.
-            Some(precision) => precision.blend(0.7, &measured),
-            None => precision = Some(measured),
-        }
-        gaussian = precision.as_ref().map_or(gaussian.clone(), |precision| Gaussian::new(gaussian.centre.clone(), precision));
+        share = if is_kept { share } else { (0.6 * share).max(0.25) };
+        let blended = match precision.take() {
+            Some(earlier) => earlier.blend(share, &measured),
+            None => measured,
+        };
+        gaussian = Gaussian::new(best.gaussian.centre.clone(), &blended);
+        precision = Some(blended);
     }
-    let fallback = || Approximation { gaussian, bound: f64::NEG_INFINITY, bound_se: 0.0, gradients };
-    Approximation { gradients, ..best.unwrap_or_else(fallback) }
+    Approximation { gradients, ..best }
 }
 
 /// Standard normal vectors, each followed by its negative, which cancels the noise that is linear in them.

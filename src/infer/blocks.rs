@@ -37,10 +37,11 @@ impl BlockMatrix {
     }
 
     /// Moves every entry `share` of the way to that of `other`, which has the same blocks.
-    pub fn blend(&mut self, share: f64, other: &Self) {
+    pub fn blend(mut self, share: f64, other: &Self) -> Self {
         for ((_, own), (_, other)) in self.blocks.iter_mut().zip(&other.blocks) {
             own.iter_mut().zip(other).for_each(|(own, other)| *own += share * (other - *own));
         }
+        self
     }
 
     #[cfg(test)]

@@ -56,6 +56,14 @@ impl Gaussian {
         point
     }
 
+    /// A random point, `reach` times as far from the centre as a true draw.
+    pub fn draw(&self, reach: f64, rng: &mut Stream) -> Vec<f64> {
+        let mut white = vec![0.0; self.dim()];
+        fill_normal(rng, &mut white);
+        white.iter_mut().for_each(|z| *z *= reach);
+        self.to_point(&white)
+    }
+
     pub(super) fn buffers(&self) -> Buffers {
         Buffers(vec![0.0; self.dim() + LANES], vec![0.0; self.dim() + LANES])
     }

@@ -32,7 +32,8 @@ pub fn maximise(
             add_scaled(&mut direction, -share, fall);
             shares.push(share);
         }
-        let scale = history.back().map_or((3.0 / steepness.sqrt()).min(1.0), |(_, fall, product)| product / dot(fall, fall));
+        let scale =
+            history.back().map_or((3.0 / steepness.sqrt()).min(1.0), |(_, fall, product)| product / dot(fall, fall));
         direction.iter_mut().for_each(|entry| *entry *= scale);
         for ((step, fall, product), share) in history.iter().zip(shares.into_iter().rev()) {
             let correction = share - dot(fall, &direction) / product;

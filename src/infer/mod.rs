@@ -17,4 +17,4 @@ pub use approximate::{Approximation, Mode, find_mode, widen};
 pub use blocks::{BlockMatrix, Sparse};
 pub use density::{LogDensity, Meter, Parts};
 pub use gaussian::Gaussian;
-pub use sample::{Demand, Sample, sample};
+pub use sample::{Demand, sample};

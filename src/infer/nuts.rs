@@ -177,7 +177,13 @@ impl<D: LogDensity> CpuLogpFunc for Target<'_, D> {
         Ok(())
     }
 
-    fn init_transformation<R: Rng + ?Sized>(&mut self, _: &mut R, _: &[f64], _: &[f64], _: u64) -> Result<(), ZeroDensity> {
+    fn init_transformation<R: Rng + ?Sized>(
+        &mut self,
+        _: &mut R,
+        _: &[f64],
+        _: &[f64],
+        _: u64,
+    ) -> Result<(), ZeroDensity> {
         Ok(())
     }
 

@@ -5,7 +5,6 @@ use rayon::prelude::*;
 
 use super::approximate::refit;
 use super::convergence::worst;
-use super::gaussian::fill_normal;
 use super::nuts::{self, Stretch, Trace};
 use super::{Gaussian, LogDensity, Meter};
 use crate::diagnostic::Result;
@@ -56,7 +55,14 @@ pub fn sample<D: LogDensity>(
             .map_or((points.len() as f64, 1.0), |found| (found.ess, found.rhat));
         let converged = divergences == 0 && min_ess >= demand.min_ess && max_rhat <= demand.max_rhat;
         if std::env::var("BNQL_TRACE").is_ok() {
-            eprintln!("nuts d={} step={:.3} thin={thin} div={divergences} ess={min_ess:.0} rhat={max_rhat:.4} grads={} cost={:.0}+{:.0}", density.dim(), chains.step, chains.gradients, density.cost(), chains.gaussian.cost());
+            eprintln!(
+                "nuts d={} step={:.3} thin={thin} div={divergences} ess={min_ess:.0} rhat={max_rhat:.4} grads={} cost={:.0}+{:.0}",
+                density.dim(),
+                chains.step,
+                chains.gradients,
+                density.cost(),
+                chains.gaussian.cost()
+            );
         }
         let spent = chains.gradients as f64 * (density.cost() + chains.gaussian.cost());
         // Thinning cannot make more effective draws than were asked for.
@@ -101,13 +107,11 @@ struct Chains<'a, D> {
 impl<'a, D: LogDensity> Chains<'a, D> {
     fn start(density: &'a D, gaussian: &Gaussian, modes: &[Vec<f64>], demand: Demand, meter: &'a dyn Meter) -> Self {
         let position = |chain: usize| {
-            let mut white = vec![0.0; density.dim()];
-            fill_normal(&mut stream(demand.seed, "start", chain as u64), &mut white);
             let mut around = gaussian.clone();
             if modes.len() > 1 {
                 around.centre.clone_from(&modes[chain % modes.len()]);
             }
-            around.to_point(&white)
+            around.draw(1.0, &mut stream(demand.seed, "start", chain as u64))
         };
         let positions = (0..demand.chains).map(position).collect();
         let (gaussian, seed) = (gaussian.clone(), demand.seed);

@@ -23,6 +23,7 @@ impl Variable {
     }
 
     /// The bin of a number, if the variable is binned. Bins are closed on the left and the outer ones are open-ended.
+    #[cfg(test)]
     pub fn bin_of(&self, value: f64) -> Option<usize> {
         self.cuts.as_ref().map(|cuts| cuts.partition_point(|&cut| cut <= value))
     }

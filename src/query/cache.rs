@@ -41,9 +41,14 @@ pub(crate) struct Cache(Mutex<VecDeque<Entry>>);
 
 impl Cache {
     /// `make` returns the value and about how many bytes it holds; 0 keeps it for good.
-    pub(super) fn get<T: Any + Send + Sync>(&self, key: &Key, make: impl FnOnce() -> Result<(T, usize)>) -> Result<Arc<T>> {
+    pub(super) fn get<T: Any + Send + Sync>(
+        &self,
+        key: &Key,
+        make: impl FnOnce() -> Result<(T, usize)>,
+    ) -> Result<Arc<T>> {
         let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = entries().iter().filter(|entry| entry.key == *key).find_map(|entry| entry.value.clone().downcast().ok());
+        let known =
+            entries().iter().filter(|entry| entry.key == *key).find_map(|entry| entry.value.clone().downcast().ok());
         if let Some(value) = known {
             return Ok(value);
         }

@@ -40,10 +40,14 @@ impl Chosen {
     fn networks(&self) -> Vec<(f64, &Network)> {
         match self {
             Self::Network(network) => vec![(1.0, network)],
-            Self::Loaded(fit) => fit.fitted.networks().into_iter().map(|(weight, fit)| (weight, &*fit.network)).collect(),
+            Self::Loaded(fit) => {
+                fit.fitted.networks().into_iter().map(|(weight, fit)| (weight, &*fit.network)).collect()
+            }
             Self::Mixture { parts, .. } => parts
                 .iter()
-                .flat_map(|part| part.chosen.networks().into_iter().map(|(weight, network)| (weight * part.weight, network)))
+                .flat_map(|part| {
+                    part.chosen.networks().into_iter().map(|(weight, network)| (weight * part.weight, network))
+                })
                 .collect(),
         }
     }

@@ -26,7 +26,11 @@ impl Context<'_> {
     }
 
     /// Runs a task for each item on the threads. Results, messages and the first error come in the items' order.
-    pub fn each<T: Sync, U: Send>(&self, items: &[T], task: impl Fn(Context, &T) -> Result<U> + Sync) -> Result<Vec<U>> {
+    pub fn each<T: Sync, U: Send>(
+        &self,
+        items: &[T],
+        task: impl Fn(Context, &T) -> Result<U> + Sync,
+    ) -> Result<Vec<U>> {
         let run = |item| {
             let log = Log::default();
             (task(Context { log: &log, ..*self }, item), log)

@@ -39,7 +39,13 @@ pub(crate) struct Fitting {
 }
 
 /// Runs the recipe on `rows`; without rows, learned tables keep their priors.
-pub(crate) fn fit(context: Context, model: &Model, rows: Option<&Rows>, by: FitMethod, effort: Effort) -> Result<Fitting> {
+pub(crate) fn fit(
+    context: Context,
+    model: &Model,
+    rows: Option<&Rows>,
+    by: FitMethod,
+    effort: Effort,
+) -> Result<Fitting> {
     let (chosen, structure) = choose(context, model, rows)?;
     if let Chosen::Loaded(saved) = &chosen {
         let by = if by == FitMethod::Posterior && saved.by.is_conditional() { by } else { saved.by };
@@ -102,8 +108,12 @@ impl Task<'_> {
         };
         let (tables, diagnostics) = match (self.by, self.rows) {
             (FitMethod::Ml, Some(rows)) => (maximum::joint(context, name, network, rows)?.beliefs(network), None),
-            (FitMethod::Cml, Some(rows)) => (maximum::conditional(context, name, network, rows)?.beliefs(network), None),
-            (FitMethod::Ml | FitMethod::Cml, None) if !(0..network.nodes().len()).all(|node| network.is_known(node)) => {
+            (FitMethod::Cml, Some(rows)) => {
+                (maximum::conditional(context, name, network, rows)?.beliefs(network), None)
+            }
+            (FitMethod::Ml | FitMethod::Cml, None)
+                if !(0..network.nodes().len()).all(|node| network.is_known(node)) =>
+            {
                 return Err(Error::new(format!("a `{}` fit of {name} needs rows to learn from", self.by.name()))
                     .help("add a `data` statement"));
             }
@@ -111,25 +121,22 @@ impl Task<'_> {
             _ => posterior(Closure::Joint, self.quality(share))?,
         };
         let needs_ordinary = self.by.is_conditional() && self.effort.purpose != Purpose::Tables;
-        let ordinary = needs_ordinary.then(|| posterior(Closure::Joint, LIGHT)).transpose()?.map(|(tables, _)| tables);
+        let ordinary = needs_ordinary.then(|| posterior(Closure::Joint, Quality::LIGHT)).transpose()?.map(|(tables, _)| tables);
         Ok(NetworkFit { network: network.clone(), tables, diagnostics, ordinary })
     }
 
     fn quality(&self, share: f64) -> Quality {
         let usual = match self.effort.purpose {
-            Purpose::Evaluation => LIGHT,
+            Purpose::Evaluation => Quality::LIGHT,
             // The members of a mixture share its draws out among them.
             Purpose::Prediction if share < 1.0 => {
-                Quality { draws: LIGHT.draws.max((share * Quality::DEFAULT.draws as f64) as usize), ..LIGHT }
+                Quality { draws: Quality::LIGHT.draws.max((share * Quality::DEFAULT.draws as f64) as usize), ..Quality::LIGHT }
             }
             _ => Quality::DEFAULT,
         };
-        Quality { draws: self.effort.draws.unwrap_or(usual.draws), chains: self.effort.chains.unwrap_or(usual.chains), ..usual }
+        usual.unless_asked(self.effort.draws, self.effort.chains)
     }
 }
-
-/// Enough for mean probabilities.
-const LIGHT: Quality = Quality { draws: 400, chains: 4, for_tables: false };
 
 /// A saved fit as it is, or the ordinary posterior that a conditional one holds.
 fn reuse(saved: &Fit, by: FitMethod, name: &str) -> Result<Fitted> {
@@ -145,7 +152,11 @@ fn reuse(saved: &Fit, by: FitMethod, name: &str) -> Result<Fitted> {
             }
         })
     }
-    let found = if by == saved.by { Some(saved.fitted.clone()) } else { ordinary(&saved.fitted).filter(|_| by == FitMethod::Posterior) };
+    let found = if by == saved.by {
+        Some(saved.fitted.clone())
+    } else {
+        ordinary(&saved.fitted).filter(|_| by == FitMethod::Posterior)
+    };
     found.ok_or_else(|| {
         let saved = saved.by.name();
         Error::new(format!("{name} was saved as a `{saved}` fit, and cannot be fitted again by `{}`", by.name()))

@@ -47,7 +47,8 @@ pub(super) fn joint(context: Context, name: &str, network: &Network, rows: &Rows
         }
         Ok(expectation_maximisation(network, &likelihood, counts))
     })?;
-    let best = found.into_iter().reduce(|best, next| if next.log_likelihood > best.log_likelihood { next } else { best });
+    let best =
+        found.into_iter().reduce(|best, next| if next.log_likelihood > best.log_likelihood { next } else { best });
     let best = best.expect("there is at least one start");
     warn_if_unfinished(context, name, "ml", best.converged);
     Ok(best)
@@ -138,7 +139,8 @@ fn log_probabilities(density: &Density, point: &[f64]) -> Vec<f64> {
 
 fn warn_if_unfinished(context: Context, name: &str, by: &str, converged: bool) {
     if !converged {
-        let message = format!("the `{by}` estimate of {name} was still improving when its budget ended; try a simpler model");
+        let message =
+            format!("the `{by}` estimate of {name} was still improving when its budget ended; try a simpler model");
         context.log.warn("optimiser", message);
     }
 }

@@ -13,6 +13,11 @@ use crate::random::{derive, stream};
 
 const MOST_STATES: usize = 12;
 const MOST_MODES: usize = 4;
+/// Modes lie well apart if this many points, scattered this much more widely than the best mode, keep its labelling.
+const PROBES: usize = 100;
+const PROBE_REACH: f64 = 1.5;
+/// A mode that needs more has runs that escape from it, and longer ones would not mend that.
+const MOST_GRADIENTS: f64 = 4e6;
 
 /// None unless there is one unseen variable, with a symmetric prior, whose mirror modes lie well apart.
 pub(super) fn evidence(context: Context, problem: &Problem, precision: f64, budget: f64) -> Option<Evidence> {
@@ -29,7 +34,10 @@ pub(super) fn evidence(context: Context, problem: &Problem, precision: f64, budg
     let mut profile = |point: &[f64]| -> Vec<Vec<f64>> {
         density.load(point, &mut scratch);
         let of_state = |state: usize| {
-            cells.iter().map(|&(first, stride, scale)| scale * scratch.tape.values[first + state * stride].exp()).collect()
+            cells
+                .iter()
+                .map(|&(first, stride, scale)| scale * scratch.tape.values[first + state * stride].exp())
+                .collect()
         };
         (0..states).map(of_state).collect()
     };
@@ -39,13 +47,20 @@ pub(super) fn evidence(context: Context, problem: &Problem, precision: f64, budg
     let mut parts = Vec::new();
     for (index, mode) in modes.iter().enumerate() {
         let seed = derive(problem.seed, "mirror", index as u64);
-        let gaussian = widen(density, mode, 6, &mut stream(seed, "widen", 0)).gaussian;
-        let runs = anneal(density, Some(&gaussian), 0.8 * precision, budget / modes.len() as f64, seed, &context);
-        let own = runs.evidence_within(|point| {
+        let rng = &mut stream(seed, "widen", 0);
+        let gaussian = widen(density, mode, rng).gaussian;
+        // Whether a point is nearest to this mode as it is labelled, and not to one of `others` in any labelling.
+        let mut is_own = |point: &[f64], others: &[Vec<Vec<f64>>]| {
             let here = profile(point);
             let as_labelled: f64 = (0..states).map(|state| distance(&here[state], &references[index][state])).sum();
-            references.iter().all(|reference| as_labelled <= nearest_labelling(&here, reference) * (1.0 + 1e-9))
-        });
+            others.iter().all(|other| as_labelled <= nearest_labelling(&here, other) * (1.0 + 1e-9))
+        };
+        if index == 0 && !(0..PROBES).all(|_| is_own(&gaussian.draw(PROBE_REACH, rng), &references[..1])) {
+            return None;
+        }
+        let budget = (budget / modes.len() as f64).min(MOST_GRADIENTS * (density.cost() + gaussian.cost()));
+        let runs = anneal(density, Some(&gaussian), 0.8 * precision, budget, seed, &context);
+        let own = runs.evidence_within(|point| is_own(point, &references));
         if index == 0 && own.value < runs.evidence().value - 0.2 {
             return None;
         }
@@ -56,7 +71,8 @@ pub(super) fn evidence(context: Context, problem: &Problem, precision: f64, budg
     let mirrors: f64 = (1..=states).map(|count| (count as f64).ln()).sum();
     let se = parts.iter().zip(&shares).map(|(part, share)| (share * part.se).powi(2)).sum::<f64>().sqrt();
     // When many starts each find a mode of their own, there are surely more.
-    let reliable = problem.modes().len() <= MOST_MODES && parts.iter().zip(shares).all(|(part, share)| part.reliable || share < 0.1);
+    let reliable = problem.modes().len() <= MOST_MODES
+        && parts.iter().zip(shares).all(|(part, share)| part.reliable || share < 0.1);
     Some(Evidence { value: log_sum_exp(&values) + mirrors, se: if reliable { se } else { se.max(1.0) }, reliable })
 }
 
@@ -78,12 +94,14 @@ fn distance(a: &[f64], b: &[f64]) -> f64 {
 
 /// The least total distance over all the ways to pair the states off, by dynamic programming over subsets.
 fn nearest_labelling(here: &[Vec<f64>], reference: &[Vec<f64>]) -> f64 {
-    let distances: Vec<Vec<f64>> = here.iter().map(|own| reference.iter().map(|other| distance(own, other)).collect()).collect();
+    let distances: Vec<Vec<f64>> =
+        here.iter().map(|own| reference.iter().map(|other| distance(own, other)).collect()).collect();
     let mut least = vec![0.0; 1 << here.len()];
     for taken in 1..least.len() {
         let last = &distances[taken.count_ones() as usize - 1];
         let partners = (0..here.len()).filter(|partner| taken >> partner & 1 == 1);
-        least[taken] = partners.map(|partner| least[taken ^ 1 << partner] + last[partner]).fold(f64::INFINITY, f64::min);
+        least[taken] =
+            partners.map(|partner| least[taken ^ 1 << partner] + last[partner]).fold(f64::INFINITY, f64::min);
     }
     least[least.len() - 1]
 }

@@ -11,8 +11,8 @@ mod evaluate;
 mod evidence;
 mod fitting;
 mod maximum;
-mod mirror;
 mod metrics;
+mod mirror;
 mod posterior;
 mod predict;
 mod problem;
@@ -23,6 +23,8 @@ mod scoring;
 mod search;
 mod simulate;
 mod sink;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -82,7 +84,9 @@ fn run_request(
         Verb::Evaluate => return deliver(evaluate::run(context, script, index)?, sink),
         Verb::Predict => {
             let models = script.models(index, None)?;
-            return models.iter().try_for_each(|model| deliver(predict::run(context, script, request, model, sink)?, sink));
+            return models
+                .iter()
+                .try_for_each(|model| deliver(predict::run(context, script, request, model, sink)?, sink));
         }
         Verb::Posterior | Verb::SupervisedPosterior => posterior::run,
         Verb::Estimate => estimate::run,

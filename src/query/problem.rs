@@ -37,7 +37,8 @@ impl Problem {
     pub fn shared(context: Context, network: &Arc<Network>, rows: &Rows, closure: Closure) -> Result<Arc<Self>> {
         let key = Key::new(network, rows, closure);
         context.cache.get(&key, || {
-            let problem = Self::new(network, rows, closure, derive(context.seed, "problem", key.network ^ closure as u64))?;
+            let problem =
+                Self::new(network, rows, closure, derive(context.seed, "problem", key.network ^ closure as u64))?;
             let bytes = problem.density.bytes();
             Ok((problem, bytes))
         })
@@ -50,7 +51,8 @@ impl Problem {
     /// The log integral, when nothing is left to sample.
     pub fn exact(&self) -> Option<f64> {
         let density = &self.density;
-        (density.dim() == 0).then(|| density.log_constant + density.evaluate(&[], 1.0, &mut [], &mut density.scratch()).total())
+        (density.dim() == 0)
+            .then(|| density.log_constant + density.evaluate(&[], 1.0, &mut [], &mut density.scratch()).total())
     }
 
     /// The best mode found, and then any distinct ones that rival it.
@@ -64,7 +66,9 @@ impl Problem {
                     // With hidden variables each mode has a labelling of its own, so only heights tell them apart.
                     dot(&offset, &offset) > 4.0 && (!self.has_hidden() || known.value - mode.value > 0.1)
                 };
-                if distinct.first().is_none_or(|best| best.value - mode.value < RIVAL_GAP) && distinct.iter().all(is_apart) {
+                if distinct.first().is_none_or(|best| best.value - mode.value < RIVAL_GAP)
+                    && distinct.iter().all(is_apart)
+                {
                     distinct.push(mode);
                 }
             }
@@ -73,7 +77,7 @@ impl Problem {
     }
 
     pub fn approximation(&self) -> &Approximation {
-        self.approximation.get_or_init(|| widen(&self.density, &self.modes()[0], 6, &mut stream(self.seed, "widen", 0)))
+        self.approximation.get_or_init(|| widen(&self.density, &self.modes()[0], &mut stream(self.seed, "widen", 0)))
     }
 
     /// Whether one Gaussian covers the density, as far as is known.

@@ -33,9 +33,17 @@ pub(super) struct Quality {
 
 impl Quality {
     pub const DEFAULT: Self = Self { draws: 2000, chains: 4, for_tables: true };
+    /// Enough for mean probabilities.
+    pub const LIGHT: Self = Self { draws: 400, chains: 4, for_tables: false };
+
+    /// The same, with whatever the query's options ask for instead.
+    pub fn unless_asked(self, draws: Option<usize>, chains: Option<usize>) -> Self {
+        Self { draws: draws.unwrap_or(self.draws), chains: chains.unwrap_or(self.chains), ..self }
+    }
 
     fn demand(self, seed: u64) -> Demand {
-        let (min_ess, max_rhat, budget) = if self.for_tables { (400.0, 1.01, BUDGET) } else { (100.0, 1.05, BUDGET / 20.0) };
+        let (min_ess, max_rhat, budget) =
+            if self.for_tables { (400.0, 1.01, BUDGET) } else { (100.0, 1.05, BUDGET / 20.0) };
         Demand { draws: self.draws, chains: self.chains, min_ess, max_rhat, budget, seed }
     }
 }
@@ -149,7 +157,8 @@ fn watch(density: &Density, points: &[Vec<f64>], on_tables: bool) -> Array2<f64>
                 // The patterns are in a scattered order, so the first few are a fair sample.
                 let count = softmax.totals.len().min(WATCHED);
                 let logs = softmax.log_probabilities(&scratch.tape.values, 0..count);
-                let class_of = |pattern| likelihood.outcomes.iter().find(|o| o.pattern == pattern).map_or(0, |o| o.class);
+                let class_of =
+                    |pattern| likelihood.outcomes.iter().find(|o| o.pattern == pattern).map_or(0, |o| o.class);
                 (0..count).map(|pattern| logs[class_of(pattern) * count + pattern]).collect()
             }
             _ => results.iter().copied().step_by(results.len().div_ceil(WATCHED)).collect(),
@@ -171,7 +180,9 @@ fn describe_trouble(found: Diagnostics, demand: Demand, modes: usize) -> String 
         signs.push(format!("the draws are worth only {:.0} independent ones, below {}", found.min_ess, demand.min_ess));
     }
     let remedy = if modes > 1 && found.max_rhat > demand.max_rhat {
-        format!("It has {modes} separate modes; a graph in which the parents of each child of the target are joined has one")
+        format!(
+            "It has {modes} separate modes; a graph in which the parents of each child of the target are joined has one"
+        )
     } else if found.divergences > 0 {
         "Use a stronger prior (a larger alpha), or fewer parents".into()
     } else {

@@ -11,7 +11,8 @@ use crate::lang::{Model, Recipe, Request, ScoreKind, Script};
 use crate::random::derive;
 use crate::results::{Answer, Score, ScoredModel, Scores, Winner};
 
-const USUAL: [ScoreKind; 4] = [ScoreKind::Marginal, ScoreKind::Conditional, ScoreKind::Prequential, ScoreKind::Supervised];
+const USUAL: [ScoreKind; 4] =
+    [ScoreKind::Marginal, ScoreKind::Conditional, ScoreKind::Prequential, ScoreKind::Supervised];
 
 pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Answer> {
     let request = &script.requests()[index];
@@ -36,9 +37,10 @@ pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Ans
 fn compare(context: Context, request: &Request, models: &[Model], rows: &Rows, scores: &mut Scores) -> Result<()> {
     let groups = context.each(models, |context, model| hypotheses(context, model, rows))?;
     let kinds = applicable(context, &request.scores, &groups)?;
-    let tasks: Vec<(ScoreKind, usize)> = kinds.iter().flat_map(|&kind| (0..models.len()).map(move |at| (kind, at))).collect();
+    let tasks: Vec<(ScoreKind, usize)> =
+        kinds.iter().flat_map(|&kind| (0..models.len()).map(move |at| (kind, at))).collect();
     let found = context.each(&tasks, |context, &(kind, at)| {
-        let scorer = Scorer::for_reporting(kind, rows, request.options.precision, request.options.orders);
+        let scorer = Scorer::for_reporting(kind, rows, &request.options);
         Ok(mixture(&groups[at], &weigh(context, &models[at].name, &groups[at], scorer)?))
     })?;
     let by_kind: Vec<Vec<Score>> = found.chunks(models.len()).map(|scores| with_weights(scores.to_vec())).collect();
@@ -56,7 +58,14 @@ fn compare(context: Context, request: &Request, models: &[Model], rows: &Rows, s
             );
             context.log.note("optimistic-score", message);
         }
-        scores.models.push(ScoredModel { model: model.name.clone(), rows: rows.total(), arcs, scores: own, optimistic, structure });
+        scores.models.push(ScoredModel {
+            model: model.name.clone(),
+            rows: rows.total(),
+            arcs,
+            scores: own,
+            optimistic,
+            structure,
+        });
     }
     let winners = kinds.iter().zip(&by_kind).filter_map(|(&kind, all)| winner(kind, all, models, rows.total()));
     scores.winners.extend(winners);

@@ -110,7 +110,8 @@ impl Coordinates {
             }
         }
         free.sort_unstable();
-        let ends = |differ: &dyn Fn(usize) -> bool| (1..=free.len()).filter(|&at| at == free.len() || differ(at)).collect();
+        let ends =
+            |differ: &dyn Fn(usize) -> bool| (1..=free.len()).filter(|&at| at == free.len() || differ(at)).collect();
         self.class_ends = ends(&|at| free[at - 1].0 != free[at].0);
         self.row_ends = ends(&|at| (free[at - 1].0, free[at - 1].1) != (free[at].0, free[at].1));
         self.entries = free.into_iter().map(|(_, _, entry)| entry).collect();
@@ -145,7 +146,8 @@ fn drafts(network: &Network, alphas: &[f64], usage: &[f64]) -> Vec<Draft> {
             if usage[first..first + size].iter().all(|&usage| usage == 0.0) {
                 continue;
             }
-            let (mut read, unread): (Vec<usize>, Vec<usize>) = (first..first + size).partition(|&cell| usage[cell] > 0.0);
+            let (mut read, unread): (Vec<usize>, Vec<usize>) =
+                (first..first + size).partition(|&cell| usage[cell] > 0.0);
             read.sort_by(|&a, &b| usage[b].total_cmp(&usage[a]));
             let mut entries: Vec<(u32, f64)> = read.into_iter().map(|cell| (cell as u32, alphas[cell])).collect();
             entries.extend((!unread.is_empty()).then(|| (NONE, unread.iter().map(|&cell| alphas[cell]).sum())));

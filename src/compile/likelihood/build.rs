@@ -184,13 +184,15 @@ impl<'a> Builder<'a> {
         let lanes = &mut self.lanes[index];
         let factors = lanes.plan.factors().iter();
         self.bases.clear();
-        self.bases.extend(factors.map(|f| (self.network.cells(f.node).start + f.base(|member| row[member].into())) as u32));
+        self.bases
+            .extend(factors.map(|f| (self.network.cells(f.node).start + f.base(|member| row[member].into())) as u32));
         if let Some(&at) = lanes.known.get(&self.bases[..]) {
             return Ok(at);
         }
         self.workspace_cells += lanes.plan.cells();
         if self.workspace_cells > limits::FACTOR_CELLS {
-            let names: Vec<&str> = lanes.plan.summed().take(10).map(|node| &*self.network.variable(node).name).collect();
+            let names: Vec<&str> =
+                lanes.plan.summed().take(10).map(|node| &*self.network.variable(node).name).collect();
             let (names, limit) = (names.join("`, `"), limits::FACTOR_CELLS);
             return Err(Error::new(format!("summing `{names}` out of all the rows passes the limit of {limit} cells"))
                 .help("use fewer rows, fewer states, or fewer arcs around the variables that are missing or hidden"));
@@ -225,7 +227,8 @@ impl<'a> Builder<'a> {
             places[first_seen] = place;
             leaves.extend(pattern);
         }
-        let outcome = |(&(pattern, class), &rows)| Outcome { pattern: places[pattern], class: usize::from(class), rows };
+        let outcome =
+            |(&(pattern, class), &rows)| Outcome { pattern: places[pattern], class: usize::from(class), rows };
         let mut outcomes: Vec<Outcome> = self.outcomes.iter().map(outcome).collect();
         outcomes.sort_unstable_by_key(|outcome| (outcome.pattern, outcome.class));
 
@@ -257,7 +260,9 @@ fn components(lanes: Lanes) -> Vec<Component> {
     let component = |run: &[(Box<[u32]>, u32)]| Component {
         plan: lanes.plan.clone(),
         width: lanes.width,
-        bases: (0..lanes.plan.factors().len()).flat_map(|factor| run.iter().map(move |(bases, _)| bases[factor])).collect(),
+        bases: (0..lanes.plan.factors().len())
+            .flat_map(|factor| run.iter().map(move |(bases, _)| bases[factor]))
+            .collect(),
         results: run.iter().map(|&(_, result)| result).collect(),
     };
     known.chunks(lanes.plan.comfortable_lanes()).map(component).collect()

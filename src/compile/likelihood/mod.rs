@@ -155,7 +155,8 @@ impl Likelihood {
         self.sum_out(tape);
         let mut gradients = vec![Vec::new(); self.values - self.counts.len()];
         for (component, workspace) in self.components.iter().zip(&mut tape.workspaces) {
-            component.slopes(workspace, |result, cell, slope| gradients[result - self.counts.len()].push((cell, slope)));
+            component
+                .slopes(workspace, |result, cell, slope| gradients[result - self.counts.len()].push((cell, slope)));
         }
         gradients
     }

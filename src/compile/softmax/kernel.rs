@@ -75,7 +75,9 @@ impl Softmax {
         let mut bound = 0.0;
         for column in &self.columns {
             let mut highest = 0.0;
-            for (&leaf, slot) in self.leaves[column.clone()].iter().zip(slots[column.start * width..].chunks_exact_mut(width)) {
+            for (&leaf, slot) in
+                self.leaves[column.clone()].iter().zip(slots[column.start * width..].chunks_exact_mut(width))
+            {
                 let (used, padding) = slot.split_at_mut(self.classes - 1);
                 for (class, logit) in (1..).zip(used) {
                     *logit = if leaf == Leaf::NONE { 0.0 } else { values[leaf.at(class)] - values[leaf.at(0)] };
@@ -107,7 +109,8 @@ impl Softmax {
                 let (leaves, all) = (self.leaves.len() * vectors, (self.leaves.len() + self.pairs.len()) * vectors);
                 let values = slots.values.get().as_chunks_mut::<W>().0;
                 let mask = values.len() - 1;
-                let (values, adjoints) = (&mut values[..=mask], &mut slots.adjoints.get().as_chunks_mut::<W>().0[..=mask]);
+                let (values, adjoints) =
+                    (&mut values[..=mask], &mut slots.adjoints.get().as_chunks_mut::<W>().0[..=mask]);
                 let odds = slots.odds.get().as_chunks_mut::<W>().0;
                 let at = |slot: u32, vector: usize| (slot as usize * vectors + vector) & mask;
 
@@ -149,7 +152,9 @@ impl Softmax {
                         shares[at] = totals[at] / normaliser;
                     }
                     sum += dot(totals, logs);
-                    for ((picks, odds), share) in picks.chunks_exact(lookups).zip(odds.chunks_exact(vectors)).zip(&*shares) {
+                    for ((picks, odds), share) in
+                        picks.chunks_exact(lookups).zip(odds.chunks_exact(vectors)).zip(&*shares)
+                    {
                         for (vector, &odds) in odds.iter().enumerate() {
                             let expected = combine::<W, true>(odds, [*share; W]);
                             for &slot in picks {

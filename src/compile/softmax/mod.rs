@@ -69,7 +69,8 @@ impl Softmax {
         }
         // Past about 64 kB a column, the slots no longer stay in the cache.
         let (columns, pairs) = merge(columns, leaves.len() as u32, 8192 / padded_width(classes));
-        let picks = (0..totals.len()).flat_map(|at| columns.iter().map(move |column| column.first_slot + column.picks[at]));
+        let picks =
+            (0..totals.len()).flat_map(|at| columns.iter().map(move |column| column.first_slot + column.picks[at]));
         Self { classes, leaves, columns: ranges, pairs, picks: picks.collect(), lookups: columns.len(), totals }
     }
 
@@ -77,7 +78,9 @@ impl Softmax {
     pub fn cost(&self) -> f64 {
         let vectors = 0.8 + 0.2 * padded_width(self.classes) as f64;
         let each_pattern = (2 * self.totals.len()) as f64;
-        vectors * (self.picks.len() + 2 * self.pairs.len()) as f64 + each_pattern + (3 * self.leaves.len() * self.classes) as f64
+        vectors * (self.picks.len() + 2 * self.pairs.len()) as f64
+            + each_pattern
+            + (3 * self.leaves.len() * self.classes) as f64
     }
 
     /// Whether some pattern has nothing to look up in some column.
@@ -119,7 +122,9 @@ impl Softmax {
             slots.clear();
             slots.extend(self.leaves.iter().map(|&leaf| value(leaf, class) - value(leaf, 0)));
             self.pairs.iter().for_each(|&[a, b]| slots.push(slots[a as usize] + slots[b as usize]));
-            for (logit, picks) in logits.iter_mut().zip(self.picks[patterns.start * self.lookups..].chunks_exact(self.lookups)) {
+            for (logit, picks) in
+                logits.iter_mut().zip(self.picks[patterns.start * self.lookups..].chunks_exact(self.lookups))
+            {
                 *logit = picks.iter().map(|&slot| slots[slot as usize]).sum();
             }
         }

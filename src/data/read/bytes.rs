@@ -8,7 +8,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::Error;
 use crate::limits;
 
 pub type Input = Box<dyn Read + Send>;

@@ -115,7 +115,18 @@ pub fn anneal<D: LogDensity>(
 
         let (found, spread) = (done.evidence(), variance(&done.log_weights()));
         if std::env::var("BNQL_TRACE").is_ok() {
-            eprintln!("anneal d={} knots={} var0={:.2} leaps={} stages={} particles={} runs={} var={:.3} {found:?} spent={:.3}s", density.dim(), schedule.knots.len(), schedule.variance, schedule.knots.last().unwrap().tuning.leaps(), length.stages, length.particles, done.0.len(), spread, (budget-left)*1e-9);
+            eprintln!(
+                "anneal d={} knots={} var0={:.2} leaps={} stages={} particles={} runs={} var={:.3} {found:?} spent={:.3}s",
+                density.dim(),
+                schedule.knots.len(),
+                schedule.variance,
+                schedule.knots.last().unwrap().tuning.leaps(),
+                length.stages,
+                length.particles,
+                done.0.len(),
+                spread,
+                (budget - left) * 1e-9
+            );
         }
         // Uneven runs hint at a tail of the weights that none has reached, however small the error looks.
         let can_lengthen = left >= 2.0 * work * runs as f64;

@@ -89,5 +89,6 @@ fn scales(particles: &[Particle], earlier: &[f64]) -> Vec<f64> {
 /// Systematic resampling.
 pub(super) fn resample(particles: &mut Vec<Particle>, log_weights: &[f64], rng: &mut Stream) {
     let count = particles.len();
-    *particles = crate::random::systematic(rng.random(), &softmax(log_weights), count).map(|at| particles[at].clone()).collect();
+    *particles =
+        crate::random::systematic(rng.random(), &softmax(log_weights), count).map(|at| particles[at].clone()).collect();
 }

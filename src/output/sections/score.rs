@@ -91,7 +91,8 @@ fn row(model: &ScoredModel, score: &Score, won: Option<&Winner>, compared: bool)
     let mut cells = vec![Cell::toned(&model.model, if won.is_some() { Tone::Best } else { Tone::Plain })];
     cells.extend(self::cells(score));
     cells.extend(match compared {
-        true => [weight(score.weight).into(), Cell::Share(score.weight)],
+        // A weight of zero has only underflowed.
+        true => [weight(score.weight.max(f64::MIN_POSITIVE)).into(), Cell::Share(score.weight)],
         false => [Cell::empty(), Cell::empty()],
     });
     let marks = [

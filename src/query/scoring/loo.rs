@@ -13,7 +13,7 @@ use crate::ir::Network;
 use crate::math::log_sum_exp;
 use crate::query::context::Context;
 use crate::query::problem::Problem;
-use crate::query::sampling::{Quality, posterior};
+use crate::query::sampling::posterior;
 use crate::random::{log_dirichlet, stream};
 use crate::results::Score;
 
@@ -40,15 +40,16 @@ pub(super) fn score(context: Context, scorer: &Scorer, name: &str, network: &Arc
     }
 
     let likelihood = Likelihood::pointwise(network, scorer.rows)?;
-    let mut quality = Quality::DEFAULT;
+    let mut quality = scorer.quality;
     loop {
         let sampled = posterior(context, name, network, scorer.rows, Closure::Conditional, quality)?;
         let draws = sampled.diagnostics.map_or(quality.draws, |diagnostics| diagnostics.draws);
         let (score, heavy) = estimate(network, &likelihood, &sampled.tables, (draws, quality.chains), problem.seed);
         let more = (1.5 * draws as f64 * (score.se / scorer.precision).powi(2)).max(2.0 * draws as f64);
-        let spent = sampled.diagnostics.map_or(0.0, |found| found.gradients as f64 * crate::infer::LogDensity::cost(density));
+        let spent =
+            sampled.diagnostics.map_or(0.0, |found| found.gradients as f64 * crate::infer::LogDensity::cost(density));
         let affordable = more * spent / draws as f64 <= scorer.budget && more * network.total_cells() as f64 <= 5e7;
-        if score.se > scorer.precision && heavy == 0.0 && affordable {
+        if score.se > scorer.precision && heavy == 0.0 && affordable && std::env::var("BNQL_BOUND").is_err() {
             quality.draws = more as usize;
             continue;
         }
@@ -66,7 +67,13 @@ pub(super) fn score(context: Context, scorer: &Scorer, name: &str, network: &Arc
 }
 
 /// The score, and the number of rows with heavy tails.
-fn estimate(network: &Network, likelihood: &Likelihood, tables: &[Belief], (draws, chains): (usize, usize), seed: u64) -> (Score, f64) {
+fn estimate(
+    network: &Network,
+    likelihood: &Likelihood,
+    tables: &[Belief],
+    (draws, chains): (usize, usize),
+    seed: u64,
+) -> (Score, f64) {
     let Some(softmax) = &likelihood.softmax else { return (certain(0.0, "exact"), 0.0) };
     let mut tape = likelihood.tape(network);
     let usage = likelihood.usage();
@@ -85,7 +92,10 @@ fn estimate(network: &Network, likelihood: &Likelihood, tables: &[Belief], (draw
                 match &tables[node] {
                     Belief::Draws(all) => values.iter_mut().zip(all.row(draw)).for_each(|(value, &log)| *value = log),
                     Belief::Dirichlet(alphas) => {
-                        values.chunks_mut(size).zip(alphas.chunks(size)).for_each(|(row, alphas)| log_dirichlet(rng, alphas, row));
+                        values
+                            .chunks_mut(size)
+                            .zip(alphas.chunks(size))
+                            .for_each(|(row, alphas)| log_dirichlet(rng, alphas, row));
                     }
                     Belief::Fixed(_) => {}
                 }
@@ -93,7 +103,8 @@ fn estimate(network: &Network, likelihood: &Likelihood, tables: &[Belief], (draw
             likelihood.sum_out(&mut tape);
             let logs = softmax.log_probabilities(&tape.values, patterns.clone());
             for (at, outcome) in outcomes.iter().enumerate() {
-                log_likelihoods[at * draws + draw] = logs[outcome.class * patterns.len() + outcome.pattern - patterns.start];
+                log_likelihoods[at * draws + draw] =
+                    logs[outcome.class * patterns.len() + outcome.pattern - patterns.start];
             }
         }
         for (outcome, logs) in outcomes.iter().zip(log_likelihoods.chunks(draws)) {

@@ -15,11 +15,12 @@ use super::choose::Hypothesis;
 use super::context::Context;
 use super::maximum;
 use super::problem::Problem;
+use super::sampling::Quality;
 use crate::compile::Closure;
 use crate::data::Rows;
 use crate::diagnostic::{Error, Log, Result};
 use crate::ir::Network;
-use crate::lang::ScoreKind;
+use crate::lang::{Options, ScoreKind};
 use crate::math::{log_sum_exp, softmax};
 use crate::results::Score;
 
@@ -34,23 +35,26 @@ pub(super) struct Scorer<'a> {
     precision: f64,
     budget: f64,
     orders: Option<usize>,
+    /// The draws that `loo` starts with.
+    quality: Quality,
     /// Whether falling short of the precision calls for a warning.
     is_reported: bool,
 }
 
 impl<'a> Scorer<'a> {
-    pub fn for_reporting(kind: ScoreKind, rows: &'a Rows, precision: Option<f64>, orders: Option<usize>) -> Self {
+    pub fn for_reporting(kind: ScoreKind, rows: &'a Rows, options: &Options) -> Self {
         let usual = if kind == ScoreKind::Conditional { 0.5 } else { 0.2 };
-        let precision = precision.unwrap_or(usual);
+        let precision = options.precision.unwrap_or(usual);
         // Whoever asks for more precision expects to wait for it.
         let budget = BUDGET * (usual / precision).powi(2).clamp(1.0, 10.0);
-        Self { kind, rows, precision, budget, orders, is_reported: true }
+        let quality = Quality::DEFAULT.unless_asked(options.draws, options.chains);
+        Self { kind, rows, precision, budget, orders: options.orders, quality, is_reported: true }
     }
 
     /// Weights need less precision than a reported score, and there are many members to pay for.
     pub fn for_choosing(kind: ScoreKind, rows: &'a Rows) -> Self {
         let precision = if kind == ScoreKind::Conditional { 0.5 } else { 0.3 };
-        Self { kind, rows, precision, budget: BUDGET / 10.0, orders: None, is_reported: false }
+        Self { kind, rows, precision, budget: BUDGET / 10.0, orders: None, quality: Quality::LIGHT, is_reported: false }
     }
 
     /// `name` is the model's, for messages.
@@ -59,14 +63,17 @@ impl<'a> Scorer<'a> {
             return Err(Error::new(format!("the `{}` score of {name} needs a target", self.kind.name()))
                 .help("name the variable to predict with `target`, or ask for `by marginal`"));
         }
-        let key = Key::new(network, self.rows, (self.kind, self.precision, self.budget, self.orders, name));
+        let key = Key::new(network, self.rows, (self.kind, self.precision, self.budget, self.orders, self.quality, name));
         let found = context.cache.get(&key, || {
             let log = Log::default();
             Ok(((self.compute(Context { log: &log, ..context }, name, network)?, log), 0))
         })?;
         let (score, log) = &*found;
         context.log.absorb(log);
-        if self.is_reported && self.kind != ScoreKind::Loo && self.orders.is_none_or(|_| self.kind != ScoreKind::Prequential) {
+        if self.is_reported
+            && self.kind != ScoreKind::Loo
+            && self.orders.is_none_or(|_| self.kind != ScoreKind::Prequential)
+        {
             self.warn_if_short(context, name, *score);
         }
         Ok(*score)
@@ -148,7 +155,13 @@ pub(super) fn mixture(hypotheses: &[Hypothesis], scores: &[Score]) -> Score {
     // The method named is that of the heaviest member that is not exact.
     weighty.sort_by(|a, b| (a.1.method == "exact").cmp(&(b.1.method == "exact")).then(b.0.total_cmp(&a.0)));
     let reliable = weighty.iter().all(|&(share, score)| score.reliable || share < 0.01);
-    Score { value: log_sum_exp(&terms), se, method: weighty.first().map_or("exact", |(_, score)| score.method), weight: 1.0, reliable }
+    Score {
+        value: log_sum_exp(&terms),
+        se,
+        method: weighty.first().map_or("exact", |(_, score)| score.method),
+        weight: 1.0,
+        reliable,
+    }
 }
 
 /// Fails when the networks do not all describe the same columns in the same bins. `what` is what needs them to.

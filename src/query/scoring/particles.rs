@@ -133,7 +133,9 @@ impl<'a> Filter<'a> {
             let by_class_weighted: Vec<Vec<f64>> = by_class.chunks(particles).map(weighted).collect();
             match self.row(index)[target] {
                 MISSING => {
-                    let any = |particle: usize| log_sum_exp(&by_class_weighted.iter().map(|row| row[particle]).collect::<Vec<_>>());
+                    let any = |particle: usize| {
+                        log_sum_exp(&by_class_weighted.iter().map(|row| row[particle]).collect::<Vec<_>>())
+                    };
                     log_weights = (0..particles).map(any).collect();
                 }
                 class => {
@@ -195,7 +197,8 @@ impl<'a> Filter<'a> {
         let (mut row, target) = (self.row(index).to_vec(), network.target().unwrap_or(0));
         let is_unlabelled = row[target] == MISSING;
         let learned = || plan.factors().iter().map(|factor| factor.node).filter(|&node| !network.is_known(node));
-        let cell_of = |node: usize, row: &[u16]| network.cells(node).start + network.cell(node, |member| row[member].into());
+        let cell_of =
+            |node: usize, row: &[u16]| network.cells(node).start + network.cell(node, |member| row[member].into());
         if !is_unlabelled && plan.summed().next().is_none() {
             for cell in learned().map(|node| cell_of(node, &row)) {
                 self.shared.counts[cell] += 1.0;
@@ -238,7 +241,8 @@ impl<'a> Filter<'a> {
             for first in network.cells(node).step_by(alphas.len()) {
                 for particle in 0..particles {
                     let at = |state: usize| (first + state) * particles + particle;
-                    (0..alphas.len()).for_each(|state| alphas[state] = self.shared.counts[first + state] + self.counts[at(state)]);
+                    (0..alphas.len())
+                        .for_each(|state| alphas[state] = self.shared.counts[first + state] + self.counts[at(state)]);
                     if network.is_known(node) {
                         logs.iter_mut().zip(&alphas).for_each(|(log, p)| *log = p.ln());
                     } else {

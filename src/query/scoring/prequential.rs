@@ -75,7 +75,8 @@ struct Term {
 pub(in crate::query) fn from_counts(network: &Network, rows: &Rows) -> Result<Score> {
     let Some(target) = network.target() else { return Ok(certain(0.0, "exact")) };
     let nodes: Vec<usize> = [target].into_iter().chain(network.children(target).iter().copied()).collect();
-    let strides: Vec<usize> = nodes.iter().map(|&node| network.cell(node, |member| usize::from(member == target))).collect();
+    let strides: Vec<usize> =
+        nodes.iter().map(|&node| network.cell(node, |member| usize::from(member == target))).collect();
     let (mut tally, mut score) = (Tally::new(network), certain(0.0, "exact"));
     let (mut terms, mut others) = (Vec::new(), Vec::new());
     for_each_row(network, rows, |row, weight, _| {
@@ -86,7 +87,12 @@ pub(in crate::query) fn from_counts(network: &Network, rows: &Rows) -> Result<Sc
         terms.clear();
         for (&node, &stride) in nodes.iter().zip(&strides).filter(|&(&node, _)| row[node] != MISSING) {
             let cell = network.cell(node, |member| if member == target { 0 } else { row[member].into() });
-            terms.push(Term { base: network.cells(node).start + cell, stride, learns: !network.is_known(node), is_child: node != target });
+            terms.push(Term {
+                base: network.cells(node).start + cell,
+                stride,
+                learns: !network.is_known(node),
+                is_child: node != target,
+            });
         }
         others.clear();
         others.extend((0..network.size(target)).filter(|&k| k != class).map(|k| log_mass(&tally, &terms, k, 0.0)));

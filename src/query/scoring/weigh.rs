@@ -46,7 +46,7 @@ pub(in crate::query) fn weigh(context: Context, name: &str, all: &[Hypothesis], 
         let best = scores.iter().map(|score| score.value).fold(f64::NEG_INFINITY, f64::max);
         open.retain(|&index| screened[index].score.value + screened[index].slack > best - HOPELESS);
         let is_affordable = |&index: &usize| scorer.is_reported || screened[index].work <= scorer.budget;
-        if !open.iter().all(is_affordable) {
+        if !open.iter().all(is_affordable) || std::env::var("BNQL_BOUND").is_ok() {
             // A real score beside a bound would favour the small networks, so all keep their bounds.
             break;
         }
@@ -60,7 +60,16 @@ pub(in crate::query) fn weigh(context: Context, name: &str, all: &[Hypothesis], 
     }
     if std::env::var("BNQL_TRACE").is_ok() {
         for ((one, screened), score) in all.iter().zip(&screened).zip(&scores) {
-            eprintln!("weigh {:50} bound {:9.2} ±{:.2} slack {:6.1} work {:.2}s real {:9.2} {}", one.name, screened.score.value, screened.score.se, screened.slack, screened.work * 1e-9, score.value, score.method);
+            eprintln!(
+                "weigh {:50} bound {:9.2} ±{:.2} slack {:6.1} work {:.2}s real {:9.2} {}",
+                one.name,
+                screened.score.value,
+                screened.score.se,
+                screened.slack,
+                screened.work * 1e-9,
+                score.value,
+                score.method
+            );
         }
     }
     note_if_rough(context, name, scorer, &scores);
@@ -92,7 +101,9 @@ fn note_if_rough(context: Context, name: &str, scorer: Scorer, scores: &[Score])
     if let Some(rough) = rough.filter(|_| !scorer.is_reported) {
         let kind = scorer.kind.name();
         let how = match rough.method {
-            "variational" => format!("a variational lower bound on the {kind} score, since the score itself would take too long"),
+            "variational" => {
+                format!("a variational lower bound on the {kind} score, since the score itself would take too long")
+            }
             _ => format!("rough estimates of the {kind} score, since better ones would take too long"),
         };
         context.log.note("approximate-weights", format!("{name} weighs its members by {how}"));

@@ -50,13 +50,16 @@ pub(super) fn search(context: Context, name: &str, plan: &Search, rows: &Rows) -
 
 fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows) -> Result<(Arc<Network>, Choice)> {
     let arcs = |named: &[(String, String)]| -> Result<Vec<(usize, usize)>> {
-        let find = |name: &String| start.find(name).ok_or_else(|| Error::new(format!("`{name}` is not in the search's start")));
+        let find = |name: &String| {
+            start.find(name).ok_or_else(|| Error::new(format!("`{name}` is not in the search's start")))
+        };
         named.iter().map(|(parent, child)| Ok((find(parent)?, find(child)?))).collect()
     };
     let (keep, forbid) = (arcs(&plan.keep)?, arcs(&plan.forbid)?);
     let rules = Rules { start, max_parents: plan.max_parents, keep, forbid, is_conditional: !plan.by.is_joint() };
     let scorer = Scorer::for_choosing(plan.by, rows);
-    let mut climb = Climb { screen: Screen::new(start, scorer), met: Vec::new(), left: BUDGET, rejected: FxHashSet::default() };
+    let mut climb =
+        Climb { screen: Screen::new(start, scorer), met: Vec::new(), left: BUDGET, rejected: FxHashSet::default() };
     let first = first_graph(&rules, &climb.screen)?;
     let is_finished = climb.run(context, &rules, first.clone())?;
     if !is_finished {
@@ -88,10 +91,13 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
         choice: None,
     };
     let network = finalists[winner].network.clone();
-    let how = if plan.by.is_joint() { "the counts of each family" } else { "a cheap approximation (Laplace's, or counts)" };
-    let message = format!("{name} screened its moves by {how}, and compared its finalists by the {} score", plan.by.name());
+    let how =
+        if plan.by.is_joint() { "the counts of each family" } else { "a cheap approximation (Laplace's, or counts)" };
+    let message =
+        format!("{name} screened its moves by {how}, and compared its finalists by the {} score", plan.by.name());
     context.log.note("search-screen", message);
-    let (members, source) = (finalists.iter().enumerate().map(candidate).collect(), source::declaration(&network, rows));
+    let (members, source) =
+        (finalists.iter().enumerate().map(candidate).collect(), source::declaration(&network, rows));
     Ok((network, Choice { kind: "search", by: Some(plan.by), members, source: Some(source) }))
 }
 
@@ -102,7 +108,9 @@ fn first_graph(rules: &Rules, screen: &Screen) -> Result<Parents> {
         let (kept, forbidden) = (rules.keep.contains(&(parent, child)), rules.forbid.contains(&(parent, child)));
         if (kept && forbidden) || (kept != graph[child].contains(&parent) && rules.is_fixed(child)) {
             let (parent, child) = (&rules.start.variable(parent).name, &rules.start.variable(child).name);
-            return Err(Error::new(format!("`keep`, `forbid` and the tables disagree about the arc {parent} -> {child}")));
+            return Err(Error::new(format!(
+                "`keep`, `forbid` and the tables disagree about the arc {parent} -> {child}"
+            )));
         }
         if !rules.is_fixed(child) {
             graph[child].retain(|&other| other != parent);
@@ -143,7 +151,9 @@ impl Climb<'_> {
             })?;
             let mut tried: Vec<(f64, Move)> = values.into_iter().zip(moves).collect();
             tried.sort_by(|a, b| b.0.total_cmp(&a.0));
-            self.met.extend(tried.iter().take(FINALISTS).filter_map(|&(value, step)| Some((value, rules.apply(&graph, step)?))));
+            self.met.extend(
+                tried.iter().take(FINALISTS).filter_map(|&(value, step)| Some((value, rules.apply(&graph, step)?))),
+            );
             let losses = tried.iter().filter(|&&(reached, _)| reached < value);
             self.rejected.extend(losses.filter_map(|&(_, step)| rules.changes(&graph, step)));
 
@@ -169,14 +179,17 @@ impl Climb<'_> {
         let mut scored = Vec::new();
         for step in rules.moves(graph) {
             let Some(changes) = rules.changes(graph, step) else { continue };
-            let gain = |(child, parents): &(usize, Vec<usize>)| Ok(self.screen.family(*child, parents)? - self.screen.family(*child, &graph[*child])?);
+            let gain = |(child, parents): &(usize, Vec<usize>)| {
+                Ok(self.screen.family(*child, parents)? - self.screen.family(*child, &graph[*child])?)
+            };
             let gain: f64 = changes.iter().map(gain).sum::<Result<f64>>()?;
             scored.push((rules.is_conditional && self.rejected.contains(&changes), gain, step));
         }
         scored.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut places = [0, 0];
         let place = |(is_rejected, _, step): (bool, f64, Move)| {
-            let next = &mut places[usize::from(rules.is_conditional && matches!(step, Move::Add(..) | Move::Join { .. }))];
+            let next =
+                &mut places[usize::from(rules.is_conditional && matches!(step, Move::Add(..) | Move::Join { .. }))];
             *next += 1;
             ((is_rejected, *next), step)
         };

@@ -12,7 +12,10 @@ pub(super) enum Move {
     Remove(usize, usize),
     Reverse(usize, usize),
     /// Makes a node a child of the target and of another node at once, since it may tell nothing of the target alone.
-    Join { other: usize, child: usize },
+    Join {
+        other: usize,
+        child: usize,
+    },
     /// Removes every arc of a node, since each alone may make little difference while the others stay.
     Isolate(usize),
 }
@@ -52,18 +55,21 @@ impl Rules<'_> {
 
     /// The families that a move changes, with their new parents; none if it does not apply or breaks a local rule.
     pub fn changes(&self, graph: &Parents, step: Move) -> Option<Vec<(usize, Vec<usize>)>> {
-        let (added, removed): (Vec<(usize, usize)>, Vec<(usize, usize)>) = match step {
+        let (added, removed): (Vec<_>, Vec<_>) = match step {
             Move::Add(parent, child) => (vec![(parent, child)], vec![]),
             Move::Remove(parent, child) => (vec![], vec![(parent, child)]),
             Move::Reverse(parent, child) => (vec![(child, parent)], vec![(parent, child)]),
             Move::Join { other, child } => (vec![(other, child), (self.start.target()?, child)], vec![]),
             Move::Isolate(node) => {
-                let arcs = graph.iter().enumerate().flat_map(|(child, parents)| parents.iter().map(move |&p| (p, child)));
+                let arcs =
+                    graph.iter().enumerate().flat_map(|(child, parents)| parents.iter().map(move |&p| (p, child)));
                 (vec![], arcs.filter(|&(parent, child)| parent == node || child == node).collect())
             }
         };
         let has = |&(parent, child): &(usize, usize)| graph[child].contains(&parent);
-        if added.iter().any(|arc| has(arc) || self.forbid.contains(arc)) || removed.iter().any(|arc| !has(arc) || self.keep.contains(arc)) {
+        if added.iter().any(|arc| has(arc) || self.forbid.contains(arc))
+            || removed.iter().any(|arc| !has(arc) || self.keep.contains(arc))
+        {
             return None;
         }
         let mut children: Vec<usize> = added.iter().chain(&removed).map(|&(_, child)| child).collect();
@@ -71,10 +77,13 @@ impl Rules<'_> {
         children.dedup();
         let family = |child: usize| {
             let kept = graph[child].iter().copied().filter(|&parent| !removed.contains(&(parent, child)));
-            let mut parents: Vec<usize> = kept.chain(added.iter().filter(|arc| arc.1 == child).map(|arc| arc.0)).collect();
+            let mut parents: Vec<usize> =
+                kept.chain(added.iter().filter(|arc| arc.1 == child).map(|arc| arc.0)).collect();
             parents.sort_unstable();
-            let cells = parents.iter().fold(self.start.size(child), |cells, &p| cells.saturating_mul(self.start.size(p)));
-            let is_allowed = parents.len() < graph[child].len() || (parents.len() <= self.max_parents && cells <= LARGEST_TABLE);
+            let cells =
+                parents.iter().fold(self.start.size(child), |cells, &p| cells.saturating_mul(self.start.size(p)));
+            let is_allowed =
+                parents.len() < graph[child].len() || (parents.len() <= self.max_parents && cells <= LARGEST_TABLE);
             (is_allowed && !self.is_fixed(child)).then_some((child, parents))
         };
         children.into_iter().map(family).collect::<Option<Vec<_>>>().filter(|changes| !changes.is_empty())

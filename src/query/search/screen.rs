@@ -30,7 +30,12 @@ impl<'a> Screen<'a> {
 
     /// The start's variables, priors and tables on another graph.
     pub fn network(&self, graph: &Parents) -> Result<Arc<Network>> {
-        let nodes = self.start.nodes().iter().zip(graph).map(|(node, parents)| Node { parents: parents.clone(), ..node.clone() });
+        let nodes = self
+            .start
+            .nodes()
+            .iter()
+            .zip(graph)
+            .map(|(node, parents)| Node { parents: parents.clone(), ..node.clone() });
         Ok(Arc::new(Network::new(nodes.collect(), self.start.target())?))
     }
 
@@ -49,7 +54,8 @@ impl<'a> Screen<'a> {
                 // Nothing can be said of a hidden variable's family from counts, so it never looks like a gain.
                 return Ok(-1e9 * parents.len().abs_diff(self.start.parents(child).len()) as f64);
             }
-            let scale = (self.scorer.rows.total() - self.scorer.rows.missing(self.start.variable(child))) as f64 / complete;
+            let scale =
+                (self.scorer.rows.total() - self.scorer.rows.missing(self.start.variable(child))) as f64 / complete;
             let row_term = |row: &[f64]| match self.scorer.kind {
                 ScoreKind::Bic | ScoreKind::Aic => {
                     let total: f64 = row.iter().sum();
@@ -69,7 +75,8 @@ impl<'a> Screen<'a> {
         }
         remember(&self.graphs, graph, || {
             let (network, rows) = (self.network(graph)?, self.scorer.rows);
-            let is_complete = |node: usize| network.children(node).is_empty() || rows.missing(network.variable(node)) == 0;
+            let is_complete =
+                |node: usize| network.children(node).is_empty() || rows.missing(network.variable(node)) == 0;
             if self.scorer.kind == ScoreKind::Prequential && (0..graph.len()).all(is_complete) {
                 return Ok(crate::query::scoring::prequential_from_counts(&network, rows)?.value);
             }
@@ -87,7 +94,8 @@ impl<'a> Screen<'a> {
         if self.scorer.kind.is_joint() {
             return Ok(200.0 * graph.len() as f64);
         }
-        let density = Problem::new(&self.network(graph)?, self.scorer.rows, Closure::Conditional, context.seed)?.density;
+        let density =
+            Problem::new(&self.network(graph)?, self.scorer.rows, Closure::Conditional, context.seed)?.density;
         let compiling = 30.0 * self.scorer.rows.total().min(10_000_000) as f64 * graph.len() as f64;
         Ok(compiling + 500.0 * density.cost() + 8.0 * density.bytes() as f64)
     }

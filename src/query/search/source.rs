@@ -10,7 +10,7 @@ pub(super) fn declaration(network: &Network, rows: &Rows) -> String {
     let nodes = || 0..network.nodes().len();
     let mut lines = Vec::new();
     for variable in network.nodes().iter().map(|node| &node.variable) {
-        let is_numbered = variable.states.iter().zip(1..).all(|(state, number)| *state == format!("{number}"));
+        let is_numbered = variable.states.iter().zip(1..).all(|(state, number)| *state == format!("s{number}"));
         if variable.hidden && is_numbered {
             let (text, size) = (quote_string(&variable.name), variable.size());
             lines.push(format!("let {} = latent({text}, {size})", quote_name(&variable.name)));
@@ -69,10 +69,12 @@ fn table(network: &Network, node: usize, cells: &[f64], is_prior: bool) -> Strin
     text += " {\n";
     for (index, row) in cells.chunks(variable.size()).enumerate() {
         let states = parents.iter().zip(network.row_states(node, index));
-        let label: Vec<String> = states.map(|(&parent, state)| quote_string(&network.variable(parent).states[state])).collect();
+        let label: Vec<String> =
+            states.map(|(&parent, state)| quote_string(&network.variable(parent).states[state])).collect();
         let entry = |(state, cell): (&String, &f64)| format!("{} = {}", quote_string(state), cell / strength);
         let entries: Vec<String> = variable.states.iter().zip(row).map(entry).collect();
-        text += &format!("    {}{}{}\n", label.join(", "), if label.is_empty() { "" } else { ": " }, entries.join(", "));
+        text +=
+            &format!("    {}{}{}\n", label.join(", "), if label.is_empty() { "" } else { ": " }, entries.join(", "));
     }
     text + "  }"
 }

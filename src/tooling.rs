@@ -1,10 +1,11 @@
-//! What the `bnql` command needs beyond the documented API. Nothing here is promised to stay.
+//! What the `bnql` command and the benchmarks need beyond the documented API. Nothing here is promised to stay.
 
 use std::path::Path;
 
 use crate::data::WholeFile;
 pub use crate::data::{discard_unfinished_files, write_csv_cell};
 use crate::lang::Verb;
+pub use crate::query::cost::GradientSize;
 use crate::results::Graph;
 use crate::{Program, Result};
 
@@ -72,4 +73,12 @@ pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
 /// A warning or note of the command's own.
 pub fn message(code: &'static str, message: String) -> crate::results::Message {
     crate::results::Message { code, message }
+}
+
+/// Hands `time` two functions for the program's first model: its supervised gradient, and the same with whitening.
+pub fn with_gradient<T>(
+    program: &Program,
+    time: impl FnOnce(GradientSize, &mut dyn FnMut(), &mut dyn FnMut()) -> T,
+) -> Result<T> {
+    crate::query::cost::with_gradient(&program.script, time)
 }

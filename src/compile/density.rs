@@ -185,10 +185,9 @@ fn is_fully_linked(network: &Network, coordinates: &Coordinates) -> bool {
 fn block_ends(likelihood: &Likelihood, coordinates: &Coordinates) -> Vec<usize> {
     let dim = coordinates.dim();
     let classes = likelihood.softmax.as_ref().map_or(1, |softmax| softmax.classes);
-    let ratio: f64 = std::env::var("BNQL_DENSE").map_or(3.0, |v| v.parse().unwrap());
     // Blocks by class miss that only the prior holds the classes' common shift. That costs the more steps, the more
     // rows and the fewer classes there are; one dense block costs more for each step.
-    let dense_pays = classes <= 4 || 0.17 * (dim * dim) as f64 <= ratio * (likelihood.cost() + coordinates.cost());
+    let dense_pays = classes <= 4 || 0.17 * (dim * dim) as f64 <= 3.0 * (likelihood.cost() + coordinates.cost());
     let (cuts, most) = match likelihood.closure {
         Closure::Conditional if dim <= 300 || (dim <= LARGEST_BLOCK && dense_pays) => return vec![dim],
         Closure::Conditional => (&coordinates.class_ends[..], 1000),

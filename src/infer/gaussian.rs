@@ -39,8 +39,12 @@ impl Gaussian {
 
     /// The work of mapping a point and its gradient, and of a sampler's own step, as in [`LogDensity::cost`].
     pub fn cost(&self) -> f64 {
-        let cells: usize = self.blocks.iter().map(|(_, triangle)| triangle.cells()).sum();
-        200.0 + 3.0 * self.dim() as f64 + 0.17 * cells as f64
+        200.0 + 3.0 * self.dim() as f64 + 0.17 * self.products() as f64
+    }
+
+    /// The multiplications in mapping one point.
+    pub fn products(&self) -> usize {
+        self.blocks.iter().map(|(_, triangle)| triangle.cells()).sum()
     }
 
     pub fn to_white(&self, point: &[f64]) -> Vec<f64> {
@@ -99,7 +103,7 @@ pub fn fill_normal(rng: &mut Stream, out: &mut [f64]) {
 }
 
 /// A density seen in a Gaussian's white coordinates, with the buffers of one thread.
-pub(super) struct Whitened<'a, D: LogDensity> {
+pub struct Whitened<'a, D: LogDensity> {
     density: &'a D,
     pub gaussian: &'a Gaussian,
     scratch: D::Scratch,

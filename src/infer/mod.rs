@@ -16,5 +16,5 @@ pub use anneal::{Evidence, anneal};
 pub use approximate::{Approximation, Mode, find_mode, widen};
 pub use blocks::{BlockMatrix, Sparse};
 pub use density::{LogDensity, Meter, Parts};
-pub use gaussian::Gaussian;
+pub use gaussian::{Gaussian, Whitened};
 pub use sample::{Demand, sample};

@@ -54,16 +54,6 @@ pub fn sample<D: LogDensity>(
         let (min_ess, max_rhat) = worst(monitor(&points).view(), demand.chains)
             .map_or((points.len() as f64, 1.0), |found| (found.ess, found.rhat));
         let converged = divergences == 0 && min_ess >= demand.min_ess && max_rhat <= demand.max_rhat;
-        if std::env::var("BNQL_TRACE").is_ok() {
-            eprintln!(
-                "nuts d={} step={:.3} thin={thin} div={divergences} ess={min_ess:.0} rhat={max_rhat:.4} grads={} cost={:.0}+{:.0}",
-                density.dim(),
-                chains.step,
-                chains.gradients,
-                density.cost(),
-                chains.gaussian.cost()
-            );
-        }
         let spent = chains.gradients as f64 * (density.cost() + chains.gaussian.cost());
         // Thinning cannot make more effective draws than were asked for.
         let hopeless = divergences == 0 && (points.len() as f64) < demand.min_ess;

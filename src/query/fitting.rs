@@ -121,7 +121,8 @@ impl Task<'_> {
             _ => posterior(Closure::Joint, self.quality(share))?,
         };
         let needs_ordinary = self.by.is_conditional() && self.effort.purpose != Purpose::Tables;
-        let ordinary = needs_ordinary.then(|| posterior(Closure::Joint, Quality::LIGHT)).transpose()?.map(|(tables, _)| tables);
+        let ordinary =
+            needs_ordinary.then(|| posterior(Closure::Joint, Quality::LIGHT)).transpose()?.map(|(tables, _)| tables);
         Ok(NetworkFit { network: network.clone(), tables, diagnostics, ordinary })
     }
 
@@ -129,9 +130,10 @@ impl Task<'_> {
         let usual = match self.effort.purpose {
             Purpose::Evaluation => Quality::LIGHT,
             // The members of a mixture share its draws out among them.
-            Purpose::Prediction if share < 1.0 => {
-                Quality { draws: Quality::LIGHT.draws.max((share * Quality::DEFAULT.draws as f64) as usize), ..Quality::LIGHT }
-            }
+            Purpose::Prediction if share < 1.0 => Quality {
+                draws: Quality::LIGHT.draws.max((share * Quality::DEFAULT.draws as f64) as usize),
+                ..Quality::LIGHT
+            },
             _ => Quality::DEFAULT,
         };
         usual.unless_asked(self.effort.draws, self.effort.chains)

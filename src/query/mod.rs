@@ -4,6 +4,7 @@ mod cache;
 mod cells;
 mod choose;
 mod context;
+pub(crate) mod cost;
 mod draws;
 mod effects;
 mod estimate;

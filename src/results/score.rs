@@ -45,7 +45,7 @@ pub struct Score {
     pub value: f64,
     /// Its Monte Carlo standard error; 0 when it is exact or a deterministic approximation.
     pub se: f64,
-    /// How it was found, such as `"exact"` or `"annealing"`. `"laplace"` is an approximation with no error bound.
+    /// How it was found, such as `"exact"` or `"annealing"`. `"variational"` is an approximation.
     pub method: &'static str,
     /// The model's share of exp(score) among those compared.
     pub weight: f64,

@@ -75,7 +75,7 @@ fn an_average_is_scored_as_a_mixture_and_a_selection_as_its_choice() {
 }
 
 #[test]
-fn a_hopeless_member_gets_only_a_labelled_bound() {
+fn a_hopeless_member_gets_only_a_labelled_approximation() {
     let report =
         run(&format!("{TITANIC}score select([naive_bayes(), tan(), naive_bayes(xs = [age])]) by marginal"), None);
     let members = choice_of(&report, 0).members.iter();

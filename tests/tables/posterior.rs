@@ -94,8 +94,9 @@ fn hidden_variables_come_with_notes() {
 #[test]
 fn summaries_do_not_depend_on_the_threads() {
     let source = format!("{IRIS}posterior tan()\nmodel m {{ petal_length -> species }}\nsupervised posterior m");
-    let [one, three] = [1, 3].map(|threads| Folder::new().try_run(&source, 1, threads).unwrap());
-    assert_eq!(one, three);
+    let folder = Folder::new();
+    let [one, three] = [1, 3].map(|threads| folder.try_run(&source, 1, threads).unwrap());
+    assert!(one == three);
 }
 
 #[test]

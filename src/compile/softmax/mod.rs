@@ -39,7 +39,7 @@ pub struct Softmax {
     pairs: Vec<[u32; 2]>,
     /// The slots of each pattern, `lookups` at a time.
     picks: Vec<u32>,
-    lookups: usize,
+    pub lookups: usize,
     /// The rows of each pattern.
     pub totals: Vec<f64>,
 }

@@ -18,6 +18,9 @@ use crate::random::{Stream, stream};
 /// Below this effective number of runs, the usual standard error cannot be believed.
 const TRUSTED_RUNS: f64 = 10.0;
 const MOST_RUNS: f64 = 4096.0;
+/// A Gaussian's tails are lighter than the density's. With fewer stages than this in a run, the weights have so heavy
+/// a tail that their spread understates the error.
+const FEWEST_STAGES: f64 = 32.0;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Evidence {
@@ -95,7 +98,8 @@ pub fn anneal<D: LogDensity>(
         let particles = if gaussian.is_some() { 1.0 } else { (2.0 * size).sqrt().clamp(1.0, 256.0).floor() };
         Length { stages: (size / particles).ceil().max(1.0) as usize, particles: particles as usize }
     };
-    let mut size = (2.0 * schedule.variance / wanted).max(if gaussian.is_some() { 1.0 } else { 32.0 });
+    let least = if gaussian.is_some() { (FEWEST_STAGES / schedule.knots.len() as f64).max(1.0) } else { 32.0 };
+    let mut size = (2.0 * schedule.variance / wanted).max(least);
     let (mut done, mut more, mut started) = (Runs::default(), runs, 0);
     loop {
         let affordable = left / (sweep * runs as f64);
@@ -114,20 +118,6 @@ pub fn anneal<D: LogDensity>(
         (started, left) = (started + more, left - work * more as f64);
 
         let (found, spread) = (done.evidence(), variance(&done.log_weights()));
-        if std::env::var("BNQL_TRACE").is_ok() {
-            eprintln!(
-                "anneal d={} knots={} var0={:.2} leaps={} stages={} particles={} runs={} var={:.3} {found:?} spent={:.3}s",
-                density.dim(),
-                schedule.knots.len(),
-                schedule.variance,
-                schedule.knots.last().unwrap().tuning.leaps(),
-                length.stages,
-                length.particles,
-                done.0.len(),
-                spread,
-                (budget - left) * 1e-9
-            );
-        }
         // Uneven runs hint at a tail of the weights that none has reached, however small the error looks.
         let can_lengthen = left >= 2.0 * work * runs as f64;
         if can_lengthen && !(found.reliable && spread < 1.0) {

@@ -23,7 +23,11 @@ impl<'a> Evaluator<'a> {
         self.charge(bound.len() / 4)?;
         let mut arguments = Vec::with_capacity(bound.len());
         for expr in &bound {
-            arguments.push(expr.map(|expr| self.track(|this| this.value(expr, frame))).transpose()?);
+            let argument = |expr| -> Eval<Tracked<'a>> {
+                let found = self.track(|this| this.value(expr, frame))?;
+                Ok(Tracked { default: default_held(expr, frame), ..found })
+            };
+            arguments.push(expr.map(argument).transpose()?);
         }
         let Tracked { mut value, saw_target, .. } = self.track(|this| match callee {
             Callee::Builtin(builtin) => this.builtin(builtin, call, &bound, &arguments),
@@ -170,6 +174,11 @@ impl<'a> Evaluator<'a> {
 /// `xs`. It then says nothing in a model's name.
 fn passes_on_default(parameter: &Parameter, argument: &Expr, frame: &Frame) -> bool {
     let (ExprKind::Name(name), Some(default)) = (&argument.kind, &parameter.default) else { return false };
-    let local = frame.locals.iter().rfind(|(local, _)| *local == name.text);
-    name.text == parameter.name.text && local.is_some_and(|(_, local)| local.default == Some(default.span.text()))
+    name.text == parameter.name.text && default_held(argument, frame) == Some(default.span.text())
+}
+
+/// The default, as written, of a parameter that an argument names and that no caller has given a value.
+fn default_held<'a>(argument: &Expr, frame: &Frame<'a>) -> Option<&'a str> {
+    let ExprKind::Name(name) = &argument.kind else { return None };
+    frame.locals.iter().rfind(|(local, _)| *local == name.text)?.1.default
 }

@@ -64,7 +64,7 @@ pub fn weight(weight: f64) -> String {
 
 /// The word for a score that is not `reliable`.
 pub fn doubt(score: &Score) -> &'static str {
-    if score.se == 0.0 { "approximate" } else { "unreliable" }
+    if score.se == 0.0 || score.method == "variational" { "approximate" } else { "unreliable" }
 }
 
 fn table(scores: &Scores, sizes: &[&[ScoredModel]], medium: Medium) -> Table {

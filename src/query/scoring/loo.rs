@@ -49,7 +49,7 @@ pub(super) fn score(context: Context, scorer: &Scorer, name: &str, network: &Arc
         let spent =
             sampled.diagnostics.map_or(0.0, |found| found.gradients as f64 * crate::infer::LogDensity::cost(density));
         let affordable = more * spent / draws as f64 <= scorer.budget && more * network.total_cells() as f64 <= 5e7;
-        if score.se > scorer.precision && heavy == 0.0 && affordable && std::env::var("BNQL_BOUND").is_err() {
+        if score.se > scorer.precision && heavy == 0.0 && affordable {
             quality.draws = more as usize;
             continue;
         }

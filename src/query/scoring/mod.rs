@@ -54,7 +54,8 @@ impl<'a> Scorer<'a> {
     /// Weights need less precision than a reported score, and there are many members to pay for.
     pub fn for_choosing(kind: ScoreKind, rows: &'a Rows) -> Self {
         let precision = if kind == ScoreKind::Conditional { 0.5 } else { 0.3 };
-        Self { kind, rows, precision, budget: BUDGET / 10.0, orders: None, quality: Quality::LIGHT, is_reported: false }
+        let budget = BUDGET / if kind == ScoreKind::Supervised { 30.0 } else { 10.0 };
+        Self { kind, rows, precision, budget, orders: None, quality: Quality::LIGHT, is_reported: false }
     }
 
     /// `name` is the model's, for messages.
@@ -63,7 +64,8 @@ impl<'a> Scorer<'a> {
             return Err(Error::new(format!("the `{}` score of {name} needs a target", self.kind.name()))
                 .help("name the variable to predict with `target`, or ask for `by marginal`"));
         }
-        let key = Key::new(network, self.rows, (self.kind, self.precision, self.budget, self.orders, self.quality, name));
+        let key =
+            Key::new(network, self.rows, (self.kind, self.precision, self.budget, self.orders, self.quality, name));
         let found = context.cache.get(&key, || {
             let log = Log::default();
             Ok(((self.compute(Context { log: &log, ..context }, name, network)?, log), 0))

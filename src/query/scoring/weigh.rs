@@ -1,7 +1,7 @@
 //! Scoring many networks against each other while spending little on the hopeless ones.
 //!
-//! For the `supervised` score, each network first gets its variational lower bound, which is cheap. Only those that
-//! could still come near the best are annealed.
+//! For the `supervised` score, each network first gets a cheap approximation from its variational lower bound. Only
+//! those that could still come near the best are annealed.
 
 use super::{Scorer, certain, check_comparable};
 use crate::compile::Closure;
@@ -17,14 +17,33 @@ use crate::results::Score;
 /// A network this far behind the best has under a hundredth of its weight.
 const HOPELESS: f64 = 5.0;
 
-/// What the cheap look at one network found.
+/// How well a network's score is known.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    /// Approximated around one mode of several, which says nothing of how high the score could be.
+    Unbounded,
+    Screened,
+    Rough,
+    Final,
+}
+
 #[derive(Clone, Copy)]
-struct Screened {
+struct Standing {
     score: Score,
-    /// How far above `score` the real one could plausibly be.
-    slack: f64,
-    /// The work that annealing would take.
+    stage: Stage,
+    /// The work of the shortest annealing that would tell much.
     work: f64,
+}
+
+impl Standing {
+    /// How high the final score could plausibly be.
+    fn ceiling(&self) -> f64 {
+        match self.stage {
+            Stage::Unbounded => f64::INFINITY,
+            Stage::Screened | Stage::Rough => self.score.value + 1.0 + 2.0 * self.score.se,
+            Stage::Final => self.score.value,
+        }
+    }
 }
 
 /// Each hypothesis's score. `name` is that of the model that they belong to.
@@ -38,60 +57,66 @@ pub(in crate::query) fn weigh(context: Context, name: &str, all: &[Hypothesis], 
         note_if_rough(context, name, scorer, &scores);
         return Ok(scores);
     }
-    let screened = context.each(all, |context, one| screen(context, one, scorer))?;
-    let mut scores: Vec<Score> = screened.iter().map(|one| one.score).collect();
-    let mut open: Vec<usize> = (0..all.len()).filter(|&index| screened[index].slack > 0.0).collect();
-    open.sort_by(|&a, &b| scores[a].value.total_cmp(&scores[b].value));
-    loop {
-        let best = scores.iter().map(|score| score.value).fold(f64::NEG_INFINITY, f64::max);
-        open.retain(|&index| screened[index].score.value + screened[index].slack > best - HOPELESS);
-        let is_affordable = |&index: &usize| scorer.is_reported || screened[index].work <= scorer.budget;
-        if !open.iter().all(is_affordable) || std::env::var("BNQL_BOUND").is_ok() {
-            // A real score beside a bound would favour the small networks, so all keep their bounds.
-            break;
+    let mut standings = context.each(all, |context, one| screen(context, one, scorer))?;
+    let is_contested = loop {
+        let (is_contested, mut open) = contenders(all, &standings);
+        // A lone leader has all the weight whatever its score, which is then worth having only if it comes cheaply.
+        let limit = scorer.budget / if is_contested { 2.0 } else { 50.0 };
+        if open.is_empty() || !(scorer.is_reported || open.iter().all(|&index| standings[index].work <= limit)) {
+            break is_contested;
         }
-        // Two at a time, best first: each real score raises the bar for the rest.
-        let batch = open.split_off(open.len().saturating_sub(2));
-        if batch.is_empty() {
-            break;
-        }
-        let found = context.each(&batch, |context, &index| real(context, &all[index]))?;
-        batch.into_iter().zip(found).for_each(|(index, score)| scores[index] = score);
+        // Two at a time, the least known and then the best first: each better score raises the bar for the rest.
+        let rank = |index: &usize| (standings[*index].stage, -standings[*index].score.value);
+        open.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
+        open.truncate(2);
+        let found = context.each(&open, |context, &index| refine(context, &all[index], standings[index], scorer))?;
+        open.into_iter().zip(found).for_each(|(index, standing)| standings[index] = standing);
+    };
+    let scores: Vec<Score> = standings.iter().map(|one| one.score).collect();
+    if is_contested {
+        note_if_rough(context, name, scorer, &scores);
     }
-    if std::env::var("BNQL_TRACE").is_ok() {
-        for ((one, screened), score) in all.iter().zip(&screened).zip(&scores) {
-            eprintln!(
-                "weigh {:50} bound {:9.2} ±{:.2} slack {:6.1} work {:.2}s real {:9.2} {}",
-                one.name,
-                screened.score.value,
-                screened.score.se,
-                screened.slack,
-                screened.work * 1e-9,
-                score.value,
-                score.method
-            );
-        }
-    }
-    note_if_rough(context, name, scorer, &scores);
     Ok(scores)
 }
 
-fn screen(context: Context, one: &Hypothesis, scorer: Scorer) -> Result<Screened> {
-    let screened = context.cache.get(&Key::new(&one.network, scorer.rows, "screen"), || {
+/// Whether different networks could still come near the best, and which of those that could have no final score yet.
+fn contenders(all: &[Hypothesis], standings: &[Standing]) -> (bool, Vec<usize>) {
+    let least = |one: &Standing| one.score.value - 2.0 * one.score.se;
+    let bar = standings.iter().map(least).fold(f64::NEG_INFINITY, f64::max) - HOPELESS;
+    let near: Vec<usize> = (0..all.len()).filter(|&index| standings[index].ceiling() > bar).collect();
+    let is_contested = near.windows(2).any(|pair| all[pair[0]].network != all[pair[1]].network);
+    (is_contested, near.into_iter().filter(|&index| standings[index].stage != Stage::Final).collect())
+}
+
+fn screen(context: Context, one: &Hypothesis, scorer: Scorer) -> Result<Standing> {
+    let standing = context.cache.get(&Key::new(&one.network, scorer.rows, "screen"), || {
         let problem = Problem::shared(context, &one.network, scorer.rows, Closure::Conditional)?;
         if let Some(value) = problem.exact() {
-            return Ok((Screened { score: certain(value, "exact"), slack: 0.0, work: 0.0 }, 0));
+            return Ok((Standing { score: certain(value, "exact"), stage: Stage::Final, work: 0.0 }, 0));
         }
         let (density, fitted) = (&problem.density, problem.approximation());
-        let value = density.log_constant + fitted.bound;
-        let score = Score { se: fitted.bound_se, reliable: false, ..certain(value, "variational") };
-        // The bound falls short by about half the variance of the log importance ratios, which its error reflects.
+        // The bound falls short because no Gaussian fits a weak prior: on real tables, by 0.2 to 0.9 of what Laplace's
+        // approximation would. The spread of the log importance ratios shows the rest of the misfit.
         let variance = 16.0 * fitted.bound_se.powi(2);
-        let slack = if problem.is_unimodal() { 2.0 + variance + 3.0 * fitted.bound_se } else { f64::INFINITY };
+        let shortfall = 0.5 * density.laplace_shortfall().max(variance);
+        let (value, se) = (density.log_constant + fitted.bound + shortfall, fitted.bound_se.hypot(0.4 * shortfall));
+        let score = Score { se, reliable: false, ..certain(value, "variational") };
+        let stage = if problem.is_unimodal() { Stage::Screened } else { Stage::Unbounded };
         let work = 2000.0 * (1.0 + variance) * (density.cost() + fitted.gaussian.cost());
-        Ok((Screened { score, slack, work }, 0))
+        Ok((Standing { score, stage, work }, 0))
     })?;
-    Ok(*screened)
+    Ok(*standing)
+}
+
+/// The next better score. A short annealing comes first, since it shows most of the remaining members to be hopeless.
+fn refine(context: Context, one: &Hypothesis, known: Standing, scorer: Scorer) -> Result<Standing> {
+    let short = Scorer { budget: known.work.max(scorer.budget / 50.0), is_reported: false, ..scorer };
+    if known.stage == Stage::Screened && !scorer.is_reported {
+        let score = short.score(context, &one.name, &one.network)?;
+        let is_final = score.reliable && score.se <= scorer.precision;
+        return Ok(Standing { score, stage: if is_final { Stage::Final } else { Stage::Rough }, ..known });
+    }
+    Ok(Standing { score: scorer.score(context, &one.name, &one.network)?, stage: Stage::Final, ..known })
 }
 
 /// Says so when a network that carries weight has only a rough score.
@@ -102,7 +127,7 @@ fn note_if_rough(context: Context, name: &str, scorer: Scorer, scores: &[Score])
         let kind = scorer.kind.name();
         let how = match rough.method {
             "variational" => {
-                format!("a variational lower bound on the {kind} score, since the score itself would take too long")
+                format!("a variational approximation to the {kind} score, since the score itself would take too long")
             }
             _ => format!("rough estimates of the {kind} score, since better ones would take too long"),
         };

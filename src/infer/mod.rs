@@ -12,7 +12,7 @@ pub mod psis;
 mod sample;
 mod triangle;
 
-pub use anneal::{Evidence, anneal};
+pub use anneal::{Evidence, anneal, glimpse};
 pub use approximate::{Approximation, Mode, find_mode, widen};
 pub use blocks::{BlockMatrix, Sparse};
 pub use density::{LogDensity, Meter, Parts};

@@ -9,7 +9,7 @@ mod walker;
 
 use rayon::prelude::*;
 
-use self::schedule::{KNOT_GRADIENTS, Schedule, pilot, resample};
+use self::schedule::{Schedule, pilot, resample};
 use self::walker::Walker;
 use super::{Gaussian, LogDensity, Meter};
 use crate::math::{effective_size, log_sum_exp, mean, variance};
@@ -20,7 +20,9 @@ const TRUSTED_RUNS: f64 = 10.0;
 const MOST_RUNS: f64 = 4096.0;
 /// A Gaussian's tails are lighter than the density's. With fewer stages than this in a run, the weights have so heavy
 /// a tail that their spread understates the error.
-const FEWEST_STAGES: f64 = 32.0;
+const FEWEST_STAGES: f64 = 64.0;
+/// Where twice the runs cost less than this, they are made: the error of a skewed mean needs many.
+const TRIFLE: f64 = 2e7;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Evidence {
@@ -86,19 +88,22 @@ pub fn anneal<D: LogDensity>(
     meter: &dyn Meter,
 ) -> Runs {
     let cost = density.cost() + gaussian.map_or(50.0 + density.dim() as f64, Gaussian::cost);
-    let max_knots = ((0.25 * budget / cost / KNOT_GRADIENTS) as usize).clamp(4, 2000);
-    let schedule = pilot(density, gaussian, max_knots, seed, (meter, cost));
-    let sweep = cost * schedule.knots.iter().map(|knot| knot.tuning.leaps() + 1).sum::<usize>() as f64;
+    let schedule = pilot(density, gaussian, 0.25 * budget, seed, (meter, cost));
+    let sweep = cost * schedule.leaps();
     let mut left = budget - schedule.gradients as f64 * cost;
 
-    let runs = if gaussian.is_some() { 32 } else { 24 };
+    let least = if gaussian.is_some() { (FEWEST_STAGES / schedule.knots.len() as f64).max(1.0) } else { 32.0 };
+    let runs = match gaussian {
+        Some(_) if 32.0 * least * sweep < TRIFLE => 64,
+        Some(_) => 32,
+        None => 24,
+    };
     let wanted = (0.7 * runs as f64 * precision * precision).min(0.5);
     // The size of a run is its stages times its particles. The variance of its log weight falls in proportion.
     let length_of = |size: f64| {
         let particles = if gaussian.is_some() { 1.0 } else { (2.0 * size).sqrt().clamp(1.0, 256.0).floor() };
         Length { stages: (size / particles).ceil().max(1.0) as usize, particles: particles as usize }
     };
-    let least = if gaussian.is_some() { (FEWEST_STAGES / schedule.knots.len() as f64).max(1.0) } else { 32.0 };
     let mut size = (2.0 * schedule.variance / wanted).max(least);
     let (mut done, mut more, mut started) = (Runs::default(), runs, 0);
     loop {
@@ -130,6 +135,23 @@ pub fn anneal<D: LogDensity>(
             return done;
         }
     }
+}
+
+/// A rough log integral from a few runs, which for a small `budget` come much nearer to it than many short ones.
+pub fn glimpse<D: LogDensity>(density: &D, gaussian: &Gaussian, budget: f64, seed: u64, meter: &dyn Meter) -> Evidence {
+    const RUNS: usize = 6;
+    let cost = density.cost() + gaussian.cost();
+    let schedule = pilot(density, Some(gaussian), 0.25 * budget, seed, (meter, cost));
+    let affordable = (budget / cost - schedule.gradients as f64) / (RUNS as f64 * schedule.leaps());
+    let length = Length { stages: affordable.max(1.0) as usize, particles: 1 };
+    let work = cost * schedule.leaps() * length.stages as f64;
+    meter.plan(work * RUNS as f64);
+    let ends = (0..RUNS).into_par_iter().map(|index| {
+        let ending = run(density, Some(gaussian), &schedule, length, &mut stream(seed, "run", index as u64));
+        meter.advance(work);
+        ending
+    });
+    Runs(ends.collect()).evidence()
 }
 
 /// The log weight of one run, and where its first particle ended.

@@ -14,7 +14,7 @@ const GROUP_SIZE: usize = 6;
 const MOVES: usize = 2;
 
 /// The gradients that the pilot typically spends on one knot.
-pub(super) const KNOT_GRADIENTS: f64 = (GROUPS * GROUP_SIZE * MOVES * 10) as f64;
+const KNOT_GRADIENTS: f64 = (GROUPS * GROUP_SIZE * MOVES * 10) as f64;
 
 /// The end of one stretch of the path, and how to move within it.
 pub(super) struct Knot {
@@ -29,14 +29,24 @@ pub(super) struct Schedule {
     pub gradients: u64,
 }
 
-/// Spaces at most `max_knots` knots so that the log weights spread equally between them.
+impl Schedule {
+    /// The gradients in a run of one stage for each knot.
+    pub fn leaps(&self) -> f64 {
+        self.knots.iter().map(|knot| knot.tuning.leaps() + 1).sum::<usize>() as f64
+    }
+}
+
+/// Spaces the knots that about `budget` pays for, so that the log weights spread equally between them.
 pub(super) fn pilot<D: LogDensity>(
     density: &D,
     gaussian: Option<&Gaussian>,
-    max_knots: usize,
+    budget: f64,
     seed: u64,
     (meter, cost): (&dyn Meter, f64),
 ) -> Schedule {
+    let max_knots = ((budget / cost / KNOT_GRADIENTS) as usize).clamp(4, 2000);
+    // Longer steps suit the bulk of a nearly Gaussian density, but are refused in its tails, which then go unseen.
+    let longest_step = if gaussian.is_some() { 0.5 } else { 1.5 };
     let rng = &mut stream(seed, "pilot", 0);
     let mut groups: Vec<(Walker<D>, Stream)> =
         (1..=GROUPS as u64).map(|group| (Walker::new(density, gaussian), stream(seed, "pilot", group))).collect();
@@ -64,7 +74,7 @@ pub(super) fn pilot<D: LogDensity>(
             };
             let chances: Vec<f64> = particles.par_chunks_mut(GROUP_SIZE).zip(&mut groups).map(advance).collect();
             let acceptance = mean(&chances) / GROUP_SIZE as f64;
-            tuning.step = (tuning.step * (1.2 * (acceptance - 0.75)).exp()).min(1.5);
+            tuning.step = (tuning.step * (1.2 * (acceptance - 0.75)).exp()).min(longest_step);
             if attempt >= MOVES && acceptance > 0.4 {
                 break;
             }

@@ -3,6 +3,7 @@
 mod loo;
 mod particles;
 mod prequential;
+mod standing;
 mod weigh;
 
 use std::sync::Arc;
@@ -54,8 +55,7 @@ impl<'a> Scorer<'a> {
     /// Weights need less precision than a reported score, and there are many members to pay for.
     pub fn for_choosing(kind: ScoreKind, rows: &'a Rows) -> Self {
         let precision = if kind == ScoreKind::Conditional { 0.5 } else { 0.3 };
-        let budget = BUDGET / if kind == ScoreKind::Supervised { 30.0 } else { 10.0 };
-        Self { kind, rows, precision, budget, orders: None, quality: Quality::LIGHT, is_reported: false }
+        Self { kind, rows, precision, budget: BUDGET / 10.0, orders: None, quality: Quality::LIGHT, is_reported: false }
     }
 
     /// `name` is the model's, for messages.

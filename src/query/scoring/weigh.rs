@@ -1,75 +1,49 @@
 //! Scoring many networks against each other while spending little on the hopeless ones.
-//!
-//! For the `supervised` score, each network first gets a cheap approximation from its variational lower bound. Only
-//! those that could still come near the best are annealed.
 
-use super::{Scorer, certain, check_comparable};
-use crate::compile::Closure;
+use super::standing::{Stage, Standing};
+use super::{Scorer, check_comparable};
 use crate::diagnostic::Result;
-use crate::infer::LogDensity;
+use crate::ir::{Cpt, Network};
 use crate::lang::ScoreKind;
-use crate::query::cache::Key;
 use crate::query::choose::Hypothesis;
 use crate::query::context::Context;
-use crate::query::problem::Problem;
 use crate::results::Score;
 
 /// A network this far behind the best has under a hundredth of its weight.
 const HOPELESS: f64 = 5.0;
-
-/// How well a network's score is known.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
-    /// Approximated around one mode of several, which says nothing of how high the score could be.
-    Unbounded,
-    Screened,
-    Rough,
-    Final,
-}
-
-#[derive(Clone, Copy)]
-struct Standing {
-    score: Score,
-    stage: Stage,
-    /// The work of the shortest annealing that would tell much.
-    work: f64,
-}
-
-impl Standing {
-    /// How high the final score could plausibly be.
-    fn ceiling(&self) -> f64 {
-        match self.stage {
-            Stage::Unbounded => f64::INFINITY,
-            Stage::Screened | Stage::Rough => self.score.value + 1.0 + 2.0 * self.score.se,
-            Stage::Final => self.score.value,
-        }
-    }
-}
+/// Among more networks than this, each gets a third of the budget.
+const CROWD: usize = 6;
 
 /// Each hypothesis's score. `name` is that of the model that they belong to.
 pub(in crate::query) fn weigh(context: Context, name: &str, all: &[Hypothesis], scorer: Scorer) -> Result<Vec<Score>> {
     if scorer.kind.is_joint() {
         check_comparable(&format!("the `{}` score", scorer.kind.name()), all.iter().map(|one| &*one.network))?;
     }
-    let real = |context: Context, one: &Hypothesis| scorer.score(context, &one.name, &one.network);
     if scorer.kind != ScoreKind::Supervised || all.len() == 1 || all[0].network.target().is_none() {
-        let scores = context.each(all, real)?;
+        let scores = context.each(all, |context, one| scorer.score(context, &one.name, &one.network))?;
         note_if_rough(context, name, scorer, &scores);
         return Ok(scores);
     }
-    let mut standings = context.each(all, |context, one| screen(context, one, scorer))?;
+    let is_crowded = all.len() > CROWD && !scorer.is_reported;
+    let scorer = Scorer { budget: scorer.budget / if is_crowded { 3.0 } else { 1.0 }, ..scorer };
+    let mut standings = context.each(all, |context, one| Standing::screen(context, one, scorer))?;
+    let ladder = Ladder::of(all);
     let is_contested = loop {
-        let (is_contested, mut open) = contenders(all, &standings);
+        ladder.cap(&mut standings);
+        let bar = standings.iter().map(Standing::floor).fold(f64::NEG_INFINITY, f64::max) - HOPELESS;
+        let mut open: Vec<usize> = (0..all.len()).filter(|&index| standings[index].ceiling() > bar).collect();
+        let is_contested = open.windows(2).any(|pair| all[pair[0]].network != all[pair[1]].network);
         // A lone leader has all the weight whatever its score, which is then worth having only if it comes cheaply.
-        let limit = scorer.budget / if is_contested { 2.0 } else { 50.0 };
-        if open.is_empty() || !(scorer.is_reported || open.iter().all(|&index| standings[index].work <= limit)) {
+        let is_wanted = |one: &Standing| is_contested || scorer.is_reported || one.work <= scorer.budget / 50.0;
+        open.retain(|&index| standings[index].next(scorer).is_some() && is_wanted(&standings[index]));
+        if open.is_empty() {
             break is_contested;
         }
-        // Two at a time, the least known and then the best first: each better score raises the bar for the rest.
-        let rank = |index: &usize| (standings[*index].stage, -standings[*index].score.value);
-        open.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
+        // Two at a time, the least known and then the cheapest first: each better score may rule out dearer members.
+        let rank = |index: &usize| (standings[*index].stage, standings[*index].work as u64);
+        open.sort_by_key(rank);
         open.truncate(2);
-        let found = context.each(&open, |context, &index| refine(context, &all[index], standings[index], scorer))?;
+        let found = context.each(&open, |context, &index| standings[index].refine(context, &all[index], scorer))?;
         open.into_iter().zip(found).for_each(|(index, standing)| standings[index] = standing);
     };
     let scores: Vec<Score> = standings.iter().map(|one| one.score).collect();
@@ -79,44 +53,43 @@ pub(in crate::query) fn weigh(context: Context, name: &str, all: &[Hypothesis], 
     Ok(scores)
 }
 
-/// Whether different networks could still come near the best, and which of those that could have no final score yet.
-fn contenders(all: &[Hypothesis], standings: &[Standing]) -> (bool, Vec<usize>) {
-    let least = |one: &Standing| one.score.value - 2.0 * one.score.se;
-    let bar = standings.iter().map(least).fold(f64::NEG_INFINITY, f64::max) - HOPELESS;
-    let near: Vec<usize> = (0..all.len()).filter(|&index| standings[index].ceiling() > bar).collect();
-    let is_contested = near.windows(2).any(|pair| all[pair[0]].network != all[pair[1]].network);
-    (is_contested, near.into_iter().filter(|&index| standings[index].stage != Stage::Final).collect())
-}
+/// For each network, the one that differs only in having the next stronger prior.
+struct Ladder(Vec<Option<usize>>);
 
-fn screen(context: Context, one: &Hypothesis, scorer: Scorer) -> Result<Standing> {
-    let standing = context.cache.get(&Key::new(&one.network, scorer.rows, "screen"), || {
-        let problem = Problem::shared(context, &one.network, scorer.rows, Closure::Conditional)?;
-        if let Some(value) = problem.exact() {
-            return Ok((Standing { score: certain(value, "exact"), stage: Stage::Final, work: 0.0 }, 0));
-        }
-        let (density, fitted) = (&problem.density, problem.approximation());
-        // The bound falls short because no Gaussian fits a weak prior: on real tables, by 0.2 to 0.9 of what Laplace's
-        // approximation would. The spread of the log importance ratios shows the rest of the misfit.
-        let variance = 16.0 * fitted.bound_se.powi(2);
-        let shortfall = 0.5 * density.laplace_shortfall().max(variance);
-        let (value, se) = (density.log_constant + fitted.bound + shortfall, fitted.bound_se.hypot(0.4 * shortfall));
-        let score = Score { se, reliable: false, ..certain(value, "variational") };
-        let stage = if problem.is_unimodal() { Stage::Screened } else { Stage::Unbounded };
-        let work = 2000.0 * (1.0 + variance) * (density.cost() + fitted.gaussian.cost());
-        Ok((Standing { score, stage, work }, 0))
-    })?;
-    Ok(*standing)
-}
-
-/// The next better score. A short annealing comes first, since it shows most of the remaining members to be hopeless.
-fn refine(context: Context, one: &Hypothesis, known: Standing, scorer: Scorer) -> Result<Standing> {
-    let short = Scorer { budget: known.work.max(scorer.budget / 50.0), is_reported: false, ..scorer };
-    if known.stage == Stage::Screened && !scorer.is_reported {
-        let score = short.score(context, &one.name, &one.network)?;
-        let is_final = score.reliable && score.se <= scorer.precision;
-        return Ok(Standing { score, stage: if is_final { Stage::Final } else { Stage::Rough }, ..known });
+impl Ladder {
+    fn of(all: &[Hypothesis]) -> Self {
+        let stronger = |one: &Hypothesis| {
+            let rises =
+                all.iter().enumerate().filter_map(|(at, other)| Some((at, rise(&one.network, &other.network)?)));
+            rises.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| at)
+        };
+        Self(all.iter().map(stronger).collect())
     }
-    Ok(Standing { score: scorer.score(context, &one.name, &one.network)?, stage: Stage::Final, ..known })
+
+    /// The score has one peak as the prior weakens. Past that peak, where the approximation is at its worst and annealing
+    /// at its dearest, a network can be no better than the rungs above it.
+    fn cap(&self, standings: &mut [Standing]) {
+        for index in (0..standings.len()).filter(|&index| self.0[index].is_some()) {
+            let rungs: Vec<Standing> =
+                std::iter::successors(self.0[index], |&at| self.0[at]).map(|at| standings[at]).collect();
+            let fallen = rungs.windows(2).filter(|pair| pair[0].ceiling() < pair[1].floor());
+            let most = fallen.map(|pair| pair[0].ceiling()).fold(f64::INFINITY, f64::min);
+            if standings[index].stage == Stage::Screened {
+                standings[index].cap(most);
+            }
+        }
+    }
+}
+
+/// By how much the pseudo-counts of `strong` exceed those of `weak`, if the two differ in nothing else.
+fn rise(weak: &Network, strong: &Network) -> Option<f64> {
+    let rises = weak.nodes().iter().zip(strong.nodes()).map(|(a, b)| match (&a.cpt, &b.cpt) {
+        _ if a.parents != b.parents || a.variable != b.variable => None,
+        (Cpt::Dirichlet(a), Cpt::Dirichlet(b)) if b > a => Some(b - a),
+        (a, b) => (a == b).then_some(0.0),
+    });
+    let is_alike = weak.nodes().len() == strong.nodes().len() && weak.target() == strong.target();
+    rises.sum::<Option<f64>>().filter(|&total| is_alike && total > 0.0)
 }
 
 /// Says so when a network that carries weight has only a rough score.

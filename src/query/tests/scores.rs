@@ -94,9 +94,7 @@ fn assert_honest(kind: ScoreKind, slack: f64, truth: impl Fn(&Network, &[Row]) -
             assert!(score.se > 1e-9 || (score.value - truth).abs() < 1e-8, "case {case}: {score:?} is not {truth}");
             (score.se > 1e-9).then(|| (score.value - truth) / score.se.hypot(slack))
         };
-        let errors: Vec<f64> = scores.filter_map(standardised).collect();
-        println!("case {case}: {errors:.1?}");
-        errors
+        scores.filter_map(standardised).collect()
     };
     let errors: Vec<f64> = (0..12).into_par_iter().flat_map_iter(errors_of).collect();
     let covered = errors.iter().filter(|error| error.abs() <= 2.0).count() as f64 / errors.len() as f64;

@@ -17,7 +17,11 @@ const INDENT: &str = "  ";
 pub fn format(name: &str, text: &str) -> Result<String> {
     on_deep_stack(|| parse(name, text).map(drop))?;
     let tokens = tokenize(text);
-    let ends = Layout::of(&tokens).ends;
+    let mut ends = Layout::of(&tokens).ends;
+    // The last statement ends too, or the comments after it would hang from it.
+    if let Some(last) = tokens.iter().rposition(|token| !matches!(token.kind, Kind::LineEnd | Kind::Comment)) {
+        ends[last] = true;
+    }
     let mut printer = Printer::default();
     for (token, &ends) in tokens.iter().zip(&ends) {
         printer.print(token, ends);
@@ -167,6 +171,7 @@ mod tests {
             "\u{FEFF}\r\n## doc  \r\nmodel m { # why\r\n\t# inside\r\n}\r\n\r\n\r\nlet s=\"a  # b\"#end",
             "## doc\nmodel m {  # why\n  # inside\n}\n\nlet s = \"a  # b\"  #end\n",
         );
+        formats("score m\n\n  # last", "score m\n\n# last\n");
         formats(" \n", "");
     }
 

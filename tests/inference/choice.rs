@@ -82,3 +82,45 @@ fn a_hopeless_member_gets_only_a_labelled_approximation() {
     let found: Vec<_> = members.map(|member| (member.weight, member.score.unwrap().method)).collect();
     assert_eq!(found, [(0.0, "variational"), (1.0, "annealing"), (0.0, "variational")]);
 }
+
+/// Every combination of six switches, four times over, with a target that follows `rule`.
+fn switches(rule: impl Fn(u32) -> bool) -> Option<Data> {
+    let row = |bits: u32| (0..6).map(move |at| bits >> at & 1 == 1).chain([rule(bits)]).collect::<Vec<_>>();
+    Some(Data::rows(["a", "b", "c", "d", "e", "f", "y"], (0..256).map(|count| row(count % 64))))
+}
+
+#[test]
+fn screening_keeps_a_weak_prior_whose_bound_is_far_too_low() {
+    let models = "[family_of(alpha) for alpha in [0.03, 0.1, 0.4, 1.5, 6]]";
+    let source = format!(
+        "target y\nfamily family_of(alpha) = kdb(k = 1, alpha = alpha)\n\
+         score select({models}), {models} by supervised with precision = 0.3"
+    );
+    let report = run(&source, switches(|bits| bits.count_ones() > 3));
+    let real: Vec<Score> = (1..6).map(|model| score_of(&report, model, ScoreKind::Supervised)).collect();
+    let best = real.iter().map(|score| score.value).fold(f64::NEG_INFINITY, f64::max);
+    for (member, real) in choice_of(&report, 0).members.iter().zip(real) {
+        let screened = member.score.unwrap();
+        assert!((screened.value - real.value).abs() < 3.0 * screened.se.hypot(real.se), "{screened:?} {real:?}");
+        assert!(member.weight == 0.0 || real.value > best - 2.0, "{} won with {real:?}", member.model);
+    }
+}
+
+#[test]
+fn auto_finds_an_interaction_that_naive_bayes_cannot() {
+    let report =
+        run("target y\nscore auto(), naive_bayes() by supervised", switches(|bits| (bits ^ bits >> 1) & 1 == 1));
+    let [auto, plain] = [0, 1].map(|model| score_of(&report, model, ScoreKind::Supervised).value);
+    assert!(auto > -40.0 && plain < -256.0 * 2f64.ln(), "{auto} and {plain}");
+}
+
+#[test]
+fn auto_counts_its_binnings_alike_and_names_its_members_briefly() {
+    let report =
+        run("data \"iris.csv\"\ntarget species\nignore sepal_length, sepal_width\nscore auto() by prequential", None);
+    let parts = &choice_of(&report, 0).members;
+    let found: Vec<_> = parts.iter().map(|part| (part.model.as_str(), part.weight)).collect();
+    let names = ["quantiles(bins = 3)", "quantiles(bins = 4)", "quantiles(bins = 7)", "mdl()"];
+    assert_eq!(found, names.map(|name| (name, 0.25)));
+    assert_eq!(parts[3].choice.as_ref().unwrap().members[0].model, "by_mdl(graph = \"naive_bayes\", alpha = 0.1)");
+}

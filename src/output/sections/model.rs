@@ -6,7 +6,7 @@ use super::{Medium, Narrator, score};
 use crate::output::document::{Axis, Block, Cell, Column, Table, Tone};
 use crate::output::numbers::{counted, fixed, listed};
 
-const MEMBERS_SHOWN: usize = 10;
+const MEMBERS_SHOWN: usize = 14;
 const ARCS_SHOWN: usize = 8;
 const CHILDREN_SHOWN: usize = 12;
 
@@ -58,6 +58,11 @@ fn members(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
     };
     let mut flat = Vec::new();
     flatten(choice, 0, &mut flat);
+    let all = flat.len();
+    if all > MEMBERS_SHOWN && medium != Medium::Full {
+        // Otherwise the first member's own would crowd out the rest.
+        flat.retain(|(depth, member)| *depth == 0 || member.weight > 0.0);
+    }
     let row = |&(depth, member): &(usize, &Candidate)| {
         let indent = if depth == 0 { String::new() } else { format!("{}└ ", "\u{a0}\u{a0}".repeat(depth - 1)) };
         let mut cells = vec![Cell::from(format!("{indent}{}", member.model))];
@@ -69,9 +74,8 @@ fn members(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
     };
     let mut columns = vec![Column::label("member")];
     columns.extend(score::columns());
-    let table = medium.table(columns, flat.iter().map(row), flat.len(), MEMBERS_SHOWN).tidy();
-    let nested =
-        if flat.len() > count { " An indented member's weight is its share within the one above." } else { "" };
+    let table = medium.table(columns, flat.iter().map(row), all, MEMBERS_SHOWN).tidy();
+    let nested = if all > count { " An indented member's weight is its share within the one above." } else { "" };
     let guide = format!("A member's weight is its share of each prediction.{nested}");
     let mut blocks = vec![Block::Subheading(heading), Block::Table(table), Block::Guide(guide)];
     if let Some(source) = &choice.source {

@@ -49,9 +49,9 @@ impl Files {
         files.add(Some(path.into()), parse(&path.display().to_string(), text)?, errors);
         let mut known = FxHashMap::from_iter([(identity(path), MAIN)]);
         files.follow_uses(&mut vec![MAIN], &mut known, errors)?;
-        for entry in library::entries() {
-            let file = files.add(None, entry.parse()?, errors);
-            files.library.extend(files.files[file].families.get(entry.family).map(|ids| (entry.family, ids[0])));
+        for (family, statements) in library::parsed()? {
+            let file = files.add(None, statements, errors);
+            files.library.extend(files.files[file].families.get(family).map(|ids| (family, ids[0])));
         }
         Ok(files)
     }

@@ -1,5 +1,7 @@
 //! The standard library: every `.bn` file in `stdlib/`, embedded in the binary.
 
+use std::sync::OnceLock;
+
 use include_dir::{Dir, include_dir};
 
 use crate::diagnostic::Result;
@@ -9,13 +11,13 @@ use crate::syntax::parse;
 static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/stdlib");
 
 /// One file of the library. It offers the family that it is named after; whatever else it defines is its own.
-pub(super) struct Entry {
-    pub family: &'static str,
+struct Entry {
+    family: &'static str,
     text: &'static str,
 }
 
 impl Entry {
-    pub fn parse(&self) -> Result<Vec<Statement>> {
+    fn parse(&self) -> Result<Vec<Statement>> {
         parse(&format!("stdlib/{}.bn", self.family), self.text)
     }
 
@@ -45,7 +47,17 @@ impl Entry {
     }
 }
 
-pub(super) fn entries() -> Vec<Entry> {
+/// Each file's family and statements. They are parsed once, since that takes longer than checking a small model file.
+pub(super) fn parsed() -> Result<Vec<(&'static str, Vec<Statement>)>> {
+    static PARSED: OnceLock<Vec<(&str, Vec<Statement>)>> = OnceLock::new();
+    if let Some(files) = PARSED.get() {
+        return Ok(files.clone());
+    }
+    let files = entries().iter().map(|entry| Ok((entry.family, entry.parse()?))).collect::<Result<_>>()?;
+    Ok(PARSED.get_or_init(|| files).clone())
+}
+
+fn entries() -> Vec<Entry> {
     let entry = |file: &'static include_dir::File| {
         Some(Entry { family: file.path().to_str()?.strip_suffix(".bn")?, text: file.contents_utf8()? })
     };

@@ -11,7 +11,7 @@ pub struct Word {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Statement {
     Data { path: Word, options: Vec<Setting> },
     Target(Word),
@@ -25,19 +25,19 @@ pub enum Statement {
 }
 
 /// One `name = value` after `with`.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Setting {
     pub name: Word,
     pub value: Expr,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Bin {
     pub columns: Vec<Expr>,
     pub rule: BinRule,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum BinRule {
     At(Vec<Expr>),
     Into(Expr),
@@ -51,7 +51,7 @@ pub enum DefinitionKind {
     Family,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Definition {
     pub kind: DefinitionKind,
     pub name: Word,
@@ -61,20 +61,20 @@ pub struct Definition {
     pub signature: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Parameter {
     pub name: Word,
     pub default: Option<Expr>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Body {
     Expr(Expr),
     Block(Vec<Step>),
 }
 
 /// A statement of a body.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Step {
     /// Two or more sides.
     Arcs(Vec<Vec<Expr>>, Span),
@@ -92,7 +92,7 @@ pub enum Step {
     If(Expr, Vec<Step>, Vec<Step>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Table {
     pub variable: Expr,
     pub parents: Vec<Expr>,
@@ -100,14 +100,14 @@ pub struct Table {
     pub rows: Vec<Row>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Row {
     pub labels: Vec<Word>,
     pub cells: Vec<(Option<Word>, Expr)>,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Query {
     /// Its words, with one space between them.
     pub verb: Word,
@@ -117,7 +117,7 @@ pub struct Query {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Clause {
     Of(Vec<Word>),
     Given(Vec<(Word, Word)>),
@@ -130,13 +130,13 @@ pub enum Clause {
 /// One name, or several that take a pair apart.
 pub type Pattern = Vec<Word>;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum ExprKind {
     Number(f64),
     Text(String),
@@ -155,13 +155,13 @@ pub enum ExprKind {
     Conditional(Box<[Expr; 3]>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Generator {
     Each(Pattern, Expr),
     Filter(Expr),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Call {
     pub name: Word,
     pub arguments: Vec<(Option<Word>, Expr)>,

@@ -19,7 +19,7 @@
 //! # Ok::<(), bnql::Error>(())
 //! ```
 //!
-//! Bad input is an [`Error`], which holds each [`Fault`] with its place and is a `miette` diagnostic.
+//! Bad input is an [`Error`], which holds each [`Fault`]: a `miette` diagnostic with its place.
 //!
 //! ```
 //! let error = bnql::Program::compile("m.bn", "variable a, b: no, yes; model m { a -> b -> a }", None).err().unwrap();

@@ -7,7 +7,7 @@ from pathlib import Path
 from benches import common
 from benches.common import figure
 
-REPEATS = 5
+REPEATS = 11
 QUERIES = {
     "sampling": "supervised posterior naive_bayes() with chains = 4, draws = 4000",
     "`evaluate`": "evaluate naive_bayes() by supervised",

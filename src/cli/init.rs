@@ -27,6 +27,8 @@ const FEW_LABELS: usize = 20;
 const TARGET_BINS: usize = 3;
 /// Beyond this many cells, `auto()` in every fold takes long enough to deserve a word.
 const QUICK_CELLS: u64 = 50_000;
+/// So do the larger models beyond this many cells in the tables of naive Bayes, however few the rows.
+const QUICK_PARAMETERS: usize = 1500;
 
 pub fn init(arguments: &Init) -> Result<(), Failure> {
     let path = arguments.output.clone().unwrap_or_else(|| default_name(&arguments.table));
@@ -194,9 +196,15 @@ fn columns(table: &TableSummary) -> String {
 
 fn queries(table: &TableSummary, target: &ColumnSummary, path: &Path) -> String {
     let folds = FOLDS.min(table.rows - target.missing).max(2);
-    let slow = table.rows.saturating_mul(table.columns.len() as u64) > QUICK_CELLS;
-    let patience =
-        if slow { "# On a table of this size auto() may take minutes; leave it out for a first look.\n" } else { "" };
+    let features = table.columns.iter().filter(|column| column.name != target.name);
+    let states: usize = features.map(|column| column.states.len()).filter(|&states| states <= MOST_LABELS).sum();
+    let slow = table.rows.saturating_mul(table.columns.len() as u64) > QUICK_CELLS
+        || states * target.states.len() > QUICK_PARAMETERS;
+    let patience = if slow {
+        "# On a table of this size tan() and auto() may take minutes; leave them out at first.\n"
+    } else {
+        ""
+    };
     format!(
         "# How well does each model predict rows that it has not seen? Lower log-loss is better.\n\
          # naive_bayes() treats features as independent within a class, tan() lets each depend on\n\

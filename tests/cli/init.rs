@@ -66,3 +66,15 @@ fn nothing_is_overwritten_or_left_after_a_failure() {
     assert!(folder.run("init absent.csv --target y").exits(1).err.contains("absent.csv"));
     assert_eq!((folder.read("vote.bn"), folder.names()), ("mine".into(), before));
 }
+
+#[test]
+fn a_short_table_of_many_classes_is_said_to_be_slow() {
+    let header: String = (0..30).map(|column| format!("x{column},")).collect();
+    let row = |row: usize| (0..30).map(|column| format!("s{},", (row + column) % 4)).collect::<String>();
+    for (classes, is_slow) in [(2, false), (20, true)] {
+        let rows: String = (0..100).map(|at| format!("{}c{}\n", row(at), at % classes)).collect();
+        let folder = Folder::new().with("t.csv", format!("{header}y\n{rows}"));
+        folder.run("init t.csv --target y").exits(0);
+        assert_eq!(folder.read("t.bn").contains("may take minutes"), is_slow);
+    }
+}

@@ -39,17 +39,19 @@ pub(super) struct Global {
 pub(super) struct Files {
     pub files: Vec<File>,
     pub globals: Vec<Global>,
+    /// Only the families that some file mentions.
     pub library: FxHashMap<&'static str, usize>,
+    mentioned: Vec<&'static str>,
 }
 
 impl Files {
     /// Fails if a file cannot be read or parsed, since every later error might then be false.
     pub fn load(path: &Path, text: &str, errors: &mut Vec<Error>) -> Result<Self> {
-        let mut files = Self::default();
+        let mut files = Self { mentioned: library::mentioned(text).collect(), ..Self::default() };
         files.add(Some(path.into()), parse(&path.display().to_string(), text)?, errors);
         let mut known = FxHashMap::from_iter([(identity(path), MAIN)]);
         files.follow_uses(&mut vec![MAIN], &mut known, errors)?;
-        for (family, statements) in library::parsed()? {
+        for (family, statements) in library::parsed(std::mem::take(&mut files.mentioned))? {
             let file = files.add(None, statements, errors);
             files.library.extend(files.files[file].families.get(family).map(|ids| (family, ids[0])));
         }
@@ -141,7 +143,9 @@ impl Files {
         if chain.len() > limits::NESTING {
             return Err(Error::new(format!("`use` nests past the limit of {} files", limits::NESTING)));
         }
-        let statements = parse(&path.display().to_string(), &read_source(&path)?)?;
+        let text = read_source(&path)?;
+        let statements = parse(&path.display().to_string(), &text)?;
+        self.mentioned.extend(library::mentioned(&text));
         known.insert(identity(&path), self.files.len());
         let file = self.add(Some(path), statements, errors);
         chain.push(file);

@@ -1,7 +1,5 @@
 //! The standard library: every `.bn` file in `stdlib/`, embedded in the binary.
 
-use std::sync::OnceLock;
-
 use include_dir::{Dir, include_dir};
 
 use crate::diagnostic::Result;
@@ -47,14 +45,28 @@ impl Entry {
     }
 }
 
-/// Each file's family and statements. They are parsed once, since that takes longer than checking a small model file.
-pub(super) fn parsed() -> Result<Vec<(&'static str, Vec<Statement>)>> {
-    static PARSED: OnceLock<Vec<(&str, Vec<Statement>)>> = OnceLock::new();
-    if let Some(files) = PARSED.get() {
-        return Ok(files.clone());
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    entries().into_iter().map(|entry| entry.family)
+}
+
+/// The families whose names occur in `text`.
+pub(super) fn mentioned(text: &str) -> impl Iterator<Item = &'static str> {
+    names().filter(|family| text.contains(family))
+}
+
+/// The statements of the `wanted` families and of those that they may call. Parsing the whole library would take longer
+/// than a small query.
+pub(super) fn parsed(mut wanted: Vec<&'static str>) -> Result<Vec<(&'static str, Vec<Statement>)>> {
+    let (mut unwanted, mut chosen) = (entries(), Vec::new());
+    while let Some(family) = wanted.pop() {
+        if let Some(at) = unwanted.iter().position(|entry| entry.family == family) {
+            let entry = unwanted.remove(at);
+            wanted.extend(mentioned(entry.text));
+            chosen.push(entry);
+        }
     }
-    let files = entries().iter().map(|entry| Ok((entry.family, entry.parse()?))).collect::<Result<_>>()?;
-    Ok(PARSED.get_or_init(|| files).clone())
+    chosen.sort_by_key(|entry| entry.family);
+    chosen.iter().map(|entry| Ok((entry.family, entry.parse()?))).collect()
 }
 
 fn entries() -> Vec<Entry> {

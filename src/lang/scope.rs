@@ -120,7 +120,7 @@ impl<'a> Scope<'a> {
         let library = self.files.library.get(text).map(|&id| Callee::Family(id));
         library.or_else(|| builtins::find(text).map(Callee::Builtin)).ok_or_else(|| {
             let mut known: Vec<&str> = own.keys().map(String::as_str).collect();
-            self.files.library.keys().copied().chain(builtins::names()).for_each(|name| known.push(name));
+            super::library::names().chain(builtins::names()).for_each(|name| known.push(name));
             let error = Error::new(format!("unknown family or function `{text}`")).at(&name.span);
             if self.files.files[file].values.contains_key(text) {
                 error.help(format!("`{text}` is a value, so write it without `(…)`; only built-ins call a lambda"))

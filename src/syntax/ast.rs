@@ -11,7 +11,7 @@ pub struct Word {
     pub span: Span,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum Statement {
     Data { path: Word, options: Vec<Setting> },
     Target(Word),
@@ -25,19 +25,19 @@ pub enum Statement {
 }
 
 /// One `name = value` after `with`.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Setting {
     pub name: Word,
     pub value: Expr,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Bin {
     pub columns: Vec<Expr>,
     pub rule: BinRule,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum BinRule {
     At(Vec<Expr>),
     Into(Expr),
@@ -51,7 +51,7 @@ pub enum DefinitionKind {
     Family,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Definition {
     pub kind: DefinitionKind,
     pub name: Word,
@@ -61,20 +61,20 @@ pub struct Definition {
     pub signature: Span,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Parameter {
     pub name: Word,
     pub default: Option<Expr>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum Body {
     Expr(Expr),
     Block(Vec<Step>),
 }
 
 /// A statement of a body.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum Step {
     /// Two or more sides.
     Arcs(Vec<Vec<Expr>>, Span),
@@ -92,7 +92,7 @@ pub enum Step {
     If(Expr, Vec<Step>, Vec<Step>),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Table {
     pub variable: Expr,
     pub parents: Vec<Expr>,
@@ -100,14 +100,14 @@ pub struct Table {
     pub rows: Vec<Row>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Row {
     pub labels: Vec<Word>,
     pub cells: Vec<(Option<Word>, Expr)>,
     pub span: Span,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Query {
     /// Its words, with one space between them.
     pub verb: Word,
@@ -117,7 +117,7 @@ pub struct Query {
     pub span: Span,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum Clause {
     Of(Vec<Word>),
     Given(Vec<(Word, Word)>),
@@ -130,13 +130,13 @@ pub enum Clause {
 /// One name, or several that take a pair apart.
 pub type Pattern = Vec<Word>;
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum ExprKind {
     Number(f64),
     Text(String),
@@ -155,13 +155,13 @@ pub enum ExprKind {
     Conditional(Box<[Expr; 3]>),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum Generator {
     Each(Pattern, Expr),
     Filter(Expr),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Call {
     pub name: Word,
     pub arguments: Vec<(Option<Word>, Expr)>,

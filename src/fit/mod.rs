@@ -6,6 +6,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::ir::Network;
+use crate::random::{Stream, log_dirichlet};
 
 /// A way to fit the tables of a network.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,6 +71,22 @@ pub(crate) enum Belief {
     Dirichlet(Vec<f64>),
     /// Log probabilities, one row for each draw. Row `i` of every node is the same draw; chains lie end to end.
     Draws(Array2<f64>),
+}
+
+impl Belief {
+    /// Writes the log probabilities of draw `index` of a learned table whose rows have `size` cells. A fixed table has no
+    /// draws, and leaves `logs` as they are.
+    pub(crate) fn draw(&self, index: usize, size: usize, rng: &mut Stream, logs: &mut [f64]) {
+        match self {
+            Self::Draws(draws) => logs.iter_mut().zip(draws.row(index)).for_each(|(out, &log)| *out = log),
+            Self::Dirichlet(alphas) => {
+                logs.chunks_mut(size)
+                    .zip(alphas.chunks(size))
+                    .for_each(|(row, alphas)| log_dirichlet(rng, alphas, row));
+            }
+            Self::Fixed(_) => {}
+        }
+    }
 }
 
 /// One network, fitted.

@@ -14,7 +14,7 @@ use crate::math::log_sum_exp;
 use crate::query::context::Context;
 use crate::query::problem::Problem;
 use crate::query::sampling::posterior;
-use crate::random::{log_dirichlet, stream};
+use crate::random::stream;
 use crate::results::Score;
 
 /// Above this Pareto shape, a row's importance weights are too heavy-tailed to trust.
@@ -88,17 +88,7 @@ fn estimate(
         let rng = &mut stream(seed, "loo", 0);
         for draw in 0..draws {
             for &node in &nodes {
-                let (values, size) = (&mut tape.values[network.cells(node)], network.size(node));
-                match &tables[node] {
-                    Belief::Draws(all) => values.iter_mut().zip(all.row(draw)).for_each(|(value, &log)| *value = log),
-                    Belief::Dirichlet(alphas) => {
-                        values
-                            .chunks_mut(size)
-                            .zip(alphas.chunks(size))
-                            .for_each(|(row, alphas)| log_dirichlet(rng, alphas, row));
-                    }
-                    Belief::Fixed(_) => {}
-                }
+                tables[node].draw(draw, network.size(node), rng, &mut tape.values[network.cells(node)]);
             }
             likelihood.sum_out(&mut tape);
             let logs = softmax.log_probabilities(&tape.values, patterns.clone());

@@ -14,7 +14,7 @@ use crate::data::MISSING;
 use crate::fit::Belief;
 use crate::ir::Network;
 use crate::query::sampling::{Quality, posterior};
-use crate::random::{Stream, choose, log_dirichlet, stream};
+use crate::random::{Stream, choose, stream};
 
 const TRIALS: u64 = 400;
 const ROWS: usize = 30;
@@ -56,17 +56,8 @@ fn ranks(trial: u64, closure: Closure) -> [usize; 3] {
     let (mut ranks, mut log_theta, wanted) = ([0; 3], truth.clone(), quantities(&truth));
     for draw in (0..RANKED).map(|index| index * quality.draws / RANKED) {
         for (node, belief) in sampled.tables.iter().enumerate() {
-            let (cells, size) = (&mut log_theta[network.cells(node)], network.size(node));
-            match belief {
-                Belief::Draws(draws) => cells.iter_mut().zip(draws.row(draw)).for_each(|(cell, &log)| *cell = log),
-                Belief::Dirichlet(alphas) => {
-                    cells
-                        .chunks_mut(size)
-                        .zip(alphas.chunks(size))
-                        .for_each(|(row, alphas)| log_dirichlet(rng, alphas, row));
-                }
-                Belief::Fixed(_) => unreachable!("no table is known"),
-            }
+            assert!(!matches!(belief, Belief::Fixed(_)), "no table is known");
+            belief.draw(draw, network.size(node), rng, &mut log_theta[network.cells(node)]);
         }
         let found = quantities(&log_theta);
         (0..3).for_each(|at| ranks[at] += usize::from(found[at] < wanted[at]));

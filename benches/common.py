@@ -71,6 +71,10 @@ def query(binary: Path, source: str, seed: int = 1, threads: int = 1, cpu_limit:
         return run([binary, "query", file, "--format=json", f"--seed={seed}", f"--threads={threads}"], cpu_limit)
 
 
+def quickest(binary: Path, source: str, repeats: int) -> Finished:
+    return min((query(binary, source) for _ in range(repeats)), key=lambda run: run.cpu)
+
+
 def quoted(text: str | Path) -> str:
     """A string of the language."""
     return '"' + str(text).replace('"', '""') + '"'
@@ -82,11 +86,16 @@ def read_rows(table: Path) -> list[list[str]]:
         return [row for row in csv.reader(file) if row]
 
 
-def complete_data(table: Path) -> str:
-    """The declarations for a table whose last column is the target, with `?` as a state like any other."""
+def data(table: Path, options: str = "") -> str:
+    """The declarations for a table whose last column is the target."""
     with table.open(newline="", encoding="utf-8") as file:
         target = next(csv.reader(file))[-1]
-    return f"data {quoted(table)} with missing = []\ntarget `{target}`\n"
+    return f"data {quoted(table)} {options}\ntarget `{target}`\n"
+
+
+def complete_data(table: Path) -> str:
+    """The same, with `?` as a state like any other."""
+    return data(table, "with missing = []")
 
 
 def parser(description: str | None, default_tables: Sequence[str] = ()) -> argparse.ArgumentParser:

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benches import common
-from benches.common import Finished, figure, quoted
+from benches.common import figure, quoted
 
 TRAINING_ROWS = 3000
 FEATURES = 36
@@ -26,10 +26,6 @@ def once():
 pyagrum.setNumberOfThreads(1)
 print(json.dumps(min(once() for _ in range(20))))
 """
-
-
-def best(binary: Path, source: str, repeats: int) -> Finished:
-    return min((common.query(binary, source) for _ in range(repeats)), key=lambda run: run.cpu)
 
 
 def write_table(path: Path, rows: int, seed: int) -> None:
@@ -51,7 +47,7 @@ def measure_prediction(binary: Path, folder: Path, rows: int) -> None:
     training, small, large = (folder / f"{name}.csv" for name in ["training", "small", "large"])
     for seed, (path, count) in enumerate([(training, TRAINING_ROWS), (small, rows // 10), (large, rows)]):
         write_table(path, count, seed)
-    reading, saved = best(binary, common.complete_data(large), 3).cpu, quoted(folder / "fit.bnm")
+    reading, saved = common.quickest(binary, common.complete_data(large), 3).cpu, quoted(folder / "fit.bnm")
     lines = []
     for family, fit in [(family, fit) for family in ["naive_bayes", "tan"] for fit in ["posterior", "supervised"]]:
         common.progress(f"{family} by {fit}")
@@ -59,7 +55,9 @@ def measure_prediction(binary: Path, folder: Path, rows: int) -> None:
         for interval in ["none", "0.9"]:
             clauses = f'by {fit} with interval = {interval} to "predicted.csv"\n'
             few = common.query(binary, f"predict load({saved}) on {quoted(small)} {clauses}")
-            many = best(binary, f"predict load({saved}) on {quoted(large)} {clauses}", 3 if few.cpu < 0.2 else 1)
+            many = common.quickest(
+                binary, f"predict load({saved}) on {quoted(large)} {clauses}", 3 if few.cpu < 0.2 else 1
+            )
             numbers = [many.cpu, many.cpu / reading, few.megabytes, many.megabytes]
             lines.append([f"`{family}`", f"`{fit}`", interval, *map(figure, numbers)])
     common.print_table(
@@ -77,7 +75,7 @@ def compare_evidence(binary: Path, network: Path, peer: Path) -> list[str]:
     cells = random.Random(1).sample(list(zip(simulated["columns"], simulated["rows"][0], strict=True)), 8)
     asked, given = [name for name, _ in cells[:3]], dict(cells[3:])
     evidence = ", ".join(f"{name} = {quoted(state)}" for name, state in given.items())
-    ours = best(binary, f"posterior {model} of {', '.join(asked)} given {evidence}\n", 20)
+    ours = common.quickest(binary, f"posterior {model} of {', '.join(asked)} given {evidence}\n", 20)
     means = [cell["mean"] for cell in ours.report()["results"][0]["probabilities"]]
     seconds, theirs = json.loads(common.run([peer, "-c", PEER_JOB, json.dumps([str(network), asked, given])]).output)
     gap = max(abs(a - b) for a, b in zip(means, theirs, strict=True))

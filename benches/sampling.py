@@ -8,12 +8,8 @@ from benches.common import figure
 TABLES = ["mushroom", "splice", "adult", "soybean"]
 
 
-def declarations(table: Path) -> str:
-    return f"data {common.quoted(table)}\ntarget `{common.read_rows(table)[0][-1]}`\n"
-
-
 def posterior(binary: Path, table: Path, model: str, threads: int) -> list[str]:
-    run = common.query(binary, f"{declarations(table)}supervised posterior {model}\n", threads=threads)
+    run = common.query(binary, f"{common.data(table)}supervised posterior {model}\n", threads=threads)
     report = run.report()
     found = report["results"][0]["diagnostics"]
     warnings = ", ".join(warning["code"] for warning in report["warnings"]) or "none"
@@ -22,7 +18,7 @@ def posterior(binary: Path, table: Path, model: str, threads: int) -> list[str]:
 
 
 def score(binary: Path, table: Path, model: str, kind: str, threads: int) -> list[str]:
-    run = common.query(binary, f"{declarations(table)}score {model} by {kind}\n", threads=threads)
+    run = common.query(binary, f"{common.data(table)}score {model} by {kind}\n", threads=threads)
     report = run.report()
     found = report["results"][0]["models"][0]["scores"][kind]
     warnings = ", ".join(warning["code"] for warning in report["warnings"]) or "none"

@@ -37,7 +37,7 @@ def measure(binary: Path, rows: int, mixed: bool) -> common.Finished:
         common.progress(f"writing and reading {rows:,} rows")
         write_table(table, rows, mixed)
         source = f"data {common.quoted(table)}\ntarget y\nposterior naive_bayes()\n"
-        return min((common.query(binary, source) for _ in range(REPEATS)), key=lambda run: run.cpu)
+        return common.quickest(binary, source, REPEATS)
 
 
 def compare(binary: Path, rows: int, mixed: bool) -> list[str]:

@@ -16,7 +16,7 @@ const BAR: &str = "{spinner} {elapsed:>3} {bar:20} {percent:>3}% {wide_msg}";
 
 /// Workers only add to the counters; a thread of its own does the drawing.
 #[derive(Default)]
-pub struct Meter {
+pub struct Indicator {
     planned: AtomicU64,
     done: AtomicU64,
     state: Mutex<State>,
@@ -30,20 +30,20 @@ struct State {
     bar: Option<ProgressBar>,
 }
 
-impl Meter {
-    /// A meter that draws itself until it is dropped, or with `visible` false never draws.
+impl Indicator {
+    /// An indicator that draws itself until it is dropped, or with `visible` false never draws.
     pub fn start(visible: bool) -> Arc<Self> {
-        let meter = Arc::new(Self::default());
-        let watched = Arc::downgrade(&meter);
+        let indicator = Arc::new(Self::default());
+        let watched = Arc::downgrade(&indicator);
         if visible {
             // A run can do without its bar if there is no thread to be had.
             let _ = std::thread::Builder::new().spawn(move || {
-                while watched.upgrade().map(|meter| meter.draw()).is_some() {
+                while watched.upgrade().map(|indicator| indicator.draw()).is_some() {
                     std::thread::sleep(REDRAW);
                 }
             });
         }
-        meter
+        indicator
     }
 
     /// Shows `label` while `work` runs.
@@ -88,7 +88,7 @@ impl Meter {
     }
 }
 
-impl Progress for Meter {
+impl Progress for Indicator {
     fn query(&self, text: &str) {
         let mut state = self.clear();
         state.label = plain::clip(&plain::clean(text), 200).into_owned();

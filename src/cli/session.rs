@@ -14,7 +14,7 @@ use bnql::{Program, Settings, Sink};
 use super::args::Manner;
 use super::console::{self, Messages, Stdout};
 use super::failure::Failure;
-use super::progress::Meter;
+use super::progress::Indicator;
 
 pub struct Session<'a> {
     pub program: Program,
@@ -22,7 +22,7 @@ pub struct Session<'a> {
     /// The first rows of each prediction so far.
     pub preview: Preview,
     manner: &'a Manner,
-    meter: Arc<Meter>,
+    indicator: Arc<Indicator>,
 }
 
 /// Where the results go.
@@ -40,11 +40,11 @@ impl<'a> Session<'a> {
         label: &str,
         make: impl FnOnce() -> bnql::Result<Program>,
     ) -> Result<Self, Failure> {
-        let meter = Meter::start(!manner.quiet && console::stderr().terminal);
-        let program = meter.during(label, make)?;
+        let indicator = Indicator::start(!manner.quiet && console::stderr().terminal);
+        let program = indicator.during(label, make)?;
         let mut messages = Messages::new(manner.quiet);
         messages.show(&program.notes(), &program.warnings());
-        Ok(Self { program, messages, preview: Preview::default(), manner, meter })
+        Ok(Self { program, messages, preview: Preview::default(), manner, indicator })
     }
 
     pub fn medium(&self) -> Medium {
@@ -74,9 +74,9 @@ impl<'a> Session<'a> {
     }
 
     fn relay(&mut self, settings: &Settings, sink: &mut dyn Sink, shares_screen: bool) -> Result<Report, Failure> {
-        let Self { program, preview, meter, .. } = self;
-        let mut relay = Relay { preview, sink, meter: shares_screen.then_some(&**meter), error: None };
-        let result = meter.during("", || program.run_with(settings, &mut relay, Some(meter.clone())));
+        let Self { program, preview, indicator, .. } = self;
+        let mut relay = Relay { preview, sink, indicator: shares_screen.then_some(&**indicator), error: None };
+        let result = indicator.during("", || program.run_with(settings, &mut relay, Some(indicator.clone())));
         // The fault is then the output's, and not that of the query which happened to be running.
         if let Some(error) = relay.error {
             return Err(error.into());
@@ -103,15 +103,15 @@ struct Relay<'a> {
     preview: &'a mut Preview,
     sink: &'a mut dyn Sink,
     /// The bar, if it shares a screen with the output.
-    meter: Option<&'a Meter>,
+    indicator: Option<&'a Indicator>,
     error: Option<io::Error>,
 }
 
 impl Relay<'_> {
     fn pass(&mut self, mut deliver: impl FnMut(&mut dyn Sink) -> io::Result<()>) -> io::Result<()> {
         deliver(self.preview)?;
-        let result = match self.meter {
-            Some(meter) => meter.aside(|| deliver(self.sink)),
+        let result = match self.indicator {
+            Some(indicator) => indicator.aside(|| deliver(self.sink)),
             None => deliver(self.sink),
         };
         result.map_err(|error| self.error.insert(error).kind().into())

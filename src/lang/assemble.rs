@@ -80,12 +80,10 @@ impl<'a> Evaluator<'a> {
             let id = assembly.ids[node];
             let cpt = match draft.tables.get(id) {
                 Some(table) => {
-                    let ordered =
-                        domain.variables.get(id).is_none_or(|entry| entry.ordered) || draft.loaded.get(id).is_some();
                     let variables = parents.iter().map(|&parent| &*assembly.variables[parent]).collect();
-                    self.table_cpt(table, &Axes { variable: &assembly.variables[node], parents: variables, ordered })?
-                        .map_err(|error| errors.push(assembly.traced(error, table.span)))
-                        .ok()
+                    let has_known_order = domain.has_known_order(id) || draft.loaded.get(id).is_some();
+                    let axes = Axes { variable: &assembly.variables[node], parents: variables, has_known_order };
+                    self.table_cpt(table, &axes)?.map_err(|error| errors.push(assembly.traced(error, table.span))).ok()
                 }
                 None if let Some(terms) = assembly.logistic(id) => Some(Cpt::Logistic(terms.table())),
                 None => draft.priors.get(Some(id)).or(draft.priors.get(None)).cloned(),

@@ -33,8 +33,8 @@ pub(super) enum Nature {
 pub(super) struct DomainVariable {
     pub name: String,
     pub nature: Nature,
-    /// Whether the order of its states was written down, so that a table's cells may rely on it.
-    pub ordered: bool,
+    /// Whether its states were written down or are bins, so that a table's cells may rely on their order.
+    pub has_known_order: bool,
 }
 
 #[derive(Default)]
@@ -112,6 +112,11 @@ impl Domain {
         self.variables.iter().map(|entry| &*entry.name)
     }
 
+    /// A variable that evaluation makes always comes with its states in order.
+    pub fn has_known_order(&self, variable: VariableId) -> bool {
+        self.variables.get(variable).is_none_or(|entry| entry.has_known_order)
+    }
+
     pub fn set_bins(&mut self, bins: FxHashMap<VariableId, Binning>) {
         self.bins = bins;
         if let (Some(rows), Some(target)) = (&self.rows, self.target) {
@@ -157,9 +162,9 @@ impl Domain {
         Error::new(format!("the table has no column `{}`", name.text)).at(&name.span).help(help)
     }
 
-    fn push(&mut self, name: &str, nature: Nature, ordered: bool) -> VariableId {
+    fn push(&mut self, name: &str, nature: Nature, has_known_order: bool) -> VariableId {
         self.index.insert(name.into(), self.variables.len());
-        self.variables.push(DomainVariable { name: name.into(), nature, ordered });
+        self.variables.push(DomainVariable { name: name.into(), nature, has_known_order });
         self.variables.len() - 1
     }
 

@@ -47,7 +47,7 @@ pub(super) fn fill(
 fn absent_end(axes: &Axes, written: &Expr) -> Result<(usize, Absent)> {
     let Variable { name, states, .. } = axes.variable;
     let all_states = || listed(states.iter().map(String::as_str));
-    if !axes.ordered && states.len() > 2 {
+    if !axes.has_known_order && states.len() > 2 {
         let error =
             Error::new(format!("the order of the states of `{name}` is not declared, so none is the strongest"));
         return Err(

@@ -15,7 +15,7 @@ pub(super) struct Axes<'v> {
     pub variable: &'v Variable,
     pub parents: Vec<&'v Variable>,
     /// Whether the order of the variable's states was declared.
-    pub ordered: bool,
+    pub has_known_order: bool,
 }
 
 /// The most specific written row so far for one configuration of the parents.
@@ -132,7 +132,7 @@ impl Axes<'_> {
                 let (cells, states) = (counted(values.len(), "cell"), counted(states.len(), "state"));
                 return Err(Error::new(format!("this row has {cells}, but `{name}` has {states}")).help(all_states()));
             }
-            if !self.ordered {
+            if !self.has_known_order {
                 let error = Error::new(format!(
                     "the order of the states of `{name}` is not declared, so its cells must be named"
                 ));

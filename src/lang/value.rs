@@ -74,14 +74,14 @@ pub(super) struct Tracked<'a> {
     pub default: Option<&'a str>,
 }
 
-/// The lexical scope of an expression.
+/// What an expression sees around it: the file that holds it, and the locals in scope.
 #[derive(Clone)]
-pub(super) struct Frame<'a> {
+pub(super) struct Environment<'a> {
     pub file: usize,
     pub locals: Vec<(&'a str, Tracked<'a>)>,
 }
 
-impl Frame<'_> {
+impl Environment<'_> {
     pub fn new(file: usize) -> Self {
         Self { file, locals: Vec::new() }
     }
@@ -90,7 +90,7 @@ impl Frame<'_> {
 pub(super) struct Lambda<'a> {
     pub parameters: &'a [Word],
     pub body: &'a Expr,
-    pub frame: Frame<'a>,
+    pub env: Environment<'a>,
     pub bulk: Bulk,
 }
 

@@ -18,7 +18,7 @@ use super::args::Init;
 use super::console::{self, Messages, Stdout};
 use super::failure::Failure;
 use super::paths;
-use super::progress::Meter;
+use super::progress::Indicator;
 
 const TARGET_BINS: usize = 3;
 
@@ -27,9 +27,9 @@ pub fn init(arguments: &Init) -> Result<(), Failure> {
     if path.symlink_metadata().is_ok() {
         return Err(exists(&path));
     }
-    let meter = Meter::start(console::stderr().terminal);
+    let indicator = Indicator::start(console::stderr().terminal);
     let (text, program) =
-        meter.during(&format!("reading {}", arguments.table.display()), || draft(arguments, &path))?;
+        indicator.during(&format!("reading {}", arguments.table.display()), || draft(arguments, &path))?;
     create(&path, &text)?;
     Messages::new(false).show(&program.notes(), &program.warnings());
     let next = plain::clean(&command(&path)).into_owned();

@@ -12,14 +12,19 @@ use super::placed::Arguments;
 use super::signature::Signature;
 use super::value::Value;
 
-type Run = for<'a> fn(&mut Evaluator<'a>, &Arguments<'a>) -> Eval<Value<'a>>;
-type Builtin = (Signature, Run);
+type Implementation = for<'a> fn(&mut Evaluator<'a>, &Arguments<'a>) -> Eval<Value<'a>>;
+type Builtin = (Signature, Implementation);
 
-const fn function(name: &'static str, parameters: &'static [&'static str], required: usize, run: Run) -> Builtin {
+const fn function(
+    name: &'static str,
+    parameters: &'static [&'static str],
+    required: usize,
+    run: Implementation,
+) -> Builtin {
     (Signature { name, parameters, required, makes_model: false }, run)
 }
 
-const fn model(name: &'static str, parameters: &'static [&'static str], run: Run) -> Builtin {
+const fn model(name: &'static str, parameters: &'static [&'static str], run: Implementation) -> Builtin {
     (Signature { name, parameters, required: 1, makes_model: true }, run)
 }
 

@@ -12,7 +12,7 @@ use crate::lang::domain::VariableId;
 use crate::lang::draft::Choices;
 use crate::lang::files::MAIN;
 use crate::lang::schema::direct_column;
-use crate::lang::value::Frame;
+use crate::lang::value::Environment;
 use crate::lang::wording::show_number;
 use crate::limits;
 use crate::syntax::ast::{Bin, BinRule, Expr, Statement};
@@ -51,7 +51,7 @@ impl<'a> Evaluator<'a> {
         named: &mut FxHashSet<VariableId>,
     ) -> Eval<()> {
         let rule = self
-            .rule(&bin.rule, &mut Frame::new(MAIN))
+            .rule(&bin.rule, &mut Environment::new(MAIN))
             .map_err(|stop| stop.map(|error| error.at(&bin.columns[0].span)))?;
         for column in &bin.columns {
             let is_direct = direct_column(&self.world.files, column).is_some();
@@ -75,10 +75,10 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    pub(super) fn body_bin(&mut self, bin: &'a Bin, frame: &mut Frame<'a>) -> Eval<()> {
-        let rule = self.rule(&bin.rule, frame).map_err(|stop| stop.map(|error| error.at(&bin.columns[0].span)))?;
+    pub(super) fn body_bin(&mut self, bin: &'a Bin, env: &mut Environment<'a>) -> Eval<()> {
+        let rule = self.rule(&bin.rule, env).map_err(|stop| stop.map(|error| error.at(&bin.columns[0].span)))?;
         let rule = Rc::new(rule);
-        let mut columns = self.variables_of(&bin.columns, frame)?;
+        let mut columns = self.variables_of(&bin.columns, env)?;
         columns.retain(|&id| self.is_numeric(id));
         if let Some(layer) = self.layers.last_mut().filter(|layer| !layer.is_pinned) {
             columns.into_iter().for_each(|id| layer.bins.set(id, rule.clone()));
@@ -86,20 +86,20 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    fn rule(&mut self, rule: &'a BinRule, frame: &mut Frame<'a>) -> Eval<Binning> {
+    fn rule(&mut self, rule: &'a BinRule, env: &mut Environment<'a>) -> Eval<Binning> {
         Ok(match rule {
-            BinRule::At(cuts) => Binning::At(self.cuts(cuts, frame)?),
+            BinRule::At(cuts) => Binning::At(self.cuts(cuts, env)?),
             BinRule::Into(count) => {
-                Binning::Into(self.placed(count, frame)?.count("the number of bins", 2, limits::STATES)?)
+                Binning::Into(self.placed(count, env)?.count("the number of bins", 2, limits::STATES)?)
             }
             BinRule::Mdl => self.target().map(|_| Binning::Mdl)?,
         })
     }
 
-    fn cuts(&mut self, exprs: &'a [Expr], frame: &mut Frame<'a>) -> Eval<Vec<f64>> {
+    fn cuts(&mut self, exprs: &'a [Expr], env: &mut Environment<'a>) -> Eval<Vec<f64>> {
         let mut cuts: Vec<f64> = Vec::new();
         for expr in exprs {
-            let placed = self.placed(expr, frame)?;
+            let placed = self.placed(expr, env)?;
             self.charge(placed.value.bulk().items)?;
             for leaf in placed.value.leaves() {
                 let cut = placed.part(leaf).number()?;

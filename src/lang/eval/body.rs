@@ -9,7 +9,7 @@ use crate::ir::Cpt;
 use crate::lang::domain::VariableId;
 use crate::lang::draft::{Draft, GivenTable, TableCells};
 use crate::lang::placed::Placed;
-use crate::lang::value::{Frame, ModelForm, Value};
+use crate::lang::value::{Environment, ModelForm, Value};
 use crate::syntax::ast::{Call, Expr, Step, WrittenTable};
 
 /// What a body has said so far.
@@ -23,12 +23,12 @@ struct BodyState<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn body(&mut self, steps: &'a [Step], frame: &mut Frame<'a>, origin: &'a Span) -> Eval<Value<'a>> {
+    pub(super) fn body(&mut self, steps: &'a [Step], env: &mut Environment<'a>, origin: &'a Span) -> Eval<Value<'a>> {
         let mut layer = Layer::default();
         loop {
             let mut state = BodyState::default();
             self.layers.push(layer);
-            let result = self.block(steps, frame, &mut state);
+            let result = self.block(steps, env, &mut state);
             let stale = self.used_other_bins();
             layer = self.pop_layer();
             result.map_err(|stop| stop.map(|error| error.at(origin)))?;
@@ -45,50 +45,50 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn block(&mut self, steps: &'a [Step], frame: &mut Frame<'a>, state: &mut BodyState<'a>) -> Eval<()> {
-        let outer = frame.locals.len();
+    fn block(&mut self, steps: &'a [Step], env: &mut Environment<'a>, state: &mut BodyState<'a>) -> Eval<()> {
+        let outer = env.locals.len();
         for step in steps {
-            self.nested(|this| this.step(step, frame, state))?;
+            self.nested(|this| this.step(step, env, state))?;
         }
-        frame.locals.truncate(outer);
+        env.locals.truncate(outer);
         Ok(())
     }
 
-    fn step(&mut self, step: &'a Step, frame: &mut Frame<'a>, state: &mut BodyState<'a>) -> Eval<()> {
+    fn step(&mut self, step: &'a Step, env: &mut Environment<'a>, state: &mut BodyState<'a>) -> Eval<()> {
         state.has_network |= matches!(
             step,
             Step::Arcs(..) | Step::Prior { .. } | Step::Table(_) | Step::Noisy(_) | Step::Logistic(_) | Step::Bin(_)
         );
         match step {
-            Step::Arcs(sides, span) => self.arcs(sides, span, frame, &mut state.draft),
+            Step::Arcs(sides, span) => self.arcs(sides, span, env, &mut state.draft),
             Step::Include(expr) => {
-                let called = self.placed(expr, frame)?;
+                let called = self.placed(expr, env)?;
                 self.include(called, state)
             }
-            Step::Prior { variables, distribution } => self.prior(variables, distribution, frame, &mut state.draft),
-            Step::Table(table) => self.table(table, false, frame, &mut state.draft),
-            Step::Noisy(table) => self.table(table, true, frame, &mut state.draft),
-            Step::Logistic(table) => self.logistic(table, frame, &mut state.draft),
-            Step::Bin(bin) => self.body_bin(bin, frame),
+            Step::Prior { variables, distribution } => self.prior(variables, distribution, env, &mut state.draft),
+            Step::Table(table) => self.table(table, false, env, &mut state.draft),
+            Step::Noisy(table) => self.table(table, true, env, &mut state.draft),
+            Step::Logistic(table) => self.logistic(table, env, &mut state.draft),
+            Step::Bin(bin) => self.body_bin(bin, env),
             Step::Let(name, expr) => {
-                let value = self.track(|this| this.value(expr, frame))?;
-                frame.locals.push((&name.text, value));
+                let value = self.track(|this| this.value(expr, env))?;
+                env.locals.push((&name.text, value));
                 Ok(())
             }
             Step::For(pattern, list, steps) => {
-                self.for_each(pattern, list, frame, |this, frame| this.block(steps, frame, state))
+                self.for_each(pattern, list, env, |this, env| this.block(steps, env, state))
             }
             Step::If(condition, then, otherwise) => {
-                let holds = self.placed(condition, frame)?.boolean()?;
-                self.block(if holds { then } else { otherwise }, frame, state)
+                let holds = self.placed(condition, env)?.boolean()?;
+                self.block(if holds { then } else { otherwise }, env, state)
             }
         }
     }
 
-    pub(super) fn variables_of(&mut self, exprs: &'a [Expr], frame: &mut Frame<'a>) -> Eval<Vec<VariableId>> {
+    pub(super) fn variables_of(&mut self, exprs: &'a [Expr], env: &mut Environment<'a>) -> Eval<Vec<VariableId>> {
         let mut variables = Vec::new();
         for expr in exprs {
-            let placed = self.placed(expr, frame)?;
+            let placed = self.placed(expr, env)?;
             self.charge(placed.value.bulk().items)?;
             variables.extend(placed.variables()?);
         }
@@ -99,12 +99,12 @@ impl<'a> Evaluator<'a> {
         &mut self,
         sides: &'a [Vec<Expr>],
         span: &'a Span,
-        frame: &mut Frame<'a>,
+        env: &mut Environment<'a>,
         draft: &mut Draft<'a>,
     ) -> Eval<()> {
         let mut parents = Vec::new();
         for side in sides {
-            let children = self.variables_of(side, frame)?;
+            let children = self.variables_of(side, env)?;
             self.charge(parents.len().saturating_mul(children.len()).saturating_mul(4))
                 .map_err(|stop| stop.map(|error| error.at(span)))?;
             let children = self.mention(children, draft);
@@ -139,16 +139,16 @@ impl<'a> Evaluator<'a> {
         &mut self,
         variables: &'a [Expr],
         call: &'a Call,
-        frame: &mut Frame<'a>,
+        env: &mut Environment<'a>,
         draft: &mut Draft<'a>,
     ) -> Eval<()> {
-        let count = self.placed(&call.arguments[0].1, frame)?.pseudo_count("a prior's pseudo-count")?;
+        let count = self.placed(&call.arguments[0].1, env)?.pseudo_count("a prior's pseudo-count")?;
         let prior = if call.name.text == "bdeu" { Cpt::Bdeu(count) } else { Cpt::Dirichlet(count) };
         if variables.is_empty() {
             draft.priors.set(None, prior);
             return Ok(());
         }
-        let variables = self.variables_of(variables, frame)?;
+        let variables = self.variables_of(variables, env)?;
         let variables = self.mention(variables, draft);
         variables.into_iter().for_each(|variable| draft.priors.set(Some(variable), prior.clone()));
         Ok(())
@@ -158,20 +158,20 @@ impl<'a> Evaluator<'a> {
         &mut self,
         table: &'a WrittenTable,
         is_noisy: bool,
-        frame: &mut Frame<'a>,
+        env: &mut Environment<'a>,
         draft: &mut Draft<'a>,
     ) -> Eval<()> {
-        let variable = self.placed(&table.variable, frame)?.variable()?;
-        let parents = self.variables_of(&table.parents, frame)?;
+        let variable = self.placed(&table.variable, env)?.variable()?;
+        let parents = self.variables_of(&table.parents, env)?;
         let option = |name: &str| table.options.iter().find(|setting| setting.name.text == name).map(|it| &it.value);
         let strength = match option("strength") {
-            Some(strength) => Some(self.placed(strength, frame)?.pseudo_count("`strength`")?),
+            Some(strength) => Some(self.placed(strength, env)?.pseudo_count("`strength`")?),
             None => None,
         };
         let mut rows = Vec::new();
         for row in &table.rows {
-            let cause = row.cause.as_ref().map(|cause| self.cause(cause, &parents, frame)).transpose()?;
-            let cells = row.cells.iter().map(|(_, cell)| Ok(self.placed(cell, frame)?.number()?));
+            let cause = row.cause.as_ref().map(|cause| self.cause(cause, &parents, env)).transpose()?;
+            let cells = row.cells.iter().map(|(_, cell)| Ok(self.placed(cell, env)?.number()?));
             rows.push((cause, row, cells.collect::<Eval<_>>()?));
         }
         let cells = if is_noisy {
@@ -191,8 +191,8 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The position of a row's cause among the parents.
-    fn cause(&mut self, cause: &'a Expr, parents: &[VariableId], frame: &mut Frame<'a>) -> Eval<usize> {
-        let variable = self.placed(cause, frame)?.variable()?;
+    fn cause(&mut self, cause: &'a Expr, parents: &[VariableId], env: &mut Environment<'a>) -> Eval<usize> {
+        let variable = self.placed(cause, env)?.variable()?;
         self.charge(parents.len() / 16)?;
         parents.iter().position(|&parent| parent == variable).ok_or_else(|| {
             let message = format!("`{}` is not among the causes after `given`", self.variable_name(variable));

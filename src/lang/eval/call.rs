@@ -9,7 +9,7 @@ use crate::lang::builtins;
 use crate::lang::placed::{Arguments, Placed};
 use crate::lang::scope::{Callee, Meaning};
 use crate::lang::signature::Signature;
-use crate::lang::value::{Frame, Tracked, Value};
+use crate::lang::value::{Environment, Tracked, Value};
 use crate::lang::wording::show_number;
 use crate::syntax::ast::{Body, Call, Expr, ExprKind, FamilyParameter};
 use crate::syntax::{quote_name, quote_string};
@@ -20,22 +20,22 @@ const TRACED_CALLS: usize = 3;
 const ARGUMENT_WIDTH: usize = 60;
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn call(&mut self, call: &'a Call, frame: &mut Frame<'a>) -> Eval<Value<'a>> {
+    pub(super) fn call(&mut self, call: &'a Call, env: &mut Environment<'a>) -> Eval<Value<'a>> {
         let scope = self.world.scope();
-        let callee = scope.callee(frame.file, &call.name)?;
+        let callee = scope.callee(env.file, &call.name)?;
         let bound = scope.bind(callee, call)?;
         self.charge(bound.len() / 4)?;
         let mut arguments = Vec::with_capacity(bound.len());
         for expr in &bound {
             let argument = |expr| -> Eval<Tracked<'a>> {
-                let found = self.track(|this| this.value(expr, frame))?;
-                Ok(Tracked { default: default_held(expr, frame), ..found })
+                let found = self.track(|this| this.value(expr, env))?;
+                Ok(Tracked { default: default_held(expr, env), ..found })
             };
             arguments.push(expr.map(argument).transpose()?);
         }
         let Tracked { mut value, saw_target, .. } = self.track(|this| match callee {
             Callee::Builtin(builtin) => this.builtin(builtin, call, &bound, &arguments),
-            Callee::Family(id) => this.family(id, call, frame.file, &arguments),
+            Callee::Family(id) => this.family(id, call, env.file, &arguments),
         })?;
         if matches!(callee, Callee::Builtin(builtin) if !builtin.makes_model) {
             self.saw_target |= saw_target;
@@ -47,7 +47,7 @@ impl<'a> Evaluator<'a> {
         }
         if let Value::Model(model) = &mut value {
             let model = Rc::make_mut(model);
-            (model.name, model.origin) = (self.call_name(callee, call, &bound, &arguments, frame), &call.span);
+            (model.name, model.origin) = (self.call_name(callee, call, &bound, &arguments, env), &call.span);
         }
         Ok(value)
     }
@@ -87,22 +87,21 @@ impl<'a> Evaluator<'a> {
 
     fn enter(&mut self, id: usize, call: &'a Call, arguments: &[Option<Tracked<'a>>]) -> Eval<Value<'a>> {
         let global = &self.world.files.globals[id];
-        let mut frame = Frame::new(global.file);
+        let mut env = Environment::new(global.file);
         for (parameter, argument) in global.definition.parameters.iter().zip(arguments) {
             let value = match (argument, &parameter.default) {
                 (Some(argument), _) => argument.clone(),
-                (None, Some(default)) => Tracked {
-                    default: Some(default.span.text()),
-                    ..self.track(|this| this.value(default, &mut frame))?
-                },
+                (None, Some(default)) => {
+                    Tracked { default: Some(default.span.text()), ..self.track(|this| this.value(default, &mut env))? }
+                }
                 (None, None) => return Err(Stop::Reported),
             };
-            frame.locals.push((&parameter.name.text, value));
+            env.locals.push((&parameter.name.text, value));
         }
         match &global.definition.body {
-            Body::Block(steps) => self.body(steps, &mut frame, &call.span),
+            Body::Block(steps) => self.body(steps, &mut env, &call.span),
             Body::Expr(expr) => {
-                let result = self.placed(expr, &mut frame)?;
+                let result = self.placed(expr, &mut env)?;
                 self.charge(result.value.bulk().items)?;
                 result
                     .models()
@@ -119,17 +118,17 @@ impl<'a> Evaluator<'a> {
         call: &Call,
         bound: &[Option<&Expr>],
         arguments: &[Option<Tracked<'a>>],
-        frame: &Frame<'a>,
+        env: &Environment<'a>,
     ) -> String {
         let shown = bound.iter().zip(arguments).enumerate().filter_map(|(index, (expr, argument))| {
             let value = &argument.as_ref()?.value;
-            let text = self.global_list(expr.as_ref()?, value, frame).unwrap_or_else(|| self.show(value));
+            let text = self.global_list(expr.as_ref()?, value, env).unwrap_or_else(|| self.show(value));
             Some(match callee {
                 Callee::Builtin(_) if index == 0 => text,
                 Callee::Builtin(builtin) => format!("{} = {text}", builtin.parameters[index]),
                 Callee::Family(id) => {
                     let parameter = &self.world.files.globals[id].definition.parameters[index];
-                    if passes_on_default(parameter, expr.as_ref()?, frame) {
+                    if passes_on_default(parameter, expr.as_ref()?, env) {
                         return None;
                     }
                     format!("{} = {text}", parameter.name.text)
@@ -140,10 +139,10 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The name of a list that has one, which says more than its items and is the same in every fold.
-    fn global_list(&self, expr: &Expr, value: &Value, frame: &Frame) -> Option<String> {
+    fn global_list(&self, expr: &Expr, value: &Value, env: &Environment) -> Option<String> {
         let (ExprKind::Name(name), Value::List(_)) = (&expr.kind, value) else { return None };
-        let meaning = self.world.scope().lookup(frame.file, name).ok()??;
-        let is_local = frame.locals.iter().any(|(local, _)| *local == name.text);
+        let meaning = self.world.scope().lookup(env.file, name).ok()??;
+        let is_local = env.locals.iter().any(|(local, _)| *local == name.text);
         (!is_local && matches!(meaning, Meaning::Global(_) | Meaning::Features)).then(|| name.text.clone())
     }
 
@@ -181,13 +180,13 @@ impl<'a> Evaluator<'a> {
 
 /// Whether an argument only hands on a default that the callee has too, as the library's families do with `y` and
 /// `xs`. It then says nothing in a model's name.
-fn passes_on_default(parameter: &FamilyParameter, argument: &Expr, frame: &Frame) -> bool {
+fn passes_on_default(parameter: &FamilyParameter, argument: &Expr, env: &Environment) -> bool {
     let (ExprKind::Name(name), Some(default)) = (&argument.kind, &parameter.default) else { return false };
-    name.text == parameter.name.text && default_held(argument, frame) == Some(default.span.text())
+    name.text == parameter.name.text && default_held(argument, env) == Some(default.span.text())
 }
 
 /// The default, as written, of a parameter that an argument names and that no caller has given a value.
-fn default_held<'a>(argument: &Expr, frame: &Frame<'a>) -> Option<&'a str> {
+fn default_held<'a>(argument: &Expr, env: &Environment<'a>) -> Option<&'a str> {
     let ExprKind::Name(name) = &argument.kind else { return None };
-    frame.locals.iter().rfind(|(local, _)| *local == name.text)?.1.default
+    env.locals.iter().rfind(|(local, _)| *local == name.text)?.1.default
 }

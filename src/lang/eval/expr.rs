@@ -6,7 +6,7 @@ use super::{Eval, Evaluator, Stop};
 use crate::diagnostic::Error;
 use crate::lang::placed::Placed;
 use crate::lang::scope::Meaning;
-use crate::lang::value::{Bulk, Frame, Lambda, Tracked, Value, check_length};
+use crate::lang::value::{Bulk, Environment, Lambda, Tracked, Value, check_length};
 use crate::lang::wording::{counted, show_number};
 use crate::syntax::ast::{Expr, ExprKind, Generator, Operator, Word};
 
@@ -14,63 +14,61 @@ use crate::syntax::ast::{Expr, ExprKind, Generator, Operator, Word};
 const LOCALS_A_STEP: usize = 16;
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn placed(&mut self, expr: &'a Expr, frame: &mut Frame<'a>) -> Eval<Placed<'a>> {
-        Ok(Placed { value: self.value(expr, frame)?, span: &expr.span })
+    pub(super) fn placed(&mut self, expr: &'a Expr, env: &mut Environment<'a>) -> Eval<Placed<'a>> {
+        Ok(Placed { value: self.value(expr, env)?, span: &expr.span })
     }
 
-    pub(super) fn value(&mut self, expr: &'a Expr, frame: &mut Frame<'a>) -> Eval<Value<'a>> {
-        self.nested(|this| this.compute(expr, frame)).map_err(|stop| stop.map(|error| error.at(&expr.span)))
+    pub(super) fn value(&mut self, expr: &'a Expr, env: &mut Environment<'a>) -> Eval<Value<'a>> {
+        self.nested(|this| this.compute(expr, env)).map_err(|stop| stop.map(|error| error.at(&expr.span)))
     }
 
-    fn compute(&mut self, expr: &'a Expr, frame: &mut Frame<'a>) -> Eval<Value<'a>> {
+    fn compute(&mut self, expr: &'a Expr, env: &mut Environment<'a>) -> Eval<Value<'a>> {
         Ok(match &expr.kind {
             ExprKind::Number(number) => Value::Number(*number),
             ExprKind::Boolean(truth) => Value::Boolean(*truth),
             ExprKind::Text(text) => {
                 self.charge(text.len() / size_of::<Value>())?;
-                Value::text(text, frame.file)
+                Value::text(text, env.file)
             }
-            ExprKind::Name(name) => self.name(name, frame)?,
-            ExprKind::List(items) => {
-                Value::list(items.iter().map(|item| self.value(item, frame)).collect::<Eval<_>>()?)?
-            }
-            ExprKind::Pair(two) => Value::pair(self.value(&two[0], frame)?, self.value(&two[1], frame)?)?,
+            ExprKind::Name(name) => self.name(name, env)?,
+            ExprKind::List(items) => Value::list(items.iter().map(|item| self.value(item, env)).collect::<Eval<_>>()?)?,
+            ExprKind::Pair(two) => Value::pair(self.value(&two[0], env)?, self.value(&two[1], env)?)?,
             ExprKind::Comprehension(item, generators) => {
                 let mut items = Vec::new();
-                self.generate(item, generators, frame, &mut items)?;
+                self.generate(item, generators, env, &mut items)?;
                 Value::list(items)?
             }
             ExprKind::Lambda(parameters, body) => {
-                self.charge(frame.locals.len())?;
-                let bulk = Bulk::around(frame.locals.iter().map(|(_, local)| &local.value))?;
-                Value::Lambda(Rc::new(Lambda { parameters, body, frame: frame.clone(), bulk }))
+                self.charge(env.locals.len())?;
+                let bulk = Bulk::around(env.locals.iter().map(|(_, local)| &local.value))?;
+                Value::Lambda(Rc::new(Lambda { parameters, body, env: env.clone(), bulk }))
             }
-            ExprKind::Call(call) => self.call(call, frame)?,
-            ExprKind::Index(two) => index(&self.placed(&two[0], frame)?, &self.placed(&two[1], frame)?)?,
-            ExprKind::Negate(operand) => Value::Number(-self.placed(operand, frame)?.number()?),
-            ExprKind::Not(operand) => Value::Boolean(!self.placed(operand, frame)?.boolean()?),
+            ExprKind::Call(call) => self.call(call, env)?,
+            ExprKind::Index(two) => index(&self.placed(&two[0], env)?, &self.placed(&two[1], env)?)?,
+            ExprKind::Negate(operand) => Value::Number(-self.placed(operand, env)?.number()?),
+            ExprKind::Not(operand) => Value::Boolean(!self.placed(operand, env)?.boolean()?),
             ExprKind::Binary(operator @ (Operator::And | Operator::Or), two) => {
-                let left = self.placed(&two[0], frame)?.boolean()?;
+                let left = self.placed(&two[0], env)?.boolean()?;
                 let settled = left == (*operator == Operator::Or);
-                Value::Boolean(if settled { left } else { self.placed(&two[1], frame)?.boolean()? })
+                Value::Boolean(if settled { left } else { self.placed(&two[1], env)?.boolean()? })
             }
             ExprKind::Binary(operator, two) => {
-                let (left, right) = (self.placed(&two[0], frame)?, self.placed(&two[1], frame)?);
+                let (left, right) = (self.placed(&two[0], env)?, self.placed(&two[1], env)?);
                 self.operate(*operator, &left, &right)?
             }
             ExprKind::Conditional(three) => {
-                let holds = self.placed(&three[1], frame)?.boolean()?;
-                self.value(&three[if holds { 0 } else { 2 }], frame)?
+                let holds = self.placed(&three[1], env)?.boolean()?;
+                self.value(&three[if holds { 0 } else { 2 }], env)?
             }
         })
     }
 
-    pub(super) fn name(&mut self, name: &Word, frame: &Frame<'a>) -> Eval<Value<'a>> {
-        self.charge(frame.locals.len() / LOCALS_A_STEP)?;
-        let local = frame.locals.iter().rfind(|(local, _)| !name.quoted && *local == name.text);
+    pub(super) fn name(&mut self, name: &Word, env: &Environment<'a>) -> Eval<Value<'a>> {
+        self.charge(env.locals.len() / LOCALS_A_STEP)?;
+        let local = env.locals.iter().rfind(|(local, _)| !name.quoted && *local == name.text);
         let tracked = match local {
             Some((_, local)) => local.clone(),
-            None => match self.world.scope().lookup(frame.file, name)?.ok_or(Stop::Reported)? {
+            None => match self.world.scope().lookup(env.file, name)?.ok_or(Stop::Reported)? {
                 Meaning::Global(id) => self.globals.get(&id).cloned().unwrap_or(Err(Stop::Reported))?,
                 Meaning::Target => return Ok(Value::Variable(self.target()?)),
                 Meaning::Features => return self.features(),
@@ -87,20 +85,20 @@ impl<'a> Evaluator<'a> {
         &mut self,
         item: &'a Expr,
         generators: &'a [Generator],
-        frame: &mut Frame<'a>,
+        env: &mut Environment<'a>,
         items: &mut Vec<Value<'a>>,
     ) -> Eval<()> {
         match generators.split_first() {
             None => {
-                items.push(self.value(item, frame)?);
+                items.push(self.value(item, env)?);
                 Ok(check_length(items.len() as f64)?)
             }
-            Some((Generator::Filter(condition), rest)) => match self.placed(condition, frame)?.boolean()? {
-                true => self.nested(|this| this.generate(item, rest, frame, items)),
+            Some((Generator::Filter(condition), rest)) => match self.placed(condition, env)?.boolean()? {
+                true => self.nested(|this| this.generate(item, rest, env, items)),
                 false => Ok(()),
             },
             Some((Generator::Each(pattern, list), rest)) => {
-                self.for_each(pattern, list, frame, |this, frame| this.generate(item, rest, frame, items))
+                self.for_each(pattern, list, env, |this, env| this.generate(item, rest, env, items))
             }
         }
     }
@@ -110,14 +108,14 @@ impl<'a> Evaluator<'a> {
         &mut self,
         pattern: &'a [Word],
         list: &'a Expr,
-        frame: &mut Frame<'a>,
-        mut work: impl FnMut(&mut Self, &mut Frame<'a>) -> Eval<()>,
+        env: &mut Environment<'a>,
+        mut work: impl FnMut(&mut Self, &mut Environment<'a>) -> Eval<()>,
     ) -> Eval<()> {
-        let (list, outer) = (self.placed(list, frame)?, frame.locals.len());
+        let (list, outer) = (self.placed(list, env)?, env.locals.len());
         for item in list.list()? {
-            destructure(pattern, std::slice::from_ref(item), frame)?;
-            self.nested(|this| work(this, frame))?;
-            frame.locals.truncate(outer);
+            destructure(pattern, std::slice::from_ref(item), env)?;
+            self.nested(|this| work(this, env))?;
+            env.locals.truncate(outer);
         }
         Ok(())
     }
@@ -128,17 +126,17 @@ impl<'a> Evaluator<'a> {
             let example = if arguments.len() == 1 { "x => …" } else { "(a, b) => …" };
             return Err(function.expected("a lambda").help(format!("write `{example}`")).into());
         };
-        self.charge(lambda.frame.locals.len() / LOCALS_A_STEP)?;
-        let mut locals = Vec::with_capacity(lambda.frame.locals.len() + lambda.parameters.len());
-        locals.extend_from_slice(&lambda.frame.locals);
-        let mut frame = Frame { file: lambda.frame.file, locals };
-        destructure(lambda.parameters, arguments, &mut frame)?;
-        self.placed(lambda.body, &mut frame)
+        self.charge(lambda.env.locals.len() / LOCALS_A_STEP)?;
+        let mut locals = Vec::with_capacity(lambda.env.locals.len() + lambda.parameters.len());
+        locals.extend_from_slice(&lambda.env.locals);
+        let mut env = Environment { file: lambda.env.file, locals };
+        destructure(lambda.parameters, arguments, &mut env)?;
+        self.placed(lambda.body, &mut env)
     }
 }
 
 /// Gives each name its value. Two names take a single pair apart.
-fn destructure<'a>(names: &'a [Word], values: &[Value<'a>], frame: &mut Frame<'a>) -> Eval<()> {
+fn destructure<'a>(names: &'a [Word], values: &[Value<'a>], env: &mut Environment<'a>) -> Eval<()> {
     let parts = match values {
         [Value::Pair(items) | Value::List(items)] if names.len() > 1 => &items.values[..],
         _ => values,
@@ -149,7 +147,7 @@ fn destructure<'a>(names: &'a [Word], values: &[Value<'a>], frame: &mut Frame<'a
         return Err(error.at(&names[0].span).help("`(a, b)` takes two values or a pair, and `x` takes one").into());
     }
     let tracked = parts.iter().map(|value| Tracked { value: value.clone(), saw_target: false, default: None });
-    frame.locals.extend(names.iter().map(|name| &*name.text).zip(tracked));
+    env.locals.extend(names.iter().map(|name| &*name.text).zip(tracked));
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use crate::lang::domain::VariableId;
 use crate::lang::draft::Draft;
 use crate::lang::logistic::LogisticDraft;
 use crate::lang::placed::Placed;
-use crate::lang::value::{Frame, Value};
+use crate::lang::value::{Environment, Value};
 use crate::limits;
 use crate::syntax::ast::WrittenTable;
 use crate::syntax::quote_name;
@@ -19,11 +19,11 @@ impl<'a> Evaluator<'a> {
     pub(super) fn logistic(
         &mut self,
         written: &'a WrittenTable,
-        frame: &mut Frame<'a>,
+        env: &mut Environment<'a>,
         draft: &mut Draft<'a>,
     ) -> Eval<()> {
         let span = &written.variable.span;
-        let variable = self.placed(&written.variable, frame)?.variable()?;
+        let variable = self.placed(&written.variable, env)?.variable()?;
         let name = self.variable_name(variable).to_owned();
         if self.world.domain.target != Some(variable) {
             let error = Error::new(format!("only the target can have a logistic table, and `{name}` is not it"));
@@ -36,13 +36,13 @@ impl<'a> Evaluator<'a> {
                 .into());
         }
         let scale = match written.options.iter().find(|setting| setting.name.text == "scale") {
-            Some(setting) => Some(scale(&self.placed(&setting.value, frame)?)?),
+            Some(setting) => Some(scale(&self.placed(&setting.value, env)?)?),
             None => None,
         };
         self.mention(vec![variable], draft);
         draft.logistic.get_or_insert_with(|| LogisticDraft::new(span));
         for expr in &written.parents {
-            let placed = self.placed(expr, frame)?;
+            let placed = self.placed(expr, env)?;
             self.charge(8 * placed.value.bulk().items)?;
             for leaf in placed.value.leaves() {
                 let (ids, shapes): (Vec<_>, Vec<_>) = placed.part(leaf).term()?.iter().copied().unzip();
@@ -72,8 +72,7 @@ impl<'a> Evaluator<'a> {
             ))
             .help("it is about the odds of the second class; use `linear`, or the variable alone"));
         }
-        let is_stated = self.world.domain.variables.get(id).is_none_or(|entry| entry.ordered);
-        if !is_stated && !self.is_ordered(id) && self.visible(id)?.size() > 2 {
+        if !self.world.domain.has_known_order(id) && !self.is_ordered(id) && self.visible(id)?.size() > 2 {
             return Err(Error::new(format!("`{function}` needs an order, and the states of `{name}` have none"))
                 .help(format!("list them from low to high: `ordered {}: …`", quote_name(&name))));
         }

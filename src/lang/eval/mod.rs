@@ -18,7 +18,7 @@ use self::layer::Layer;
 use super::domain::VariableId;
 use super::files::MAIN;
 use super::placed::Placed;
-use super::value::{Frame, ModelValue, Tracked, Value};
+use super::value::{Environment, ModelValue, Tracked, Value};
 use super::world::World;
 use crate::data::{Binning, Rows};
 use crate::diagnostic::{Error, Span};
@@ -126,10 +126,10 @@ impl<'a> Evaluator<'a> {
             return Err(Stop::Reported);
         }
         let global = &self.world.files.globals[id];
-        let (name, mut frame) = (&global.definition.name, Frame::new(global.file));
+        let (name, mut env) = (&global.definition.name, Environment::new(global.file));
         let mut result = self.track(|this| match &global.definition.body {
-            Body::Expr(expr) => this.value(expr, &mut frame),
-            Body::Block(steps) => this.body(steps, &mut frame, &name.span),
+            Body::Expr(expr) => this.value(expr, &mut env),
+            Body::Block(steps) => this.body(steps, &mut env, &name.span),
         })?;
         if let Value::Model(model) = &mut result.value {
             Rc::make_mut(model).name = name.text.clone();
@@ -146,7 +146,7 @@ impl<'a> Evaluator<'a> {
     pub fn query_models(&mut self, query: &'a Query) -> Eval<Vec<Model>> {
         let mut models = Vec::new();
         for expr in &query.models {
-            let Tracked { value, saw_target, .. } = self.track(|this| this.value(expr, &mut Frame::new(MAIN)))?;
+            let Tracked { value, saw_target, .. } = self.track(|this| this.value(expr, &mut Environment::new(MAIN)))?;
             let value = if saw_target { value.having_seen_target() } else { value };
             models.extend(Placed { value, span: &expr.span }.models()?);
         }
@@ -158,12 +158,12 @@ impl<'a> Evaluator<'a> {
 
     /// An expression at the top level of the running file.
     pub fn top_level(&mut self, expr: &'a Expr) -> Eval<Placed<'a>> {
-        self.placed(expr, &mut Frame::new(MAIN))
+        self.placed(expr, &mut Environment::new(MAIN))
     }
 
     /// The variables that a name at the top level of the running file stands for.
     pub fn named_variables(&mut self, name: &'a Word) -> Eval<Vec<VariableId>> {
-        let value = self.name(name, &Frame::new(MAIN)).map_err(|stop| stop.map(|error| error.at(&name.span)))?;
+        let value = self.name(name, &Environment::new(MAIN)).map_err(|stop| stop.map(|error| error.at(&name.span)))?;
         Ok(Placed { value, span: &name.span }.variables()?)
     }
 

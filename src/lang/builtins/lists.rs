@@ -7,6 +7,7 @@ use crate::lang::eval::{Eval, Evaluator};
 use crate::lang::placed::{Arguments, Placed};
 use crate::lang::value::{Value, check_length};
 use crate::lang::wording::show_number;
+use crate::limits;
 
 pub(super) fn len<'a>(_: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
     Ok(Value::Number(arguments[0].list()?.len() as f64))
@@ -135,4 +136,19 @@ pub(super) fn sort<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>)
     check_comparable(&keyed.iter().map(|(key, _)| key).collect::<Vec<_>>())?;
     keyed.sort_by(|(a, _), (b, _)| a.compare(b).unwrap_or(Ordering::Equal));
     Ok(Value::list(keyed.into_iter().map(|(_, item)| item.clone()).collect())?)
+}
+
+/// Every list of `k` of the items, in their order.
+pub(super) fn combinations<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    let (items, size) = (arguments[0].list()?, arguments[1].count("`k`", 1, limits::LIST_ITEMS)?);
+    let Some(spare) = items.len().checked_sub(size) else { return Ok(Value::list(Vec::new())?) };
+    let count: f64 = (0..size.min(spare)).map(|at| (items.len() - at) as f64 / (at + 1) as f64).product();
+    check_length(count * size as f64)?;
+    evaluator.charge(count as usize * size)?;
+    let next = |picks: &Vec<usize>| {
+        let moved = (0..size).rfind(|&at| picks[at] < spare + at)?;
+        Some(picks[..moved].iter().copied().chain(picks[moved] + 1..).take(size).collect())
+    };
+    let list = |picks: Vec<usize>| Value::list(picks.into_iter().map(|at| items[at].clone()).collect());
+    Ok(Value::list(std::iter::successors(Some((0..size).collect()), next).map(list).collect::<Result<_>>()?)?)
 }

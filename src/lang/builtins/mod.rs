@@ -3,9 +3,11 @@
 mod lists;
 mod load;
 mod recipes;
+mod search;
 mod statistics;
 mod terms;
 mod trees;
+mod variables;
 
 use super::eval::{Eval, Evaluator};
 use super::placed::Arguments;
@@ -43,22 +45,22 @@ static BUILTINS: &[Builtin] = &[
     function("take", &["xs", "n"], 2, lists::take),
     function("before", &["x", "xs"], 2, lists::before),
     function("sort", &["xs", "key"], 1, lists::sort),
-    function("combinations", &["xs", "k"], 2, terms::combinations),
-    function("states", &["x"], 1, statistics::states),
-    function("is_numeric", &["x"], 1, statistics::is_numeric),
-    function("is_ordered", &["x"], 1, terms::is_ordered),
-    function("is_hidden", &["x"], 1, terms::is_hidden),
+    function("combinations", &["xs", "k"], 2, lists::combinations),
+    function("states", &["x"], 1, variables::states),
+    function("is_numeric", &["x"], 1, variables::is_numeric),
+    function("is_ordered", &["x"], 1, variables::is_ordered),
+    function("is_hidden", &["x"], 1, variables::is_hidden),
     function("rows", &[], 0, statistics::rows),
     function("mutual_information", &["a", "b", "given"], 2, statistics::mutual_information),
     function("spanning_tree", &["xs", "weight"], 2, trees::spanning_tree),
     function("spanning_forest", &["xs", "weight"], 2, trees::spanning_forest),
-    function("latent", &["name", "k"], 2, recipes::latent),
+    function("latent", &["name", "k"], 2, variables::latent),
     function("linear", &["x"], 1, terms::linear),
     function("increasing", &["x"], 1, terms::increasing),
     function("decreasing", &["x"], 1, terms::decreasing),
     model("select", &["models", "by"], recipes::select),
     model("average", &["models", "by", "joint"], recipes::average),
-    model("search", &["start", "by", "max_parents", "keep", "forbid", "max_order"], recipes::search),
+    model("search", &["start", "by", "max_parents", "keep", "forbid", "max_order"], search::search),
     model("load", &["path", "strength"], load::load),
 ];
 

@@ -1,4 +1,4 @@
-//! Built-ins that look at variables and at the training rows.
+//! Built-ins that count the training rows.
 
 use std::sync::Arc;
 
@@ -6,7 +6,6 @@ use crate::data::MISSING;
 use crate::diagnostic::{Error, Result};
 use crate::ir::Variable;
 use crate::lang::eval::{Eval, Evaluator};
-use crate::lang::files::MAIN;
 use crate::lang::placed::Arguments;
 use crate::lang::value::Value;
 use crate::limits;
@@ -15,16 +14,6 @@ use crate::limits;
 const CELLS_A_STEP: usize = 256;
 /// Complete rows are counted through a contingency table of up to this many cells, and by a scan beyond it.
 const SMALL_TABLE: usize = 1 << 16;
-
-pub(super) fn states<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
-    let variable = evaluator.visible(arguments[0].variable()?)?;
-    evaluator.charge(variable.size())?;
-    Ok(Value::list(variable.states.iter().map(|state| Value::text(state, MAIN)).collect())?)
-}
-
-pub(super) fn is_numeric<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
-    Ok(Value::Boolean(evaluator.is_numeric(arguments[0].variable()?)))
-}
 
 pub(super) fn rows<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
     let rows = evaluator.rows()?;

@@ -79,16 +79,6 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    pub fn is_hidden(&mut self, id: VariableId) -> bool {
-        !self.is_numeric(id) && self.visible(id).is_ok_and(|variable| variable.hidden)
-    }
-
-    pub fn is_ordered(&self, id: VariableId) -> bool {
-        let name = self.variable_name(id);
-        self.world.domain.schema.ordered.iter().any(|ordered| ordered == name)
-            || self.rows.is_some_and(|rows| rows.table().is_ordered(name))
-    }
-
     /// The interaction of two terms.
     pub fn interact(&mut self, left: &Placed<'a>, right: &Placed<'a>) -> Eval<Value<'a>> {
         let (first, second) = (left.term()?, right.term()?);

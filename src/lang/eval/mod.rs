@@ -6,6 +6,7 @@ mod call;
 mod expr;
 mod layer;
 mod logistic;
+mod naming;
 mod operators;
 mod variables;
 

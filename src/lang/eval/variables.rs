@@ -45,6 +45,16 @@ impl<'a> Evaluator<'a> {
             .is_some_and(|entry| matches!(entry.nature, Nature::Column { numeric: true }))
     }
 
+    pub fn is_hidden(&mut self, id: VariableId) -> bool {
+        !self.is_numeric(id) && self.visible(id).is_ok_and(|variable| variable.hidden)
+    }
+
+    pub fn is_ordered(&self, id: VariableId) -> bool {
+        let name = self.variable_name(id);
+        self.world.domain.schema.ordered.iter().any(|ordered| ordered == name)
+            || self.rows.is_some_and(|rows| rows.table().is_ordered(name))
+    }
+
     /// The id of a variable that the file does not declare. Equal variables share one.
     pub fn intern(&mut self, variable: &Variable) -> VariableId {
         let Variables { made, made_by_name, .. } = &mut self.variables;

@@ -96,3 +96,9 @@ fn runaway_evaluation_meets_a_limit() {
     fails("let big = range(1e18)", "limit");
     fails("let xs = range(900000)\nlet slow = [1 for i in xs if i in xs]\nlet later = 1", "steps");
 }
+
+#[test]
+fn a_tree_with_too_many_pairs_is_refused_after_a_few() {
+    let source = "let tree = spanning_tree(range(20000), (a, b) => a + b)";
+    fails(source, "a tree over 20000 items weighs 199990000 pairs");
+}

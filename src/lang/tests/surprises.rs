@@ -57,9 +57,3 @@ fn a_replaced_table_is_not_taken_for_the_one_to_predict() {
     assert_eq!(codes("predict naive_bayes() on \"new.csv\"", true), ["note"]);
     assert!(codes("predict naive_bayes() on \"new.csv\"; score tan()", true).is_empty());
 }
-
-#[test]
-fn a_tree_with_too_many_pairs_is_refused_after_a_few() {
-    let source = "let tree = spanning_tree(range(20000), (a, b) => a + b)";
-    fails(source, "a tree over 20000 items weighs 199990000 pairs");
-}

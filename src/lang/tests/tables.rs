@@ -45,7 +45,7 @@ fn a_faulty_noisy_statement_says_what_is_wrong() {
 }
 
 #[test]
-fn the_new_keywords_still_name_variables() {
+fn words_that_are_keywords_only_before_a_name_can_name_variables() {
     let source = "hidden noisy, do, most: u, v\nmodel m { noisy -> do; noisy, do -> most }
                   posterior m given do = u, do noisy = v, most != u";
     let script = check(source).unwrap();

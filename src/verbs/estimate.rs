@@ -1,6 +1,6 @@
 //! The `estimate` query.
 
-use super::{listing, posterior};
+use super::{label_switching, listing};
 use crate::diagnostic::{Error, Result};
 use crate::fit::{FitMethod, Fitted, NetworkFit, summary};
 use crate::lang::{Request, Script};
@@ -36,7 +36,7 @@ fn no_single_estimate(model: &Model) -> Error {
 fn estimate(context: Context, script: &Script, model: &str, by: FitMethod, fit: &NetworkFit) -> Result<Estimate> {
     let network = &fit.network;
     listing::check_listable(network)?;
-    posterior::note_relabelling(context.log, model, network);
+    label_switching::note_relabelling(context.log, model, network);
     let tables = summary::mean_tables(fit);
     let log_theta: Vec<f64> = tables.iter().flatten().map(|cell| cell.ln()).collect();
     let (joint, conditional) = match script.rows() {

@@ -1,9 +1,10 @@
 //! What follows `of` and `given`, as the engine takes it and as the results show it.
 
+use super::label_switching::warn_of_hidden_labels;
 use crate::data::find_state;
 use crate::diagnostic::{Log, Result};
 use crate::fit::Fit;
-use crate::lang::{Given, Request, Verb};
+use crate::lang::{Given, Request};
 use crate::learn::{Model, Recipe};
 use crate::predict;
 use crate::reason::{Finding, Precision, Relation};
@@ -74,23 +75,4 @@ fn has_learned_graph(model: &Model) -> bool {
             Recipe::Select { .. } | Recipe::Average { .. } | Recipe::Search(_) => true,
             Recipe::Loaded(fit) => fit.fitted.networks().len() > 1,
         }
-}
-
-/// Data cannot tell a hidden variable's states apart, unless some table that mentions it says which is which.
-fn warn_of_hidden_labels(log: &Log, request: &Request, fit: &Fit) {
-    let is_named = |name: &str| {
-        let explains_all = request.verb == Verb::MostProbable && request.of.is_empty();
-        explains_all
-            || request.of.iter().chain(request.given.iter().map(|given| &given.variable)).any(|own| own.text == name)
-    };
-    for (_, member) in fit.fitted.networks() {
-        let names = member.network.anonymous_nodes().map(|node| &member.network.variable(node).name);
-        for name in names.filter(|name| is_named(name)) {
-            let message = format!(
-                "nothing tells the states of the hidden `{name}` apart, so their labels are arbitrary and may swap \
-                 between draws; to give them a meaning, add a `table … with strength` for one of its children"
-            );
-            log.warn("hidden-labels", message);
-        }
-    }
 }

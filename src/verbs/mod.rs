@@ -5,6 +5,7 @@ mod estimate;
 mod evaluate;
 mod findings;
 mod header;
+mod label_switching;
 mod listing;
 mod posterior;
 mod predict;

@@ -1,11 +1,12 @@
 //! The `posterior` and `supervised posterior` queries.
 
+use super::label_switching::note_relabelling;
 use super::{findings, listing, rule};
 use crate::diagnostic::{Error, Log, Result};
 use crate::fit::effects::{self, Audience};
 use crate::fit::{Fit, FitMethod, Fitted, NetworkFit, summary};
 use crate::formats::draws::{Asked, Drawn};
-use crate::ir::{Graph, Network};
+use crate::ir::Graph;
 use crate::lang::{Request, Script, Verb};
 use crate::learn::fitting::{self, Effort, Fitting, Purpose};
 use crate::learn::{Model, Recipe};
@@ -156,21 +157,4 @@ fn list_network(context: Context, by: FitMethod, fit: &NetworkFit, into: &mut Po
     let found = effects::of(fit, &baselines, into.interval, context.seed, audience).into_iter();
     *effects = found.map(|(contrast, summary)| listing::effect(&fit.network, &baselines, &contrast, summary)).collect();
     Ok(())
-}
-
-/// The hidden variables whose states could swap their meanings, as a list for a message.
-pub(super) fn relabelled(network: &Network) -> Option<String> {
-    let names: Vec<String> =
-        network.anonymous_nodes().map(|node| format!("`{}`", network.variable(node).name)).collect();
-    (!names.is_empty()).then(|| names.join(", "))
-}
-
-pub(super) fn note_relabelling(log: &Log, model: &str, network: &Network) {
-    if let Some(hidden) = relabelled(network) {
-        let message = format!(
-            "the data identify the tables of `{model}` only up to a relabelling of the states of {hidden}, so a mean \
-             may blend several labellings; predictions and scores are not affected"
-        );
-        log.note("relabelling", message);
-    }
 }

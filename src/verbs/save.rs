@@ -1,6 +1,6 @@
 //! The `save` query.
 
-use super::posterior;
+use super::label_switching;
 use crate::diagnostic::{Error, Log, Result};
 use crate::fit::{Fit, FitMethod, Fitted, summary};
 use crate::formats::exchange::NetworkFormat;
@@ -86,7 +86,7 @@ fn exported(format: NetworkFormat, model: &Model, fit: &Fit, log: &Log) -> Resul
         log.warn("conditional-bif", message);
     }
     let is_sampled = network_fit.draw_count().is_some();
-    if let Some(hidden) = posterior::relabelled(&network_fit.network).filter(|_| is_sampled) {
+    if let Some(hidden) = label_switching::relabelled(&network_fit.network).filter(|_| is_sampled) {
         let message = format!(
             "the mean tables of `{name}` may blend several labellings of the states of {hidden}, and then predict \
              badly; export `by ml`, or save to a .bnm file"

@@ -3,18 +3,18 @@
 //! Each row has its own draw of the tables, and of the member of an average. Rows are therefore independent, and follow
 //! the posterior predictive distribution.
 
-use rand::RngExt;
+mod ancestral;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use self::ancestral::AncestralSampler;
 use crate::diagnostic::{Error, Result};
-use crate::fit::{FitMethod, Fitted, NetworkFit, TablePosterior, summary};
-use crate::ir::Node;
+use crate::fit::{FitMethod, Fitted};
+use crate::ir::{Network, Node};
 use crate::lang::{Request, Script};
 use crate::learn::Model;
 use crate::learn::fitting::{self, Effort, Purpose};
-use crate::logistic::Forecaster;
-use crate::math::softmax;
 use crate::results::{Answer, Simulation};
 use crate::run::Context;
 use crate::write::{WholeFile, write_csv_cell};
@@ -57,12 +57,20 @@ struct Simulator<'a> {
     columns: Vec<&'a str>,
     /// A column whose states differ between members.
     mixed_bins: Option<&'a str>,
-    sources: Vec<Source<'a>>,
+    members: Vec<SimulatedMember<'a>>,
+}
+
+struct SimulatedMember<'a> {
+    weight: f64,
+    network: &'a Network,
+    sampler: AncestralSampler<'a>,
+    /// (node, column).
+    shown: Vec<(usize, usize)>,
 }
 
 impl<'a> Simulator<'a> {
     fn new(fitted: &'a Fitted) -> Self {
-        let mut simulator = Self { columns: Vec::new(), mixed_bins: None, sources: Vec::new() };
+        let mut simulator = Self { columns: Vec::new(), mixed_bins: None, members: Vec::new() };
         let mut seen = FxHashMap::default();
         for (weight, fit) in fitted.networks() {
             let mut shown = Vec::new();
@@ -79,7 +87,8 @@ impl<'a> Simulator<'a> {
                 }
                 shown.push((node, column));
             }
-            simulator.sources.push(Source::new(weight, fit, shown));
+            let sampler = AncestralSampler::new(fit);
+            simulator.members.push(SimulatedMember { weight, network: &fit.network, sampler, shown });
         }
         simulator
     }
@@ -129,17 +138,17 @@ impl<'a> Simulator<'a> {
         mut take: impl FnMut(Vec<Item>) -> Result<()>,
     ) -> Result<()> {
         let of_node = |node: &Node| node.variable.states.iter().map(|label| cell(label)).collect();
-        let of_source = |source: &Source| source.fit.network.nodes().iter().map(of_node).collect();
-        let (cells, empty): (Vec<Vec<Vec<Cell>>>, _) = (self.sources.iter().map(of_source).collect(), cell(""));
+        let of_member = |member: &SimulatedMember| member.network.nodes().iter().map(of_node).collect();
+        let (cells, empty): (Vec<Vec<Vec<Cell>>>, _) = (self.members.iter().map(of_member).collect(), cell(""));
         let block_rows = BLOCK_CELLS.div_ceil(self.columns.len()) as u64;
         let draw_block = |index: u64| {
             let rng = &mut random::stream(context.seed, "simulate", index);
             let (mut block, mut states, mut row) = (Vec::new(), Vec::new(), vec![&empty; self.columns.len()]);
             for _ in 0..block_rows.min(row_count - index * block_rows) {
-                let member = random::choose(rng, self.sources.iter().map(|source| source.weight));
-                self.sources[member].draw(rng, &mut states);
+                let member = random::choose(rng, self.members.iter().map(|member| member.weight));
+                self.members[member].sampler.draw(rng, &mut states);
                 row.fill(&empty);
-                for &(node, column) in &self.sources[member].shown {
+                for &(node, column) in &self.members[member].shown {
                     row[column] = &cells[member][node][states[node]];
                 }
                 add_row(&mut block, &row);
@@ -156,60 +165,5 @@ impl<'a> Simulator<'a> {
             }
         }
         Ok(())
-    }
-}
-
-/// One network to draw rows from.
-struct Source<'a> {
-    weight: f64,
-    fit: &'a NetworkFit,
-    draws: usize,
-    /// (node, column).
-    shown: Vec<(usize, usize)>,
-    /// For each table that was not sampled, the running sums of each row's means. A Dirichlet row serves a simulated
-    /// row at most once, so its mean gives the same distribution as a fresh draw.
-    running_sums: Vec<Vec<f64>>,
-    logistic: Option<Forecaster<'a>>,
-}
-
-impl<'a> Source<'a> {
-    fn new(weight: f64, fit: &'a NetworkFit, shown: Vec<(usize, usize)>) -> Self {
-        let running_sums = |node: usize| {
-            let mut sums =
-                if matches!(fit.tables[node], TablePosterior::Draws(_)) { vec![] } else { summary::means(fit, node) };
-            for row in sums.chunks_mut(fit.network.size(node)) {
-                (1..row.len()).for_each(|state| row[state] += row[state - 1]);
-            }
-            sums
-        };
-        let running_sums = (0..fit.tables.len()).map(running_sums).collect();
-        let logistic = fit.logistic().map(|table| Forecaster::new(table, usize::MAX));
-        Self { weight, fit, draws: fit.draw_count().unwrap_or(1), shown, running_sums, logistic }
-    }
-
-    fn draw(&self, rng: &mut random::Stream, states: &mut Vec<usize>) {
-        let network = &self.fit.network;
-        let draw = rng.random_range(0..self.draws);
-        states.resize(network.nodes().len(), 0);
-        for &node in network.order() {
-            if let Some(forecaster) = self.logistic.as_ref().filter(|_| network.target() == Some(node)) {
-                let (mut logits, draw) = (Vec::new(), rng.random_range(0..forecaster.draws()));
-                forecaster.logits_in_draw(|parent| states[network.parents(node)[parent]] as u16, draw, &mut logits);
-                states[node] = random::choose(rng, softmax(&logits).into_iter());
-                continue;
-            }
-            let size = network.size(node);
-            let row = network.parents(node).iter().fold(0, |row, &parent| row * network.size(parent) + states[parent]);
-            let cells = row * size..(row + 1) * size;
-            states[node] = match &self.fit.tables[node] {
-                TablePosterior::Draws(draws) => random::choose(rng, cells.map(|cell| draws[[draw, cell]].exp())),
-                _ => {
-                    // Scaling by the row's own total keeps rounding from ever picking a state of probability zero.
-                    let sums = &self.running_sums[node][cells];
-                    let point = rng.random::<f64>() * sums[size - 1];
-                    sums[..size - 1].partition_point(|&sum| sum <= point)
-                }
-            };
-        }
     }
 }

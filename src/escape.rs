@@ -45,10 +45,11 @@ pub fn markup(text: &str) -> String {
 
 /// A message that quotes unknown text, cleaned and kept to a readable length. Its line breaks stay.
 pub fn message(text: &str) -> String {
-    let line = |line| clean(line).split(' ').map(|word| clip_middle(word, LONGEST_WORD)).collect::<Vec<_>>().join(" ");
-    let mut lines: Vec<String> = text.lines().map(line).collect();
-    lines.iter_mut().for_each(|line| *line = clip_middle(line, LONGEST_MESSAGE).into_owned());
-    lines.join("\n")
+    let line = |line| {
+        let words = clean(line).split(' ').map(|word| clip_middle(word, LONGEST_WORD)).collect::<Vec<_>>().join(" ");
+        clip_middle(&words, LONGEST_MESSAGE).into_owned()
+    };
+    text.lines().map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// The columns that cleaned text takes on a terminal.

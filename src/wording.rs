@@ -1,17 +1,14 @@
 //! Names, labels and counts as they appear in messages.
 
+use crate::escape::clean;
+
 /// Text from a file in backticks, short and free of control characters, for a message.
 pub fn quote(text: &str) -> String {
     const LONGEST: usize = 60;
-    let mut quoted = String::from("`");
-    for c in text.chars().take(LONGEST) {
-        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            quoted.extend(c.escape_default());
-        } else {
-            quoted.push(c);
-        }
+    match text.char_indices().nth(LONGEST) {
+        Some((cut, _)) => format!("`{}…`", clean(&text[..cut])),
+        None => format!("`{}`", clean(text)),
     }
-    quoted + if text.chars().nth(LONGEST).is_some() { "…`" } else { "`" }
 }
 
 /// The first few of `texts`, quoted.

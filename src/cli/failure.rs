@@ -12,7 +12,6 @@ use super::excerpt::Excerpt;
 
 /// More faults than anyone mends in one go.
 const FAULTS_SHOWN: usize = 50;
-const CALLS_SHOWN: usize = 8;
 /// The columns that miette puts before a line of source or help.
 const MARGIN: usize = 10;
 
@@ -44,10 +43,8 @@ impl Failure {
     /// Drops the places in a source that the user did not write.
     pub fn without_source(self) -> Self {
         let Self::Faults(error) = self else { return self };
-        let plain = |fault: &bnql::Fault| Self::Plain {
-            message: fault.to_string(),
-            help: fault.help().map(|it| it.to_string()),
-        };
+        let plain =
+            |fault: &bnql::Fault| Self::Plain { message: fault.to_string(), help: fault.advice().map(String::from) };
         Self::Several(error.faults().iter().map(plain).collect())
     }
 
@@ -86,11 +83,8 @@ fn print_faults(faults: &[bnql::Fault], screen: Screen) {
             console::tell("\n");
         }
         Shown::of(fault, screen).print(screen);
-        let calls: Vec<_> = fault.related().into_iter().flatten().collect();
-        // The outermost call is the user's own, so it always shows.
-        let inner = calls.iter().take(calls.len().min(CALLS_SHOWN).saturating_sub(1));
-        for call in inner.chain(calls.last()) {
-            Shown { severity: Severity::Advice, ..Shown::of(*call, screen) }.print(screen);
+        for call in fault.related().into_iter().flatten() {
+            Shown { severity: Severity::Advice, ..Shown::of(call, screen) }.print(screen);
         }
     }
     if faults.len() > FAULTS_SHOWN {

@@ -27,8 +27,7 @@ pub fn families(name: Option<&str>) -> Result<(), Failure> {
 /// The signature, and under it the documentation, filled to the screen.
 fn entry(family: &Family) -> String {
     let screen = console::stdout();
-    let signature = family.signature.split_whitespace().collect::<Vec<_>>().join(" ");
-    let signature = plain::wrap_phrases(&signature, screen.width - 2).join("\n  ");
+    let signature = plain::wrap_phrases(&family.signature, screen.width - 2).join("\n  ");
     let mut text = screen.paint(Style::new().bold(), &signature) + "\n";
     for paragraph in family.documentation.split("\n\n") {
         let too_wide = paragraph.lines().any(|line| INDENT + plain::width(line) > screen.width);

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use bnql::tooling::quote_string;
-use bnql::{Program, Settings};
+use bnql::{Program, Settings, quote_string};
 
 use super::args::{Predict, RowFormat};
 use super::console::{self, Stdout};

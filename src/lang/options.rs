@@ -23,7 +23,7 @@ const SAMPLING: &[Verb] =
     &[Posterior, SupervisedPosterior, MostProbable, Information, Effects, Score, Predict, Evaluate, Simulate, Save];
 
 #[rustfmt::skip]
-pub(super) static OPTIONS: &[OptionForm] = &[
+static OPTIONS: &[OptionForm] = &[
     value("draws", SAMPLING, |o, v, what| v.count(what, DRAWS_A_CHAIN, limits::DRAWS).map(|n| o.draws = Some(n))),
     value("chains", SAMPLING, |o, v, what| v.count(what, 1, limits::CHAINS).map(|n| o.chains = Some(n))),
     value("interval", &[Posterior, SupervisedPosterior, Information, Effects, Predict], |o, v, what| {
@@ -54,9 +54,9 @@ pub(super) static OPTIONS: &[OptionForm] = &[
     value("explain", &[Predict], |o, v, _| v.boolean().map(|explain| o.explain = explain)),
 ];
 
-pub(super) struct OptionForm {
-    pub name: &'static str,
-    pub verbs: &'static [Verb],
+struct OptionForm {
+    name: &'static str,
+    verbs: &'static [Verb],
     reading: Reading,
     /// What the word `none` does in place of a value.
     none: Option<fn(&mut Options)>,

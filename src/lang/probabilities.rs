@@ -1,11 +1,12 @@
 //! Lays out a written table: rows by label, cells by order or by name.
 
-use super::wording::{counted, listed, show_number};
+use super::wording::{listed, show_number};
 use crate::data::find_state;
 use crate::diagnostic::{Error, Result};
 use crate::ir::{Cpt, Variable};
 use crate::limits;
 use crate::syntax::ast::{Word, WrittenRow};
+use crate::wording::plural;
 
 /// A row whose sum is this close to 1 is rescaled. The excess over 0.01 allows for rounding.
 const SUM_TOLERANCE: f64 = 0.01 + 1e-12;
@@ -84,7 +85,8 @@ impl Axes<'_> {
             return Ok(vec![None; self.parents.len()]);
         }
         if row.labels.len() != self.parents.len() {
-            let (labels, parents) = (counted(row.labels.len(), "label"), counted(self.parents.len(), "parent"));
+            let (labels, parents) =
+                (plural(row.labels.len() as u64, "label"), plural(self.parents.len() as u64, "parent"));
             let help = match &self.parents[..] {
                 [] => "name the parents after `given`, or write the probabilities alone".into(),
                 parents => format!(
@@ -129,7 +131,7 @@ impl Axes<'_> {
         let all_states = || format!("its states are {}", listed(states.iter().map(String::as_str)));
         if row.cells.iter().all(|(label, _)| label.is_none()) {
             if values.len() != states.len() {
-                let (cells, states) = (counted(values.len(), "cell"), counted(states.len(), "state"));
+                let (cells, states) = (plural(values.len() as u64, "cell"), plural(states.len() as u64, "state"));
                 return Err(Error::new(format!("this row has {cells}, but `{name}` has {states}")).help(all_states()));
             }
             if !self.has_known_order {

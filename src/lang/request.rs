@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::diagnostic::Span;
 use crate::fit::FitMethod;
 use crate::learn::ScoreKind;
+use crate::learn::fitting::{Effort, Purpose};
 use crate::log_odds::effects::Reference;
 use crate::syntax::ast::Relation;
 use crate::syntax::verbs::Verb;
@@ -48,7 +49,8 @@ pub(crate) struct Options {
     pub interval: Option<f64>,
     pub precision: Option<f64>,
     pub orders: Option<usize>,
-    /// Ascending training sizes for `score` and `evaluate`; exactly one number for `simulate`.
+    /// Ascending training sizes for `evaluate`, and for `score`, where none passes the table's; exactly one number for
+    /// `simulate`.
     pub rows: Vec<u64>,
     pub folds: usize,
     pub repeats: usize,
@@ -66,6 +68,12 @@ pub(crate) struct Options {
     /// Of a false positive and of a false negative. Never together with `threshold`.
     pub costs: Option<(f64, f64)>,
     pub prevalence: Option<f64>,
+}
+
+impl Options {
+    pub fn effort(&self, purpose: Purpose) -> Effort {
+        Effort { draws: self.draws, chains: self.chains, purpose }
+    }
 }
 
 impl Default for Options {

@@ -1,8 +1,9 @@
 //! The parameters of what can be called, and which argument goes with which.
 
-use super::wording::{counted, not_one_of};
+use super::wording::not_one_of;
 use crate::diagnostic::{Error, Result};
 use crate::syntax::ast::{Call, Expr};
+use crate::wording::plural;
 
 /// How a built-in is called.
 pub(super) struct Signature {
@@ -36,7 +37,7 @@ pub(super) fn bind<'c>(
                 return Err(error.at(&value.span).help("name it too; several variables go in a list, as in `[a, b]`"));
             }
             None if position >= names.len() => {
-                let error = Error::new(format!("`{callee}` takes at most {}", counted(names.len(), "argument")));
+                let error = Error::new(format!("`{callee}` takes at most {}", plural(names.len() as u64, "argument")));
                 return Err(error.at(&value.span).help(form()));
             }
             None => position,

@@ -1,4 +1,4 @@
-//! Lists, counts and numbers as messages give them.
+//! Choices, lists and numbers as messages give them.
 
 use crate::diagnostic::{Error, closest};
 use crate::syntax::ast::Word;
@@ -24,11 +24,6 @@ pub(super) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
         Some((last, some)) if !some.is_empty() => format!("{} and {last}", some.join(", ")),
         _ => shown.concat(),
     }
-}
-
-/// A count with its noun: "1 row", "2 rows".
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A number in a name or a message, without the noise in its last digits.

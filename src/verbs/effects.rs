@@ -4,7 +4,7 @@ use super::rule;
 use crate::diagnostic::Result;
 use crate::lang::{Request, Script};
 use crate::learn::Model;
-use crate::learn::fitting::{self, Effort, Fitting, Purpose};
+use crate::learn::fitting::{self, Fitting, Purpose};
 use crate::log_odds::effects::{self, Comparison, Question, StateEffect};
 use crate::predict;
 use crate::results::{Answer, Effects};
@@ -17,7 +17,7 @@ const HEADER: &str =
 pub(super) fn run(context: Context, script: &Script, request: &Request, model: &Model) -> Result<Answer> {
     let options = &request.options;
     let file = request.to.as_deref().map(CsvFile::create).transpose()?;
-    let effort = Effort { draws: options.draws, chains: options.chains, purpose: Purpose::Summary };
+    let effort = options.effort(Purpose::Summary);
     let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), request.fits[0], effort)?;
     let target = predict::target(&fit)?;
     let named = rule::of(options, target)?.positive.filter(|_| options.positive.is_some());

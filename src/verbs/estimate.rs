@@ -4,7 +4,7 @@ use super::{label_switching, listing};
 use crate::diagnostic::{Error, Result};
 use crate::fit::{FitMethod, Fitted, NetworkFit, summary};
 use crate::lang::{Request, Script};
-use crate::learn::fitting::{self, Effort, Fitting, Purpose};
+use crate::learn::fitting::{self, Fitting, Purpose};
 use crate::learn::logistic::weights;
 use crate::learn::{Model, Recipe};
 use crate::results::{Answer, Estimate, Estimates, Structure, Summary};
@@ -14,7 +14,7 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
     if matches!(model.recipe, Recipe::Average { .. }) {
         return Err(no_single_estimate(model));
     }
-    let effort = Effort { draws: request.options.draws, chains: request.options.chains, purpose: Purpose::Tables };
+    let effort = request.options.effort(Purpose::Tables);
     let mut answer = Estimates { model: model.name.clone(), estimates: Vec::new(), structure: Structure::default() };
     for &by in &request.fits {
         let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), by, effort)?;

@@ -8,7 +8,7 @@ use crate::fit::{Fit, FitMethod, Fitted, NetworkFit, summary};
 use crate::formats::draws::{Asked, Drawn};
 use crate::ir::Graph;
 use crate::lang::{Request, Script, Verb};
-use crate::learn::fitting::{self, Effort, Fitting, Purpose};
+use crate::learn::fitting::{self, Fitting, Purpose};
 use crate::learn::{Model, Recipe};
 use crate::predict::{self, Shift};
 use crate::reason::{self, Case};
@@ -30,7 +30,7 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
 
     let options = &request.options;
     let purpose = if lists_tables { Purpose::Tables } else { Purpose::Summary };
-    let effort = Effort { draws: options.draws, chains: options.chains, purpose };
+    let effort = options.effort(purpose);
     let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), by, effort)?;
     if fit.by != by {
         let (name, saved) = (&model.name, fit.by.name());

@@ -5,7 +5,7 @@ use crate::diagnostic::Result;
 use crate::fit::FitMethod;
 use crate::lang::{Request, Script};
 use crate::learn::Model;
-use crate::learn::fitting::{self, Effort, Fitting, Purpose};
+use crate::learn::fitting::{self, Fitting, Purpose};
 use crate::reason::{self, Case};
 use crate::results::{Answer, Informant, Information, MostProbable};
 use crate::run::Context;
@@ -55,6 +55,6 @@ pub(super) fn information(context: Context, script: &Script, request: &Request, 
 }
 
 fn ordinary_fit(context: Context, script: &Script, request: &Request, model: &Model) -> Result<Fitting> {
-    let effort = Effort { draws: request.options.draws, chains: request.options.chains, purpose: Purpose::Summary };
+    let effort = request.options.effort(Purpose::Summary);
     fitting::fit(context, model, script.rows(), FitMethod::Posterior, effort)
 }

@@ -7,7 +7,7 @@ use crate::formats::exchange::NetworkFormat;
 use crate::formats::scorecard::{points, sql};
 use crate::formats::{SaveFormat, dot, saved, svg};
 use crate::lang::{Request, Script};
-use crate::learn::fitting::{self, Effort, Fitting, Purpose};
+use crate::learn::fitting::{self, Fitting, Purpose};
 use crate::learn::{Model, Recipe};
 use crate::log_odds::scorecard;
 use crate::results::{Answer, Saved};
@@ -37,7 +37,7 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
         return answer(None, None, structure);
     }
     let purpose = if format.predicts() { Purpose::Prediction } else { Purpose::Tables };
-    let effort = Effort { draws: request.options.draws, chains: request.options.chains, purpose };
+    let effort = request.options.effort(purpose);
     let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), request.fits[0], effort)?;
     if let SaveFormat::Sql | SaveFormat::Points = format {
         let rows = script.rows().filter(|_| !model.holds_saved_fit());

@@ -20,9 +20,6 @@ pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Ans
         compare(context, request, &script.models(index, None)?, all, &mut scores)?;
     }
     for &size in &request.options.rows {
-        if size > all.total() {
-            return Err(Error::new(format!("`rows` asks for {size} rows, but the table has {}", all.total())));
-        }
         // Tables are often sorted by class, so the parts are nested random samples and not the first rows.
         let rows = if size < all.total() { all.sample(size, derive(context.seed, "part", 0)) } else { all.clone() };
         compare(context, request, &script.models(index, Some(&rows))?, &rows, &mut scores)?;

@@ -87,17 +87,12 @@ fn visit(page: String, width: usize, findings: &str) -> Visit {
     }
 }
 
-fn page(folder: &Folder) -> String {
-    folder.run("query m.bn --report r.html").exits(0);
-    folder.read("r.html")
-}
-
 /// The page's policy turns any request for anything into a console error, wherever it is addressed.
 #[test]
 #[ignore = "needs Chromium"]
 fn the_page_fits_a_phone_and_makes_no_errors_or_requests() {
     for folder in [Folder::titanic(EVERY_QUERY), Folder::hostile(), Folder::doses()] {
-        let visit = visit(page(&folder), PHONE, SOUNDNESS);
+        let visit = visit(folder.report(), PHONE, SOUNDNESS);
         assert_eq!(visit.findings, "fetched=0 overflow=0 drawn=true");
         assert_eq!((visit.console, visit.requests), (vec![], vec![]));
     }
@@ -106,7 +101,7 @@ fn the_page_fits_a_phone_and_makes_no_errors_or_requests() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_request_would_be_noticed() {
-    let spoilt = page(&Folder::titanic("posterior nb")).replace("<main>", "<main><img src=\"/stray.png\">");
+    let spoilt = Folder::titanic("posterior nb").report().replace("<main>", "<main><img src=\"/stray.png\">");
     assert!(visit(spoilt.clone(), PHONE, SOUNDNESS).console.iter().any(|line| line.contains("stray.png")));
     assert_eq!(visit(spoilt.replace("Content-Security-Policy", "none"), PHONE, SOUNDNESS).requests, ["/stray.png"]);
 }
@@ -117,7 +112,7 @@ fn bands_curves_and_heat_maps_are_drawn_within_a_phone() {
     let findings = "charts=${inView('.chart')} bands=${inView('.band')} cells=${inView('.heat path')} \
                     reasons=${inView('.annotated td:last-child:not(:empty)') >= 30}";
     // Reliability, ROC and net benefit; the curve of `dose`; the map of its 12 bins by the 2 arms.
-    assert_eq!(visit(page(&Folder::doses()), PHONE, findings).findings, "charts=5 bands=2 cells=24 reasons=true");
+    assert_eq!(visit(Folder::doses().report(), PHONE, findings).findings, "charts=5 bands=2 cells=24 reasons=true");
 }
 
 #[test]
@@ -126,7 +121,7 @@ fn a_wide_confusion_matrix_keeps_its_names_on_a_phone_and_its_columns_on_paper()
     let row = |row: usize| format!("x{},the class called {}\n", row % 36, (row + row / 3000) % 36);
     let source = "data \"t.csv\"\ntarget y\nevaluate naive_bayes() by posterior with folds = 2";
     let table = format!("x,y\n{}", (0..7200).map(row).collect::<String>());
-    let page = page(&Folder::new().with("t.csv", table).with("m.bn", source));
+    let page = Folder::new().with("t.csv", table).with("m.bn", source).report();
     let names = "names=${inView('.matrix td:first-child')} overflow=${overflow}";
     assert_eq!(visit(page.clone(), PHONE, names).findings, "names=36 overflow=0");
     let printed = page.replace("@media print", "@media all").replace("@media screen and", "@media print and");

@@ -115,6 +115,12 @@ impl Folder {
     fn run(&self, arguments: &str) -> Run {
         Run::of(&mut self.command(&arguments.split_whitespace().collect::<Vec<_>>()))
     }
+
+    /// The page that `--report` writes for `m.bn`.
+    fn report(&self) -> String {
+        self.run("query m.bn --report r.html").exits(0);
+        self.read("r.html")
+    }
 }
 
 impl Run {

@@ -22,9 +22,7 @@ fn the_page_covers_each_query_and_ends_with_its_source() {
 
 #[test]
 fn the_ordinary_posterior_is_drawn_only_if_it_was_asked_for() {
-    let folder = Folder::titanic("supervised posterior nb");
-    folder.run("query m.bn --report r.html").exits(0);
-    let page = folder.read("r.html");
+    let page = Folder::titanic("supervised posterior nb").report();
     assert!(page.contains("class=\"own\"") && !page.contains("class=\"other\""));
 }
 
@@ -38,9 +36,7 @@ fn trouble_is_at_the_top_and_unfolds_the_diagnostics() {
 
 #[test]
 fn labels_stay_text() {
-    let folder = Folder::hostile();
-    folder.run("query m.bn --report r.html").exits(0);
-    let page = folder.read("r.html");
+    let page = Folder::hostile().report();
     assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("&quot;&gt;&lt;img src=x&gt;"));
     assert!(!page.contains("<script") && !page.contains("<img") && !page.contains(['\u{1b}', '\u{202e}']));
 }
@@ -56,30 +52,25 @@ fn a_bad_place_for_the_report_is_refused_before_any_work() {
     assert_eq!((folder.names(), folder.read("titanic.csv")), (before, table));
 }
 
-fn report(folder: &Folder) -> String {
-    folder.run("query m.bn --report r.html").exits(0);
-    folder.read("r.html")
-}
-
 #[test]
 fn the_page_opens_with_what_the_run_comes_to() {
     let findings =
         ["<code>m</code> clearly beats the base rate", "Its probability of yes", "noise alone", "What matters most"];
     let method =
         ["<code>arm</code>", "3-fold", "threshold of 0.25", "pseudo-count of 1", "No cell is missing", "<main>"];
-    assert_in_order(&report(&Folder::doses()), &[&findings[..], &method].concat());
+    assert_in_order(&Folder::doses().report(), &[&findings[..], &method].concat());
 
     let source = "data \"vote.csv\"\ntarget party\nevaluate naive_bayes() by posterior";
     let parts =
         ["does not clearly beat", "does rank the rows", "too extreme", "No row was dropped for the 392 missing cells"];
-    assert_in_order(&report(&Folder::new().with("m.bn", source)), &parts);
+    assert_in_order(&Folder::new().with("m.bn", source).report(), &parts);
 }
 
 #[test]
 fn a_model_that_knows_no_more_than_the_base_rate_is_no_winner() {
     let rows: String = (0..200).map(|row| format!("{},{},{}\n", row % 2, row / 2 % 2, row / 4 % 2)).collect();
     let source = "data \"t.csv\"\ntarget y\nevaluate naive_bayes(), tan() by posterior";
-    let page = report(&Folder::new().with("t.csv", format!("a,b,y\n{rows}")).with("m.bn", source));
+    let page = Folder::new().with("t.csv", format!("a,b,y\n{rows}")).with("m.bn", source).report();
     let results = page.split_once("<main>").unwrap().1;
     assert!(page.contains("No model clearly beats the base rate") && !results.contains(" best\""));
 }
@@ -89,7 +80,7 @@ fn evidence_is_marked_in_the_graph_and_known_tables_have_no_intervals() {
     let source = "variable a, b, c: no, yes
         model m { table a { 0.5, 0.5 }; table b given a { _: 0.5, 0.5 }; table c given b { no: 0.9, 0.1; yes: 0.2, 0.8 } }
         posterior m\nposterior m of a given c = yes";
-    let page = report(&Folder::new().with("m.bn", source));
+    let page = Folder::new().with("m.bn", source).report();
     assert_in_order(&page, &["Given c = yes", "a (asked about)", "c (given)"]);
     assert!(!page.contains("% interval"));
 }
@@ -98,7 +89,7 @@ fn evidence_is_marked_in_the_graph_and_known_tables_have_no_intervals() {
 fn with_three_classes_an_effect_is_said_to_be_against_the_first() {
     let source =
         "data \"titanic.csv\"\ntarget status\neffects naive_bayes() by posterior\nsupervised posterior diagnostic()";
-    let page = report(&Folder::new().with("m.bn", source));
+    let page = Folder::new().with("m.bn", source).report();
     assert_eq!(page.matches("raises the odds of the row&#39;s class against crew").count(), 2);
     assert!(!page.contains("more likely than"));
 }

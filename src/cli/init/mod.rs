@@ -7,10 +7,10 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use bnql::Program;
 use bnql::output::numbers::listed;
 use bnql::results::{ColumnRole, ColumnSummary, TableSummary};
-use bnql::tooling::{self, plain, quote_name, quote_string};
+use bnql::tooling::{self, plain};
+use bnql::{Program, quote_name, quote_string};
 
 use self::suspects::is_suspect;
 use self::text::{COLUMNS_LISTED, columns, command, comment, queries};

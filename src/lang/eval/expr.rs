@@ -7,8 +7,9 @@ use crate::diagnostic::Error;
 use crate::lang::placed::Placed;
 use crate::lang::scope::Meaning;
 use crate::lang::value::{Bulk, Environment, Lambda, Tracked, Value, check_length};
-use crate::lang::wording::{counted, show_number};
+use crate::lang::wording::show_number;
 use crate::syntax::ast::{Expr, ExprKind, Generator, Operator, Word};
+use crate::wording::plural;
 
 /// Copying or passing over this many locals counts as one step.
 const LOCALS_A_STEP: usize = 16;
@@ -142,8 +143,8 @@ fn destructure<'a>(names: &'a [Word], values: &[Value<'a>], env: &mut Environmen
         _ => values,
     };
     if parts.len() != names.len() {
-        let found = if let [only] = parts { only.kind().into() } else { counted(parts.len(), "value") };
-        let error = Error::new(format!("cannot match {} with {found}", counted(names.len(), "name")));
+        let found = if let [only] = parts { only.kind().into() } else { plural(parts.len() as u64, "value") };
+        let error = Error::new(format!("cannot match {} with {found}", plural(names.len() as u64, "name")));
         return Err(error.at(&names[0].span).help("`(a, b)` takes two values or a pair, and `x` takes one").into());
     }
     let tracked = parts.iter().map(|value| Tracked { value: value.clone(), saw_target: false, default: None });
@@ -155,7 +156,7 @@ fn index<'a>(list: &Placed<'a>, position: &Placed<'a>) -> Eval<Value<'a>> {
     let items = if let Value::Pair(items) = &list.value { &items.values } else { list.list()? };
     let number = position.whole()?;
     items.get(number as usize).filter(|_| number >= 0.0).cloned().ok_or_else(|| {
-        let message = format!("there is no item {} among {}", show_number(number), counted(items.len(), "item"));
+        let message = format!("there is no item {} among {}", show_number(number), plural(items.len() as u64, "item"));
         Error::new(message).at(position.span).help("items are counted from 0").into()
     })
 }

@@ -13,7 +13,7 @@ use crate::diagnostic::{Log, Result};
 use crate::fit::Fit;
 use crate::ir::Variable;
 use crate::lang::{Request, Script};
-use crate::learn::fitting::{Effort, Purpose};
+use crate::learn::fitting::Purpose;
 use crate::predict::Predictor;
 use crate::read::{Origin, Schema, Stream};
 use crate::results::{Answer, Evaluation};
@@ -37,7 +37,7 @@ pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Ans
             learn: &|rows| script.models(index, Some(rows)),
             target: &target,
             fits: &request.fits,
-            effort: Effort { draws: options.draws, chains: options.chains, purpose: Purpose::Evaluation },
+            effort: options.effort(Purpose::Evaluation),
             design: design(script, request, table.as_ref()),
             sizes: &options.rows,
             rule,

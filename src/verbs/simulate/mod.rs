@@ -14,7 +14,7 @@ use crate::fit::{FitMethod, Fitted};
 use crate::ir::{Network, Node};
 use crate::lang::{Request, Script};
 use crate::learn::Model;
-use crate::learn::fitting::{self, Effort, Purpose};
+use crate::learn::fitting::{self, Purpose};
 use crate::results::{Answer, Simulation};
 use crate::run::Context;
 use crate::write::{WholeFile, write_csv_cell};
@@ -28,7 +28,7 @@ const BLOCKS_AT_ONCE: u64 = 32;
 pub(super) fn run(context: Context, script: &Script, request: &Request, model: &Model) -> Result<Answer> {
     let row_count = request.options.rows[0];
     let file = request.to.as_deref().map(WholeFile::create).transpose()?;
-    let effort = Effort { draws: request.options.draws, chains: request.options.chains, purpose: Purpose::Prediction };
+    let effort = request.options.effort(Purpose::Prediction);
     let fit = fitting::fit(context, model, script.rows(), FitMethod::Posterior, effort)?.fit;
     let simulator = Simulator::new(&fit.fitted);
     if simulator.columns.is_empty() {

@@ -181,7 +181,7 @@ pub struct Fmt {
 
 #[derive(Args)]
 pub struct Init {
-    /// The table: CSV, TSV, xlsx or ARFF
+    /// The table: CSV, TSV, Parquet, xlsx or ARFF
     #[arg(value_hint = ValueHint::FilePath)]
     pub table: PathBuf,
     /// The column to predict

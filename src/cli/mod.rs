@@ -23,7 +23,7 @@ use self::args::{Arguments, Command};
 use self::console::Stdout;
 use self::failure::Failure;
 
-/// Checking a file recurses as deep as the nesting limit, which is more than some systems give the main thread.
+/// Walks over nested models recurse, and some systems give the main thread little stack.
 const STACK_BYTES: usize = 64 << 20;
 
 /// The status of a Rust program that panicked.

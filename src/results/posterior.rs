@@ -12,7 +12,7 @@ use crate::formats::draws::{Drawn, ParameterDraws};
 pub struct Posterior {
     /// The model's name.
     pub model: String,
-    /// `"exact"`, `"nuts"`, or `"mixture"` for an average.
+    /// `"exact"`, `"nuts"`, `"expectation propagation"`, or `"mixture"` for an average.
     pub method: &'static str,
     /// The probability that each interval holds.
     pub interval: Option<f64>,
@@ -25,7 +25,7 @@ pub struct Posterior {
     /// The same effects under the ordinary posterior, for comparison. Not part of the JSON.
     #[serde(skip)]
     pub ordinary_effects: Vec<Effect>,
-    /// The evidence: (variable, state).
+    /// The observations: (variable, state).
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_object")]
     pub given: Vec<(String, String)>,
     /// The states that `!=` rules out, by variable.

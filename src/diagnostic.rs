@@ -24,6 +24,14 @@ impl Span {
     pub fn text(&self) -> &str {
         self.source.inner().get(self.start..self.end).unwrap_or_default()
     }
+
+    /// Where it starts, counted from 1. A line ends as it does for the lexer, in `\n`, `\r\n` or `\r`.
+    pub fn line_and_column(&self) -> (usize, usize) {
+        let before = self.source.inner().get(..self.start).unwrap_or_default();
+        let line = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
+        let column = before.chars().rev().take_while(|character| !matches!(character, '\n' | '\r')).count();
+        (line + 1, column + 1)
+    }
 }
 
 impl fmt::Debug for Span {
@@ -80,9 +88,8 @@ impl Fault {
     /// The source's name, and the line and column counted from 1, if the fault lies in a source.
     pub fn place(&self) -> Option<(&str, usize, usize)> {
         let span = self.span.as_ref()?;
-        let before = span.source.inner().get(..span.start)?;
-        let column = before.chars().rev().take_while(|&character| character != '\n').count();
-        Some((span.source.name(), before.matches('\n').count() + 1, column + 1))
+        let (line, column) = span.line_and_column();
+        Some((span.source.name(), line, column))
     }
 
     /// What to do about it.

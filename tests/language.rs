@@ -36,6 +36,15 @@ fn each_faulty_file_gives_the_errors_in_its_snapshot() {
 }
 
 #[test]
+fn a_fault_has_the_same_place_whatever_ends_the_lines() {
+    for end in ["\n", "\r\n", "\r"] {
+        let source = ["let a = 1", "", "let é = nothing"].join(end);
+        let error = Program::compile("m.bn", &source, None).err().unwrap();
+        assert_eq!(error.faults()[0].place(), Some(("m.bn", 3, 9)), "{end:?}");
+    }
+}
+
+#[test]
 fn every_library_file_is_a_documented_family_in_the_standard_form() {
     let families = bnql::families();
     assert_eq!(families.len(), model_files("stdlib").len(), "a file must define the family that it is named after");

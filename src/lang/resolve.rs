@@ -68,7 +68,7 @@ impl<'a> Walker<'a, '_> {
         let length = self.locals.len();
         walk(self);
         for Word { text: name, span, .. } in self.locals.truncate(length) {
-            let line = span.source.inner()[..span.start].matches('\n').count() + 1;
+            let (line, _) = span.line_and_column();
             let message = format!(
                 "{}:{line}: this `let {name}` is never read: it makes a new `{name}` that ends with its block, and the \
                  outer `{name}` does not change; build a list with `[… for x in xs]`, or choose with `a if test else b`",

@@ -5,6 +5,10 @@ use crate::data::{Binning, Rows};
 use crate::ir::{Cpt, Logistic, Network, Term, Variable};
 use crate::syntax::{quote_name, quote_string};
 
+/// No statement gives such a table, so the text says how to get it, or something near it.
+const ZERO_IN_PRIOR: &str =
+    "# Only `load` gives a prior a zero: call it in place of this table, or use small probabilities.";
+
 /// Text that gives the same network beside the same table, whatever bins the file around it sets.
 pub(crate) fn declaration(network: &Network, rows: &Rows) -> String {
     let variables = || network.nodes().iter().map(|node| &node.variable);
@@ -99,6 +103,7 @@ fn tables_and_priors(network: &Network) -> Vec<String> {
                 continue;
             }
             Cpt::Expert(cells) => {
+                lines.extend(cells.contains(&0.0).then(|| ZERO_IN_PRIOR.into()));
                 lines.push(table(network, node, cells, true));
                 continue;
             }

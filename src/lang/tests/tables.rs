@@ -83,3 +83,15 @@ fn a_declaration_gives_back_its_network() {
         assert_eq!(plain(&pasted), plain(&original), "{text}");
     }
 }
+
+#[test]
+fn a_declaration_says_what_to_do_about_a_zero_in_a_loaded_prior() {
+    let folder = tempfile::tempdir().unwrap();
+    let bif = "network t {} variable a { type discrete [2] { u, v }; } probability (a) { table 1, 0; }";
+    std::fs::write(folder.path().join("t.bif"), bif).unwrap();
+    for (call, is_advised) in [("load(\"t.bif\", strength = 5)", true), ("load(\"t.bif\")", false)] {
+        let script = check_at(&folder.path().join("main.bn"), &format!("posterior {call}")).unwrap();
+        let text = declaration(&network_of(&script.models(0, None).unwrap()[0]), script.rows().unwrap());
+        assert_eq!(text.contains("# Only `load` gives a prior a zero"), is_advised, "{text}");
+    }
+}

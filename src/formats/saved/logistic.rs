@@ -116,7 +116,9 @@ fn table(axes: Vec<layout::Axis>, states: &[usize], holed: usize, numbers: Numbe
         require(is_hole == (column >= states.len()) && column < states.len() + holed)?;
         require(!is_hole || is_alone && level_of == [0, 1])?;
         require(level_of.len() == states.get(column).copied().unwrap_or(2) && directions != Some(0))?;
-        require(level_of.iter().all(|&level| usize::from(level) < levels) && directions <= Some(2 * levels))?;
+        require(
+            level_of.iter().all(|&level| usize::from(level) < levels) && directions <= Some(levels.saturating_mul(2)),
+        )?;
         let basis = match directions {
             Some(directions) => {
                 Basis::Dense { directions, entries: bounded(numbers, levels.saturating_mul(directions))? }
@@ -126,8 +128,11 @@ fn table(axes: Vec<layout::Axis>, states: &[usize], holed: usize, numbers: Numbe
         Ok(Axis { column, level_of, basis, kind: loaded(KINDS, kind) })
     };
     let table = TermTable { axes: axes.into_iter().map(axis).collect::<Result<_, Flaw>>()? };
-    let cells: f64 = table.axes.iter().map(|axis| axis.basis.levels() as f64).product();
-    require(cells <= limits::TERM_CELLS as f64).map(|()| table)
+    let product = |size: fn(&Basis) -> usize| table.axes.iter().map(|axis| size(&axis.basis) as f64).product::<f64>();
+    // Weights become cells one axis after another, and no array on the way is larger than this.
+    let largest = product(|basis| basis.levels().max(basis.directions()));
+    require(product(Basis::levels) <= limits::TERM_CELLS as f64 && largest <= limits::NETWORK_CELLS as f64)?;
+    Ok(table)
 }
 
 fn tree(
@@ -165,4 +170,30 @@ fn require(holds: bool) -> Result<(), Flaw> {
 
 fn unsound() -> Flaw {
     "its logistic table is not valid".into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a term is read whose axes, all of one binary parent, have these levels and directions.
+    fn is_read(sizes: &[(usize, usize)]) -> bool {
+        let axis = |&(levels, directions): &(usize, usize)| layout::Axis {
+            column: 0,
+            kind: layout::Kind::Labels,
+            level_of: vec![0, 0],
+            levels,
+            directions: Some(directions),
+        };
+        let mut numbers = |count: usize| if count <= 1 << 16 { Ok(vec![0.5; count]) } else { Err(unsound()) };
+        table(sizes.iter().map(axis).collect(), &[2], 0, &mut numbers).is_ok()
+    }
+
+    #[test]
+    fn a_term_with_too_many_directions_is_refused() {
+        assert!(is_read(&[(1, 2), (256, 3), (256, 3)]));
+        assert!(!is_read(&[(1, 2); 64]));
+        assert!(!is_read(&[&[(1 << 16, 1)][..], &[(1, 2); 20][..]].concat()));
+        assert!(!is_read(&[(usize::MAX, 1)]));
+    }
 }

@@ -1,8 +1,6 @@
 //! A table that is the softmax of an intercept plus one value for each term.
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Logistic {
     /// No two have the same variables, and each parent has a main effect.
     pub terms: Vec<Term>,
@@ -11,21 +9,21 @@ pub struct Logistic {
 }
 
 /// A main effect, or with several factors an interaction.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Term {
     pub factors: Vec<Factor>,
     /// The prior's scale, unless it is learned.
     pub scale: Option<f64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Factor {
     /// The variable's position among the table's parents.
     pub parent: usize,
     pub shape: Shape,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     /// Smooth if the variable is ordered, and otherwise pooled labels.
     Free,
@@ -34,7 +32,7 @@ pub enum Shape {
     Decreasing,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Interactions {
     /// The most variables in one.
     pub max_order: usize,

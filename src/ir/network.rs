@@ -1,7 +1,5 @@
 //! A checked network: acyclic, within the size limits, with a table or a prior for every node.
 
-use serde::{Deserialize, Serialize};
-
 use super::graph::topological_order;
 use super::logistic::Logistic;
 use super::variable::Variable;
@@ -11,8 +9,7 @@ use crate::limits;
 /// Where a node's probabilities come from.
 ///
 /// Cells are laid out row by row. A row is one configuration of the parents, with the last parent changing fastest.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Cpt {
     /// Learned, with this pseudo-count in every cell.
     Dirichlet(f64),
@@ -36,7 +33,7 @@ pub enum TableKind<'a> {
     Logistic,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Node {
     pub variable: Variable,
     pub parents: Vec<usize>,

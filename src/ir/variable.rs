@@ -1,9 +1,7 @@
 //! A discrete variable and its states.
 
-use serde::{Deserialize, Serialize};
-
 /// A discrete variable. Unless it is hidden, it is matched to a table's column by name.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Variable {
     pub name: String,
     /// At least one label, all different. For a binned variable, one readable label for each interval.

@@ -1,6 +1,7 @@
 //! What is shown to a person, apart from how. All text here is raw: whoever draws it makes it safe.
 
-use super::figure::{Axis, Chart};
+use super::axis::Axis;
+use super::chart::Chart;
 use crate::formats::svg::Marks;
 use crate::results::{Graph, Summary};
 

@@ -2,8 +2,9 @@
 //!
 //! `sections` decides what to say about each answer, as a `document`. `terminal` and `page` decide how that looks.
 
+pub mod axis;
+pub mod chart;
 pub mod document;
-pub mod figure;
 pub mod finite;
 pub mod json;
 pub mod numbers;

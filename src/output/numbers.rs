@@ -114,19 +114,6 @@ pub fn listed(items: impl IntoIterator<Item: AsRef<str>>, most: usize) -> String
     }
 }
 
-/// Round numbers that span `low..=high` in about `steps` steps.
-pub fn ticks(low: f64, high: f64, steps: usize) -> Vec<f64> {
-    let rough = (high - low) / steps as f64;
-    if !rough.is_finite() || rough <= 1e-9 * high.abs().max(1.0) {
-        let middle = if low.is_finite() { low.round() } else { 0.0 };
-        return vec![middle - 1.0, middle, middle + 1.0];
-    }
-    let unit = 10f64.powf(rough.log10().floor());
-    let step = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit >= rough).unwrap_or(10.0) * unit;
-    let (first, last) = ((low / step + 1e-9).floor() as i64, (high / step - 1e-9).ceil() as i64);
-    (first..=last).map(|index| (index as f64 * step * 1e10).round() / 1e10).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -151,13 +138,5 @@ mod tests {
         assert_eq!([counted(1, "row"), counted(1_234_567, "class")], ["1 row", "1,234,567 classes"]);
         assert_eq!([counted(2, "query"), listed(["a", "b", "c"], 2)], ["2 queries", "a, b and 1 more"]);
         assert_eq!([percent(0.9), percent(0.975)], ["90%", "97.5%"]);
-    }
-
-    #[test]
-    fn ticks_are_round_and_cover_the_range() {
-        assert_eq!(ticks(-3.2, 7.9, 4), [-5.0, 0.0, 5.0, 10.0]);
-        assert_eq!(ticks(0.11, 0.29, 4), [0.1, 0.15, 0.2, 0.25, 0.3]);
-        assert_eq!(ticks(0.0, 0.0, 4), [-1.0, 0.0, 1.0]);
-        assert_eq!(ticks(f64::INFINITY, f64::NEG_INFINITY, 4), [-1.0, 0.0, 1.0]);
     }
 }

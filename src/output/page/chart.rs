@@ -1,7 +1,8 @@
 //! Line charts and heat maps.
 
 use crate::escape::markup;
-use crate::output::figure::{Chart, Content, Series, Style, range};
+use crate::output::axis::range;
+use crate::output::chart::{Chart, Content, Series, Style};
 use crate::output::numbers::{ratio, trimmed};
 
 /// The plot is a square of this side, with room on its left and under it for the axes.

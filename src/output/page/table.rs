@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::escape::{self, markup};
+use crate::output::axis::Axis;
 use crate::output::document::{Cell, Column, Interval, Kind, Table, Tone};
-use crate::output::figure::Axis;
 use crate::output::numbers::{counted, grouped};
 
 /// The columns of counts that fit across a printed page, in characters.

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{Medium, assignments, interval_cell, interval_title};
+use crate::output::axis::Axis;
 use crate::output::document::{Block, Cell, Column, Interval, Table, Tone};
-use crate::output::figure::Axis;
 use crate::output::numbers::{fixed, listed, signed};
 use crate::results::{Effect, Posterior};
 

@@ -6,20 +6,21 @@ mod diagnostics;
 mod effects;
 mod estimate;
 mod evaluate;
+pub(super) mod fields;
 mod medium;
 mod model;
 pub mod overview;
 mod posterior;
 pub mod predict;
 mod reasoning;
+mod save;
 mod score;
+mod simulate;
 
 pub use self::medium::Medium;
-use super::document::{Block, Cell, Column, Table};
+use super::document::{Block, Cell};
 use super::numbers;
-use crate::results::{Answer, Effect, FitMethod, Graph, Posterior, PredictedRow, Saved, Simulation, Summary};
-
-const SIMULATED_ROWS_SHOWN: usize = 10;
+use crate::results::{Answer, Effect, FitMethod, Graph, Posterior, PredictedRow, Summary};
 
 /// Tells the answers of one run in order, describing each model only once.
 pub struct Narrator {
@@ -64,31 +65,9 @@ impl Narrator {
             Answer::Predict(prediction) => self.prediction(prediction, rows),
             Answer::Evaluate(evaluation) => evaluate::blocks(evaluation, self.medium),
             Answer::Effects(effects) => self.effects(effects),
-            Answer::Simulate(simulation) => self.simulation(simulation),
+            Answer::Simulate(simulation) => simulate::blocks(simulation),
             Answer::Save(saved) => self.saved(saved),
         }
-    }
-
-    fn simulation(&self, simulation: &Simulation) -> Vec<Block> {
-        let Simulation { model, columns, row_count, .. } = simulation;
-        let drawn = format!("{} of {}", numbers::counted(row_count, "row"), numbers::counted(columns.len(), "column"));
-        let text = simulation.to.as_ref().map_or(format!("Drew {drawn}."), |to| format!("Wrote {drawn} to {to}."));
-        let mut blocks = vec![Block::Heading(format!("Simulation from {model}")), Block::Text(text)];
-        if let Some(rows) = &simulation.rows {
-            let first = rows.iter().take(SIMULATED_ROWS_SHOWN).map(|row| row.iter().map(Cell::from).collect());
-            let table = Table::new(columns.iter().map(Column::label).collect(), first.collect());
-            blocks.push(Block::Table(Table { omitted: rows.len() - table.rows.len(), ..table }));
-        }
-        blocks
-    }
-
-    fn saved(&mut self, saved: &Saved) -> Vec<Block> {
-        let what = if saved.gap.is_some() { "points" } else { saved.by.map_or("graph", fit_name) };
-        let text = format!("Wrote its {what} to {}.", saved.to);
-        let mut blocks = vec![Block::Heading(format!("Saved {}", saved.model)), Block::Text(text)];
-        blocks.extend(saved.gap.map(|gap| Block::Text(gap.to_string())));
-        blocks.extend(self.model(&saved.model, &saved.structure));
-        blocks
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::{Medium, Narrator, score};
 use crate::formats::svg::Marks;
+use crate::output::axis::Axis;
 use crate::output::document::{Block, Cell, Column, Table, Tone};
-use crate::output::figure::Axis;
 use crate::output::numbers::{counted, fixed, listed};
 use crate::results::{Candidate, Choice, Graph, GraphArc, Structure};
 

@@ -1,8 +1,8 @@
 //! `posterior` and `supervised posterior`.
 
 use super::{Medium, Narrator, assignments, contrasts, interval_cell, interval_title, reasoning};
+use crate::output::axis::Axis;
 use crate::output::document::{Block, Cell, Column, Table};
-use crate::output::figure::Axis;
 use crate::output::numbers::{counted, probability};
 use crate::results::{Graph, Parameter, Posterior, Summary};
 

@@ -3,8 +3,8 @@
 use super::posterior::{summary_cells, summary_columns};
 use super::{Narrator, interval_cell, interval_title};
 use crate::formats::svg::Marks;
+use crate::output::axis::Axis;
 use crate::output::document::{Block, Cell, Column, Table};
-use crate::output::figure::Axis;
 use crate::output::numbers::{fixed, listed, probability};
 use crate::results::{Combination, Evidence, Informant, Information, MostProbable, Posterior, Probability, Summary};
 

@@ -1,8 +1,8 @@
 //! `score`.
 
 use super::{Medium, Narrator};
+use crate::output::axis::Axis;
 use crate::output::document::{Block, Cell, Column, Table, Tone};
-use crate::output::figure::Axis;
 use crate::output::numbers::{counted, error, fixed, grouped, with_error};
 use crate::results::{Score, ScoreKind, ScoredModel, Scores, Winner};
 

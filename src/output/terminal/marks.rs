@@ -1,7 +1,7 @@
 //! Plots made of characters.
 
+use crate::output::axis::{Axis, range};
 use crate::output::document::Interval;
-use crate::output::figure::{Axis, range};
 
 /// The two ends of an axis, above its bars.
 pub(super) fn scale(axis: &Axis, width: usize) -> String {

@@ -1,5 +1,6 @@
 //! Results as text, written as each query finishes.
 
+mod csv;
 mod layout;
 mod marks;
 mod rows;
@@ -79,7 +80,7 @@ impl<W: Write> Text<W> {
         if self.gap.replace(true).is_some() {
             self.send("\n")?;
         }
-        rows::write_csv(&mut self.out, header, rows)
+        csv::write(&mut self.out, header, rows)
     }
 }
 

@@ -1,6 +1,4 @@
-//! Rows that may run to millions: predictions as they arrive, and simulated rows as CSV.
-
-use std::io::{self, BufWriter, Write};
+//! Predicted rows, which may run to millions, written as they arrive.
 
 use super::layout::{GAP, INDENT};
 use super::{CAUTION, FAINT, Screen};
@@ -8,7 +6,8 @@ use crate::escape;
 use crate::output::document::Kind;
 use crate::output::numbers::counted;
 use crate::output::sections::Medium;
-use crate::output::sections::predict::{Field, ROWS_SHOWN, explanation, holes};
+use crate::output::sections::fields::{Field, explanation, holes};
+use crate::output::sections::predict::ROWS_SHOWN;
 use crate::results::{PredictedRow, Prediction};
 
 /// The first rows set the widths of the columns.
@@ -144,20 +143,4 @@ fn fit(slots: &mut Vec<Slot>, width: usize) {
             None => return,
         }
     }
-}
-
-/// Writes CSV as the library does to a file, except that control codes in labels are spelt out.
-pub fn write_csv(out: impl Write, header: &[String], rows: &[Vec<String>]) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    let mut line = Vec::new();
-    for row in std::iter::once(header).chain(rows.iter().map(Vec::as_slice)) {
-        line.clear();
-        for (index, cell) in row.iter().enumerate() {
-            line.extend((index > 0).then_some(b','));
-            crate::write::write_csv_cell(&escape::clean(cell), &mut line);
-        }
-        line.push(b'\n');
-        out.write_all(&line)?;
-    }
-    out.flush()
 }

@@ -96,8 +96,8 @@ fn style(tone: Tone) -> Style {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::output::axis::Axis;
     use crate::output::document::Column;
-    use crate::output::figure::Axis;
 
     fn screen(width: usize) -> Screen {
         Screen { width, colour: false, terminal: false }

@@ -2,7 +2,8 @@
 
 use super::term::Term;
 use crate::escape;
-use crate::output::figure::{Axis, Chart, Content, Point, Series, Style};
+use crate::output::axis::Axis;
+use crate::output::chart::{Chart, Content, Point, Series, Style};
 use crate::results::{EffectAxis, StateEffect};
 
 const CURVES_DRAWN: usize = 12;

@@ -1,8 +1,8 @@
 //! Tables of odds ratios.
 
 use super::term::Term;
+use crate::output::axis::Axis;
 use crate::output::document::{Cell, Column, Interval, Table, Tone};
-use crate::output::figure::Axis;
 use crate::output::numbers::{fixed, grouped, ratio};
 use crate::output::sections::{Medium, interval_title};
 use crate::results::{Effects, StateEffect};

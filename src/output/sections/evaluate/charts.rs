@@ -1,7 +1,8 @@
 //! The charts of an evaluation.
 
 use super::standings::Standings;
-use crate::output::figure::{Axis, Chart, Content, Point, Series, Style, range};
+use crate::output::axis::{Axis, range};
+use crate::output::chart::{Chart, Content, Point, Series, Style};
 use crate::results::EvaluatedModel;
 
 /// More lines than this cannot be told apart.

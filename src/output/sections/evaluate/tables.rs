@@ -1,8 +1,8 @@
 //! The tables of an evaluation's metrics.
 
 use super::standings::{BASE_RATE, CLEAR, Standings, is_winner};
+use crate::output::axis::Axis;
 use crate::output::document::{Cell, Column, Interval, Table, Tone};
-use crate::output::figure::Axis;
 use crate::output::numbers::{decimals_for, error, grouped, signed, with_error};
 use crate::output::sections::Medium;
 use crate::results::{EvaluatedModel, Metrics};

@@ -1,8 +1,7 @@
-//! Scales, and the figures that only the page can draw.
+//! The scales of plots and charts.
 
 use super::numbers;
 
-/// A scale.
 #[derive(Clone)]
 pub struct Axis {
     /// Ascending values, each with its label.
@@ -30,7 +29,7 @@ impl Axis {
 
     pub fn spanning(values: impl IntoIterator<Item = f64>) -> Self {
         let (low, high) = range(values);
-        Self::at(numbers::ticks(low, high, 5))
+        Self::at(ticks(low, high, 5))
     }
 
     /// A scale of log odds that spans them and zero, labelled with the odds ratios.
@@ -68,55 +67,17 @@ pub fn range(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     finite.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))
 }
 
-/// Something in a square, with two scales.
-pub struct Chart {
-    pub title: String,
-    pub x: (String, Axis),
-    pub y: (String, Axis),
-    pub content: Content,
-    pub guide: String,
-}
-
-pub enum Content {
-    Lines(Vec<Series>),
-    /// Log odds by column and then by row, which fill the square from its lower left corner.
-    Heat(Vec<Vec<f64>>),
-}
-
-pub struct Series {
-    /// Its entry in the legend, if it needs one.
-    pub name: String,
-    pub style: Style,
-    pub points: Vec<Point>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Style {
-    Line,
-    /// A line with a dot at each point.
-    Dotted,
-    /// A thin grey line to judge the others by.
-    Yardstick,
-}
-
-#[derive(Clone, Copy)]
-pub struct Point {
-    pub x: f64,
-    pub y: f64,
-    /// The ends of a band around the line.
-    pub band: Option<(f64, f64)>,
-}
-
-impl From<(f64, f64)> for Point {
-    fn from((x, y): (f64, f64)) -> Self {
-        Self { x, y, band: None }
+/// Round numbers that span `low..=high` in about `steps` steps.
+fn ticks(low: f64, high: f64, steps: usize) -> Vec<f64> {
+    let rough = (high - low) / steps as f64;
+    if !rough.is_finite() || rough <= 1e-9 * high.abs().max(1.0) {
+        let middle = if low.is_finite() { low.round() } else { 0.0 };
+        return vec![middle - 1.0, middle, middle + 1.0];
     }
-}
-
-impl Series {
-    pub fn new(name: impl Into<String>, style: Style, points: impl IntoIterator<Item: Into<Point>>) -> Self {
-        Self { name: name.into(), style, points: points.into_iter().map(Into::into).collect() }
-    }
+    let unit = 10f64.powf(rough.log10().floor());
+    let step = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit >= rough).unwrap_or(10.0) * unit;
+    let (first, last) = ((low / step + 1e-9).floor() as i64, (high / step - 1e-9).ceil() as i64);
+    (first..=last).map(|index| (index as f64 * step * 1e10).round() / 1e10).collect()
 }
 
 #[cfg(test)]
@@ -130,5 +91,13 @@ mod tests {
         assert_eq!(labels([-1.0, 1.2]), ["0.25", "0.5", "1", "2", "4"]);
         assert_eq!(labels([0.5, 8.0]), ["0.1", "1", "10", "100", "1000", "1e4"]);
         assert!(Axis::of_odds_ratios([-5000.0, 900.0]).ends().0 <= -5000.0);
+    }
+
+    #[test]
+    fn ticks_are_round_and_cover_the_range() {
+        assert_eq!(ticks(-3.2, 7.9, 4), [-5.0, 0.0, 5.0, 10.0]);
+        assert_eq!(ticks(0.11, 0.29, 4), [0.1, 0.15, 0.2, 0.25, 0.3]);
+        assert_eq!(ticks(0.0, 0.0, 4), [-1.0, 0.0, 1.0]);
+        assert_eq!(ticks(f64::INFINITY, f64::NEG_INFINITY, 4), [-1.0, 0.0, 1.0]);
     }
 }

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::block::{Block, MISSING};
 use super::frame::{Frame, Typed};
-use super::matching::{Expected, Reading, UNSEEN, Unseen, match_columns};
+use super::matching::{Expected, Reading, UNSEEN, match_columns};
 use super::number::{self, Decimal};
 use super::text::clean;
+use super::unseen::Unseen;
 use crate::diagnostic::{ErrorKind, Log, Result};
 
 /// Stands for a level that has not been looked up, since a few rows may come with many levels.

@@ -1,25 +1,22 @@
 //! Matches a new table to a fit's variables: its columns by name, and its cells to states.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::block::{Block, MISSING};
+use super::block::MISSING;
 use super::markers::{ColumnMarkers, Markers};
-use super::number::show;
 use super::states::StateFinder;
 use super::text::clean;
 use crate::diagnostic::{Error, Log, Result, closest};
 use crate::ir::Variable;
-use crate::wording::{plural, quote, quote_some};
+use crate::wording::{quote, quote_some};
 
 /// Stands for a label never seen in training, until it has been counted.
 pub const UNSEEN: u16 = MISSING - 1;
-/// Further unseen labels of a column, and further absent columns, share one warning.
+/// Further absent columns share one warning.
 const MOST_LISTED: usize = 10;
 
 /// Added to the state of a number far outside the training range, until it has been counted.
-const FAR: u16 = 1 << 14;
+pub(super) const FAR: u16 = 1 << 14;
 /// A number is far outside the training range when it passes an end by this share of the range's width.
 const FAR_BEYOND: f64 = 0.5;
 
@@ -45,8 +42,8 @@ pub struct Reading {
     pub variable: Variable,
     pub finder: StateFinder,
     pub markers: ColumnMarkers,
-    is_read: bool,
-    range: Option<(f64, f64)>,
+    pub(super) is_read: bool,
+    pub(super) range: Option<(f64, f64)>,
 }
 
 impl Reading {
@@ -64,77 +61,6 @@ impl Reading {
             number().is_some_and(|number| number < least - reach || number > greatest + reach)
         };
         state as u16 + if state < self.variable.bins() && self.range.is_some_and(is_far) { FAR } else { 0 }
-    }
-}
-
-/// The cells of a column that are like none in training: labels that match no state, and numbers far out of range.
-#[derive(Default)]
-pub struct Unseen {
-    /// The rows with each label; `None` gathers those past the first few.
-    rows: BTreeMap<Option<String>, u64>,
-    has_match: bool,
-    /// The first number far out of range, and the rows that have such numbers.
-    far: Option<(String, u64)>,
-}
-
-impl Unseen {
-    /// Turns the codes of a [`Reading`] into states, from row `start` of a block on, and counts the strange ones. An
-    /// unseen cell becomes missing. `label` gives the text of a row, counted from `start`.
-    pub fn settle(&mut self, block: &mut Block, variable: usize, start: usize, label: impl Fn(usize) -> String) {
-        let (states, weights) = (&mut block.columns[variable][start..], &block.weights[start..]);
-        self.has_match = self.has_match || states.iter().any(|&state| state < UNSEEN);
-        if !states.iter().any(|state| (FAR..MISSING).contains(state)) {
-            return;
-        }
-        let flags = &mut block.unseen[variable];
-        flags.resize(start + states.len(), false);
-        for (row, state) in states.iter_mut().enumerate().filter(|(_, state)| (FAR..MISSING).contains(state)) {
-            if *state != UNSEEN {
-                *state -= FAR;
-                self.far.get_or_insert_with(|| (label(row), 0)).1 += weights[row];
-                continue;
-            }
-            (*state, flags[start + row]) = (MISSING, true);
-            let label = Some(label(row));
-            let is_listed = self.rows.len() < MOST_LISTED || self.rows.contains_key(&label);
-            if weights[row] > 0 {
-                *self.rows.entry(label.filter(|_| is_listed)).or_default() += weights[row];
-            }
-        }
-    }
-
-    pub fn warn(&self, table: &str, reading: &Reading, log: &Log) {
-        let (variable, name) = (&reading.variable, quote(&reading.variable.name));
-        if !reading.is_read {
-            return;
-        }
-        if let (Some((first, rows @ 1..)), Some((least, greatest))) = (&self.far, reading.range) {
-            let (first, rows, least, greatest) = (quote(first), plural(*rows, "row"), show(least), show(greatest));
-            let message = format!(
-                "{table}: column {name} lies far outside the {least} to {greatest} of training in {rows}, the first with \
-                 {first}; such a number is predicted as its bin is, so check its units, and that it is no code for missing"
-            );
-            log.warn("out-of-range", message);
-        }
-        let fault = if variable.cuts.is_some() { "not a number" } else { "never seen in training" };
-        // The rest, under `None`, sorts first but is told last.
-        let (listed, rest): (Vec<_>, Vec<_>) = self.rows.iter().partition(|(label, _)| label.is_some());
-        for (label, &rows) in listed.into_iter().chain(rest) {
-            let (label, rows) = (label.as_deref().map_or("yet another label".into(), quote), plural(rows, "row"));
-            let message = format!("{table}: column {name} has {label}, {fault}, in {rows}; it counts as missing");
-            log.warn("unseen-label", message);
-        }
-    }
-
-    /// Refuses a test table whose every class is unknown.
-    pub fn check_classes(&self, table: &str, target: &Variable) -> Result<()> {
-        if self.has_match || self.rows.is_empty() {
-            return Ok(());
-        }
-        let (name, found) = (quote(&target.name), quote_some(self.rows.keys().flatten().map(String::as_str)));
-        let known = quote_some(target.states.iter().map(String::as_str));
-        Err(Error::new(format!("{table}: none of the classes in column {name} was seen in training: {found}"))
-            .help(format!("spell them as the model's classes are spelt: {known}")))
     }
 }
 

@@ -17,6 +17,7 @@ pub(crate) mod frame;
 mod groups;
 mod markers;
 pub(crate) mod matching;
+mod mdl;
 pub(crate) mod number;
 mod periods;
 mod places;
@@ -29,6 +30,7 @@ mod table;
 mod tests;
 pub(crate) mod text;
 mod times;
+pub(crate) mod unseen;
 mod variables;
 
 pub(crate) use bins::Binning;

@@ -4,6 +4,7 @@ use super::bins::{self, Binning, DEFAULT_BINS, Histogram};
 use super::block::MISSING;
 use super::cache::lock;
 use super::column::{Cells, Column, Meanings};
+use super::mdl::minimum_description_length;
 use super::number::{self, Decimal};
 use super::rows::Rows;
 use crate::diagnostic::{Error, Result};
@@ -89,7 +90,7 @@ impl Rows {
         let rows = self.numbers(column).into_iter().zip(self.states(target)?).zip(self.entries());
         let points = rows.map(|((number, class), (_, weight))| (number, class, weight));
         let complete = points.filter(|&(number, class, _)| !number.is_nan() && class != MISSING);
-        Ok(bins::minimum_description_length(complete.collect(), target.size()))
+        Ok(minimum_description_length(complete.collect(), target.size()))
     }
 
     /// Each row's number in a numeric column, NaN where it is missing.

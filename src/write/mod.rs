@@ -2,6 +2,8 @@
 
 mod csv;
 mod guard;
+#[cfg(test)]
+mod tests;
 mod whole;
 
 pub(crate) use self::csv::CsvFile;

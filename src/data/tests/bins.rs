@@ -4,8 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::data::bins::{Histogram, minimum_description_length};
+use crate::data::bins::Histogram;
 use crate::data::find_state;
+use crate::data::mdl::minimum_description_length;
 
 #[test]
 fn equal_frequency_cuts_are_round_numbers_in_the_gaps() {

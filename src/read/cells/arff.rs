@@ -1,7 +1,7 @@
 //! Weka's attribute-relation file format, dense or sparse.
 
 use super::batch::{Batch, Records};
-use super::delimited::Lines;
+use super::lines::Lines;
 use crate::diagnostic::Result;
 use crate::limits;
 use crate::wording::quote;

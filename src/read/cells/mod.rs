@@ -8,6 +8,7 @@ mod detect;
 mod footer;
 mod header;
 mod layout;
+mod lines;
 mod options;
 mod reader;
 mod source;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::data::matching::Unseen;
+use crate::data::unseen::Unseen;
 use crate::data::{Block, Expected, Places};
 use crate::diagnostic::{Log, Result};
 use crate::read::schema::Schema;

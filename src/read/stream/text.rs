@@ -1,8 +1,9 @@
 //! New rows whose cells are text.
 
 use super::feed::{Feed, Request};
-use crate::data::matching::{Reading, Unseen, match_columns};
+use crate::data::matching::{Reading, match_columns};
 use crate::data::number::{self, Decimal};
+use crate::data::unseen::Unseen;
 use crate::data::{Block, MISSING, Places};
 use crate::diagnostic::{Log, Result};
 use crate::read::cells::{Batch, Reader, Source};

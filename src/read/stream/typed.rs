@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::feed::{Feed, Request};
 use crate::data::coder::{Binding, Coder};
-use crate::data::matching::Unseen;
+use crate::data::unseen::Unseen;
 use crate::data::{Block, Frame, Places};
 use crate::diagnostic::Result;
 use crate::read::columns::Counter;

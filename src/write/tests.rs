@@ -1,0 +1,24 @@
+//! Files as they are left on the disk.
+
+use super::{CsvFile, WholeFile};
+
+#[test]
+fn a_file_appears_whole_or_not_at_all() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.csv");
+    let state = || (std::fs::read_to_string(&path).unwrap(), std::fs::read_dir(folder.path()).unwrap().count());
+    std::fs::write(&path, "old").unwrap();
+    let ordinary = std::fs::metadata(&path).unwrap().permissions();
+    WholeFile::create(&path).unwrap().write(&[b'x'; 1 << 17]).unwrap();
+    assert_eq!(state(), ("old".into(), 1));
+
+    std::fs::remove_file(&path).unwrap();
+    let mut file = CsvFile::create(&path).unwrap();
+    [2.0, -0.1, 1e-300, f64::NAN].into_iter().for_each(|number| file.number(number));
+    ["NA", "=1"].into_iter().for_each(|cell| file.copy(cell));
+    file.end_row().and_then(|()| file.finish()).unwrap();
+    assert_eq!(state(), ("2,-0.1,1e-300,,NA,'=1\n".into(), 1));
+    assert_eq!(std::fs::metadata(&path).unwrap().permissions(), ordinary);
+    let error = WholeFile::create(&folder.path().join("no/out.csv")).err().unwrap();
+    assert!(error.to_string().contains("its folder does not exist"));
+}

@@ -1,5 +1,19 @@
 //! Dates and times as the text that a CSV file would have.
 
+pub const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
 const DAY: i64 = 86_400;
 
 /// The ticks of a time or a timestamp in one second.

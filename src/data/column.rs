@@ -23,6 +23,12 @@ pub enum ColumnRole {
     Unusable,
 }
 
+impl ColumnRole {
+    pub(crate) fn is_variable(self) -> bool {
+        matches!(self, Self::Labels | Self::Bins)
+    }
+}
+
 /// One code a row, in the narrowest type that holds them all.
 #[derive(Debug, Clone)]
 pub enum Codes {
@@ -166,6 +172,6 @@ pub fn tagged_word(number: f64) -> Option<usize> {
 
 impl Column {
     pub fn is_variable(&self) -> bool {
-        matches!(self.role, ColumnRole::Labels | ColumnRole::Bins)
+        self.role.is_variable()
     }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calendar::{self, Ticks};
-use super::number;
+use super::number::{show_in_full, widen};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::limits;
 use crate::wording::{plural, quote};
@@ -96,7 +96,7 @@ impl Series {
     pub(crate) fn text(&self, row: usize) -> String {
         match &self.0 {
             Typed::Numbers(numbers) if numbers[row].is_nan() => String::new(),
-            Typed::Numbers(numbers) => show(numbers[row]),
+            Typed::Numbers(numbers) => show_in_full(numbers[row]),
             Typed::Labels { codes, levels, .. } => levels.get(codes[row] as usize).cloned().unwrap_or_default(),
         }
     }
@@ -191,18 +191,4 @@ impl Frame {
 
 fn malformed(message: impl Into<String>) -> Error {
     Error::new(message).of_kind(ErrorKind::Data)
-}
-
-/// The number that a narrow one prints as. Its exact value would put 5.1 below a cut at 5.1.
-pub(crate) fn widen(number: f32) -> f64 {
-    let shortest = || zmij::Buffer::new().format_finite(number).parse().ok();
-    (number.is_finite() && (number.fract() != 0.0 || number.abs() > 1e7))
-        .then(shortest)
-        .flatten()
-        .unwrap_or(number.into())
-}
-
-/// A whole number keeps all its digits, since it may be an identifier.
-pub(crate) fn show(number: f64) -> String {
-    if number.fract() == 0.0 && number.abs() < 1e16 { format!("{}", number + 0.0) } else { number::show(number) }
 }

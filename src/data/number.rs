@@ -105,3 +105,17 @@ fn is_grouped(whole: &str, separator: char) -> bool {
 pub fn show(value: f64) -> String {
     if value == 0.0 || (1e-5..1e15).contains(&value.abs()) { format!("{value}") } else { format!("{value:e}") }
 }
+
+/// Like [`show`], but a whole number keeps all its digits, since it may be an identifier.
+pub fn show_in_full(number: f64) -> String {
+    if number.fract() == 0.0 && number.abs() < 1e16 { format!("{}", number + 0.0) } else { show(number) }
+}
+
+/// The number that a narrow one prints as. Its exact value would put 5.1 below a cut at 5.1.
+pub fn widen(number: f32) -> f64 {
+    let shortest = || zmij::Buffer::new().format_finite(number).parse().ok();
+    (number.is_finite() && (number.fract() != 0.0 || number.abs() > 1e7))
+        .then(shortest)
+        .flatten()
+        .unwrap_or(number.into())
+}

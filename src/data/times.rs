@@ -2,9 +2,9 @@
 //!
 //! One layout must fit the whole column, so that a day is never taken for a month in some rows only.
 
+use super::calendar::MONTHS;
 use super::number::{self, Decimal};
 
-const MONTHS: &str = "january february march april may june july august september october november december";
 /// Words of a date that say nothing about its order.
 const FILLERS: &str = "monday tuesday wednesday thursday friday saturday sunday t z utc gmt st nd rd th of at am pm";
 
@@ -111,7 +111,7 @@ impl Stamp {
             let names = |name: &str| name == run || run.len() >= 3 && name.starts_with(run);
             if let Ok(value) = run.parse() {
                 fields.push(Field::Number { value, digits: run.len() });
-            } else if let Some(month) = MONTHS.split(' ').position(names) {
+            } else if let Some(month) = MONTHS.into_iter().position(names) {
                 fields.push(Field::Month(month as i64 + 1));
             } else if !FILLERS.split(' ').any(names) {
                 return None;

@@ -1,6 +1,6 @@
 //! A graph in Graphviz's DOT language.
 
-use crate::ir::Graph;
+use crate::ir::{Graph, GraphArc};
 
 /// The target is filled, its Markov blanket is bold, and hidden variables are dashed. An arc that only some members of
 /// an average have shows its probability.
@@ -22,7 +22,7 @@ pub fn write(graph: &Graph) -> String {
     }
     for arc in &graph.arcs {
         let attributes = match arc.probability {
-            p if p < 0.995 => format!(" [label=\"{p:.2}\", penwidth={:.2}]", 0.25 + 0.75 * p),
+            p if p < GraphArc::CERTAIN => format!(" [label=\"{p:.2}\", penwidth={:.2}]", 0.25 + 0.75 * p),
             _ => String::new(),
         };
         text += &format!("  {} -> {}{attributes};\n", quoted(&arc.from), quoted(&arc.to));

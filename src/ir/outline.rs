@@ -33,6 +33,11 @@ pub struct GraphArc {
     pub probability: f64,
 }
 
+impl GraphArc {
+    /// From here up a probability rounds to 1.00, so a drawing leaves it out.
+    pub(crate) const CERTAIN: f64 = 0.995;
+}
+
 impl Graph {
     /// The union of networks whose weights sum to 1.
     pub(crate) fn of<'a>(networks: impl IntoIterator<Item = (f64, &'a Network)>) -> Self {

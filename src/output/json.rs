@@ -15,6 +15,8 @@ use crate::results::{Answer, PredictedRow, Prediction, Report};
 
 /// Rows up to this size never touch the disk.
 const ROW_BYTES_IN_MEMORY: usize = 8 << 20;
+/// Closes a list, and the object whose last field it is.
+const ENDING: &[u8] = b"]}";
 
 pub struct Json {
     rows: SpooledTempFile,
@@ -56,7 +58,7 @@ impl Json {
     /// Writes the document, with each result and each predicted row on a line of its own.
     pub fn finish(mut self, report: &mut Report, out: &mut impl Write) -> io::Result<()> {
         let results = std::mem::take(&mut report.results);
-        let head = left_open(report, b"]}");
+        let head = left_open(report);
         report.results = results;
         out.write_all(&head?)?;
         self.rows.rewind()?;
@@ -66,9 +68,9 @@ impl Json {
                 Answer::Predict(prediction) if prediction.to.is_none() => {
                     let mut prediction = prediction.clone();
                     prediction.rows = Some(Vec::new());
-                    out.write_all(&left_open(&Answer::Predict(prediction), b"]}")?)?;
+                    out.write_all(&left_open(&Answer::Predict(prediction))?)?;
                     io::copy(&mut (&mut self.rows).take(length), out)?;
-                    out.write_all(b"]}")?;
+                    out.write_all(ENDING)?;
                 }
                 _ => write_value(out, answer)?,
             }
@@ -77,12 +79,12 @@ impl Json {
     }
 }
 
-/// An object whose last field is an empty list, without the `ending` that closes both.
-fn left_open(value: &impl Serialize, ending: &[u8]) -> io::Result<Vec<u8>> {
+/// An object whose last field is an empty list, without its [`ENDING`].
+fn left_open(value: &impl Serialize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     write_value(&mut bytes, value)?;
-    assert!(bytes.ends_with(ending), "the list that is streamed must be the last field");
-    bytes.truncate(bytes.len() - ending.len());
+    assert!(bytes.ends_with(ENDING), "the list that is streamed must be the last field");
+    bytes.truncate(bytes.len() - ENDING.len());
     Ok(bytes)
 }
 

@@ -10,7 +10,7 @@ mod layers;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::escape;
-use crate::ir::Graph;
+use crate::ir::{Graph, GraphArc};
 
 const BOX_HEIGHT: f64 = 22.0;
 const MARGIN: f64 = 10.0;
@@ -18,7 +18,7 @@ const ARROW: f64 = 7.0;
 /// Longer names are cut; the whole name is the box's tooltip.
 const LABEL_COLUMNS: usize = 36;
 /// Arcs less probable than this would only be clutter.
-const LEAST_PROBABILITY: f64 = 0.02;
+pub const LEAST_PROBABILITY: f64 = 0.02;
 /// Probabilities are written on the arcs while there are no more than this many to write.
 const LABELLED_ARCS: usize = 24;
 
@@ -90,7 +90,7 @@ fn draw(graph: &Graph, marks: &Marks, namespace: &str) -> String {
     for ((name, label), &(centre, width)) in graph.nodes.iter().zip(&labels).zip(&layout.boxes) {
         svg += &node(graph, marks, name, label, blanket.contains(name), centre, width);
     }
-    let uncertain = arcs.iter().zip(&layout.routes).filter(|(arc, _)| arc.probability < 0.995);
+    let uncertain = arcs.iter().zip(&layout.routes).filter(|(arc, _)| arc.probability < GraphArc::CERTAIN);
     if uncertain.clone().count() <= LABELLED_ARCS {
         svg.extend(uncertain.map(|(arc, &Route { label: (x, y), .. })| {
             let halo = r##"stroke="#fff" stroke-width="3" paint-order="stroke""##;
@@ -166,7 +166,8 @@ fn arrow(graph: &Graph, arc: &Arc, route: &Route) -> String {
 
     let written = |points: &[Point]| points.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect::<Vec<_>>().join(" ");
     let (from, to) = (escape::markup(&graph.nodes[arc.from]), escape::markup(&graph.nodes[arc.to]));
-    let probability = if arc.probability < 0.995 { format!(": {:.2}", arc.probability) } else { String::new() };
+    let probability =
+        if arc.probability < GraphArc::CERTAIN { format!(": {:.2}", arc.probability) } else { String::new() };
     format!(
         "<g opacity=\"{:.2}\"><title>{from} → {to}{probability}</title><path d=\"M{} C{}\" fill=\"none\" \
          stroke=\"{LINE}\" stroke-width=\"1.1\"/><polygon points=\"{}\" fill=\"{LINE}\"/></g>\n",
@@ -182,7 +183,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::ir::GraphArc;
 
     fn assert_tidy(layout: &Layout, arcs: &[Arc]) {
         let inside = |&(x, y): &Point| (0.0..=layout.size.0).contains(&x) && (0.0..=layout.size.1).contains(&y);

@@ -9,13 +9,9 @@ const COLUMNS_SHOWN: usize = 200;
 const STATES_SHOWN: usize = 12;
 const NAMES_SHOWN: usize = 4;
 
-pub fn is_variable(column: &ColumnSummary) -> bool {
-    matches!(column.role, ColumnRole::Labels | ColumnRole::Bins)
-}
-
 /// The table in a line or two.
 pub fn summary(table: &TableSummary) -> Vec<Block> {
-    let variables = || table.columns.iter().filter(|column| is_variable(column));
+    let variables = || table.columns.iter().filter(|column| column.role.is_variable());
     let target = variables().find(|column| table.target.as_ref() == Some(&column.name));
     let columns = match target {
         Some(target) => {
@@ -52,7 +48,7 @@ pub fn columns(table: &TableSummary, medium: Medium) -> Block {
     let row = |column: &ColumnSummary| {
         let tone = match table.target.as_ref() == Some(&column.name) {
             true => Tone::Best,
-            false if is_variable(column) => Tone::Plain,
+            false if column.role.is_variable() => Tone::Plain,
             false => Tone::Faint,
         };
         let missing = match column.missing {

@@ -3,6 +3,7 @@
 use super::{Medium, Narrator};
 use crate::output::document::{Block, Column, Table};
 use crate::output::numbers::{counted, fixed, grouped};
+use crate::policy::sampling::{MAX_RHAT, MIN_ESS};
 use crate::results::Diagnostics;
 
 impl Narrator {
@@ -19,13 +20,14 @@ impl Narrator {
                 format!("The sampler {verdict}: {draws} in {chains}, ESS {ess}{tail}, R-hat {rhat}, {divergences}.");
             return if converged { Block::Aside(text) } else { Block::Caution(text) };
         }
+        let (enough, small) = (format!("at least {MIN_ESS}"), format!("at most {MAX_RHAT}"));
         let rows = [
             ("draws", grouped(draws), ""),
             ("chains", grouped(chains), ""),
             ("divergences", grouped(divergences), "0"),
-            ("smallest effective sample size", ess, "at least 400"),
-            ("the same in the tails, for the intervals", tail.unwrap_or("not saved".into()), "at least 400"),
-            ("largest R-hat", rhat, "at most 1.01"),
+            ("smallest effective sample size", ess, enough.as_str()),
+            ("the same in the tails, for the intervals", tail.unwrap_or("not saved".into()), enough.as_str()),
+            ("largest R-hat", rhat, small.as_str()),
             ("gradients", grouped(diagnostics.gradients), ""),
         ];
         let rows = rows.map(|(name, value, wanted)| vec![name.into(), value.into(), wanted.into()]);

@@ -1,7 +1,7 @@
 //! What a model turned out to be: its members, its arcs and its graph.
 
 use super::{Medium, Narrator, score};
-use crate::formats::svg::Marks;
+use crate::formats::svg::{LEAST_PROBABILITY, Marks};
 use crate::output::axis::Axis;
 use crate::output::document::{Block, Cell, Column, Table, Tone};
 use crate::output::numbers::{counted, fixed, listed};
@@ -54,7 +54,7 @@ fn graph_guide(graph: &Graph, marks: &Marks, uncertain: bool) -> String {
         text += " A dashed box is a hidden variable.";
     }
     if uncertain {
-        text += " A fainter arrow is less probable, and those under 0.02 are not drawn.";
+        text += &format!(" A fainter arrow is less probable, and those under {LEAST_PROBABILITY} are not drawn.");
     }
     text
 }
@@ -80,10 +80,10 @@ fn members(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
     let row = |&(depth, member): &(usize, &Candidate)| {
         let indent = if depth == 0 { String::new() } else { format!("{}└ ", "\u{a0}\u{a0}".repeat(depth - 1)) };
         let mut cells = vec![Cell::from(format!("{indent}{}", member.model))];
-        cells.extend(member.score.as_ref().map_or([const { None }; 3], |it| score::cells(it).map(Some)).map(or_empty));
+        cells.extend(member.score.as_ref().map_or_else(|| std::array::from_fn(|_| Cell::empty()), score::cells));
         cells.extend([score::weight(member.weight).into(), Cell::Share(member.weight)]);
         let doubt = member.score.filter(|score| !score.reliable);
-        cells.push(or_empty(doubt.map(|score| Cell::toned(score::doubt(&score), Tone::Caution))));
+        cells.push(doubt.map_or_else(Cell::empty, |score| Cell::toned(score::doubt(&score), Tone::Caution)));
         cells
     };
     let mut columns = vec![Column::label("member")];
@@ -110,10 +110,6 @@ fn interactions(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
         blocks.extend([Block::Text("The model found, to paste into a file:".into()), Block::Code(source.clone())]);
     }
     blocks
-}
-
-fn or_empty(cell: Option<Cell>) -> Cell {
-    cell.unwrap_or_else(Cell::empty)
 }
 
 /// The members with their depth, heaviest first, each followed by its own.

@@ -87,7 +87,7 @@ fn priors(report: &Report) -> Vec<String> {
 }
 
 fn holes(report: &Report) -> Option<String> {
-    let columns = report.data.as_ref()?.columns.iter().filter(|column| super::data::is_variable(column));
+    let columns = report.data.as_ref()?.columns.iter().filter(|column| column.role.is_variable());
     let cells: u128 = columns.map(|column| u128::from(column.missing)).sum();
     if cells == 0 {
         return Some("No cell is missing.".into());

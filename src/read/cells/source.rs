@@ -12,6 +12,7 @@ use crate::write::unguard;
 #[derive(Debug, Default)]
 pub struct Format {
     pub description: String,
+    /// Whether semicolons part its cells, which hints at decimal commas.
     pub semicolons: bool,
     /// Whether each cell is UTF-8 if it can be, and otherwise in the fallback encoding.
     pub encoding_is_guessed: bool,
@@ -39,10 +40,6 @@ impl Source {
             Cow::Borrowed(text) => clean(text),
             Cow::Owned(text) => Cow::Owned(clean(&text).into_owned()),
         }
-    }
-
-    pub fn has_semicolons(&self) -> bool {
-        self.format.semicolons
     }
 }
 

@@ -26,7 +26,7 @@ impl Counter {
 
     /// Appends the batch's counts to `weights`.
     pub fn read(&mut self, batch: &Batch, source: &Source, weights: &mut Vec<u64>) -> Result<()> {
-        let decimal = if source.has_semicolons() { Decimal::Comma } else { Decimal::Point };
+        let decimal = if source.format.semicolons { Decimal::Comma } else { Decimal::Point };
         for (row, &line) in batch.lines().iter().enumerate() {
             let text = source.text(batch.cell(row, self.column));
             weights.push(self.add(parse(&text, decimal), || text.to_string(), &source.places, line)?);

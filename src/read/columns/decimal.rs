@@ -49,7 +49,7 @@ impl DecimalClues {
 
     /// A column's mark: by its own cells, else by the other columns, else by the delimiter. A guess is announced.
     pub fn decide(&self, file: Option<Decimal>, source: &Source, column: &str, log: &Log) -> Decimal {
-        let semicolons = source.has_semicolons();
+        let semicolons = source.format.semicolons;
         let has_point = self.ambiguous.as_ref().is_some_and(|text| text.contains('.'));
         // A lone point is taken for thousands only where some cells have decimal commas.
         let guess = if semicolons && !has_point { Decimal::Comma } else { Decimal::Point };

@@ -1,5 +1,7 @@
 //! Recognises dates, and names that suggest an identifier.
 
+use crate::data::calendar::MONTHS;
+
 /// `id`, `PassengerId`, `row_number` and the like.
 pub fn is_identifier_name(name: &str) -> bool {
     const ALONE: [&str; 11] = ["", "#", "no", "nr", "index", "row", "case", "record", "patient", "subject", "obs"];
@@ -15,20 +17,6 @@ pub fn is_identifier_name(name: &str) -> bool {
 
 /// `2024-03-01`, `1/3/24 10:15`, `1 March 2024`, `2024-03`, `10:15` and the like.
 pub fn is_date(text: &str) -> bool {
-    const MONTHS: [&str; 12] = [
-        "january",
-        "february",
-        "march",
-        "april",
-        "may",
-        "june",
-        "july",
-        "august",
-        "september",
-        "october",
-        "november",
-        "december",
-    ];
     let parts: Vec<&str> =
         text.split(['-', '/', '.', ' ', ',', ':', 'T']).filter(|part| !part.is_empty()).take(4).collect();
     let within = |part: &str, low: u32, high: u32| part.parse().is_ok_and(|number| (low..=high).contains(&number));

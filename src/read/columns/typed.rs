@@ -10,7 +10,7 @@ use super::labels::Value;
 use super::nonnumbers::NonNumbers;
 use super::settle::settle;
 use crate::data::column::{Cells, Codes, Column, Meanings};
-use crate::data::frame::{self, LabelKind, Typed};
+use crate::data::frame::{LabelKind, Typed};
 use crate::data::number::{self, Decimal};
 use crate::data::{ColumnMarkers, Frame, Places};
 use crate::diagnostic::{Error, Log, Result};
@@ -113,8 +113,11 @@ fn code_numbers(numbers: &[f64], most: usize) -> Coded<'static> {
     encode(numbers, most, |number, row, entries| {
         let number = if number.is_nan() { f64::NAN } else { number + 0.0 };
         *known.entry(number.to_bits()).or_insert_with(|| {
-            let entry =
-                || Entry { text: frame::show(number).into(), number: number.is_finite().then_some(number), row };
+            let entry = || Entry {
+                text: number::show_in_full(number).into(),
+                number: number.is_finite().then_some(number),
+                row,
+            };
             entries.push((!number.is_nan()).then(entry));
             entries.len() as u32 - 1
         })

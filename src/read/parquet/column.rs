@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::data::Series;
 use crate::data::calendar::{self, Ticks};
-use crate::data::frame::widen;
+use crate::data::number::widen;
 
 const MICROSECONDS: Ticks = Ticks(1_000_000);
 /// From here up, floating point cannot tell a whole number from its neighbours.

@@ -53,9 +53,7 @@ impl NumberFormat {
                 let filled = pattern.chars().filter_map(|place| if place == '0' { digits.next() } else { Some(place) });
                 surplus.chars().chain(filled).collect()
             }
-            // A long whole number is an identifier, and every digit of it counts.
-            _ if is_whole && value.abs() < 1e16 => format!("{}", value + 0.0),
-            _ if is_whole => number::show(value),
+            _ if is_whole => number::show_in_full(value),
             _ => rounded(value),
         }
     }

@@ -89,14 +89,14 @@ fn numbered(labels: &[String]) -> Result<Vec<f64>, usize> {
 }
 
 #[derive(Clone, Copy)]
-enum Field {
+enum DatePart {
     Number { value: i64, digits: usize },
     Month(i64),
 }
 
 /// A date as written, and a time of day.
 struct Stamp {
-    fields: Vec<Field>,
+    fields: Vec<DatePart>,
     /// Seconds after midnight, in universal time if the label gives an offset.
     clock: f64,
 }
@@ -110,9 +110,9 @@ impl Stamp {
         for run in runs(date) {
             let names = |name: &str| name == run || run.len() >= 3 && name.starts_with(run);
             if let Ok(value) = run.parse() {
-                fields.push(Field::Number { value, digits: run.len() });
+                fields.push(DatePart::Number { value, digits: run.len() });
             } else if let Some(month) = MONTHS.into_iter().position(names) {
-                fields.push(Field::Month(month as i64 + 1));
+                fields.push(DatePart::Month(month as i64 + 1));
             } else if !FILLERS.split(' ').any(names) {
                 return None;
             }
@@ -125,16 +125,16 @@ impl Stamp {
     fn seconds(&self, layout: &str) -> Option<f64> {
         let (mut year, mut month, mut day) = (0, 1, 1);
         (self.fields.len() == layout.len()).then_some(())?;
-        let names_month = self.fields.iter().any(|field| matches!(field, Field::Month(_)));
+        let names_month = self.fields.iter().any(|field| matches!(field, DatePart::Month(_)));
         for (index, (&field, role)) in self.fields.iter().zip(layout.chars()).enumerate() {
             match (role, field) {
-                ('y', Field::Number { value, digits: 4 }) => year = value,
+                ('y', DatePart::Number { value, digits: 4 }) => year = value,
                 // As POSIX reads them. A leading short year could not be told from a day.
-                ('y', Field::Number { value, digits: 2 }) if index == 2 || index == 1 && names_month => {
+                ('y', DatePart::Number { value, digits: 2 }) if index == 2 || index == 1 && names_month => {
                     year = value + if value < 69 { 2000 } else { 1900 };
                 }
-                ('m', Field::Month(value) | Field::Number { value: value @ 1..=12, .. }) => month = value,
-                ('d', Field::Number { value: value @ 1..=31, .. }) => day = value,
+                ('m', DatePart::Month(value) | DatePart::Number { value: value @ 1..=12, .. }) => month = value,
+                ('d', DatePart::Number { value: value @ 1..=31, .. }) => day = value,
                 _ => return None,
             }
         }

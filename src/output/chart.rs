@@ -12,12 +12,12 @@ pub struct Chart {
 }
 
 pub enum Content {
-    Lines(Vec<Series>),
+    Lines(Vec<Curve>),
     /// Log odds by column and then by row, which fill the square from its lower left corner.
     Heat(Vec<Vec<f64>>),
 }
 
-pub struct Series {
+pub struct Curve {
     /// Its entry in the legend, if it needs one.
     pub name: String,
     pub style: Style,
@@ -47,7 +47,7 @@ impl From<(f64, f64)> for Point {
     }
 }
 
-impl Series {
+impl Curve {
     pub fn new(name: impl Into<String>, style: Style, points: impl IntoIterator<Item: Into<Point>>) -> Self {
         Self { name: name.into(), style, points: points.into_iter().map(Into::into).collect() }
     }

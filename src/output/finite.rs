@@ -7,7 +7,7 @@ use crate::results::{Answer, Message};
 /// One warning for each answer that holds such a number.
 pub fn warnings(answers: &[Answer]) -> Vec<Message> {
     let warning = |(index, answer): (usize, &Answer)| {
-        let Found(field) = answer.serialize(Search).err()?;
+        let NotFinite(field) = answer.serialize(Finder).err()?;
         let field = field.map_or("a value".into(), |field| format!("`{field}`"));
         let text = format!("in result {}, {field} is not a finite number, so the JSON has null for it", index + 1);
         Some(Message { code: "not-finite", message: text })
@@ -18,22 +18,22 @@ pub fn warnings(answers: &[Answer]) -> Vec<Message> {
 /// Ends a search, with the innermost field around the number.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("a number is not finite")]
-struct Found(Option<&'static str>);
+struct NotFinite(Option<&'static str>);
 
-impl ser::Error for Found {
+impl ser::Error for NotFinite {
     fn custom<T>(_: T) -> Self {
         Self(None)
     }
 }
 
 /// A serialiser that writes nothing. Going through serde covers every field that the JSON has, now or later.
-struct Search;
+struct Finder;
 
-type Outcome<T = ()> = Result<T, Found>;
+type Checked<T = ()> = Result<T, NotFinite>;
 
 macro_rules! pass {
     ($result:ty = $value:expr; $($method:ident($($argument:ty),*)),*) => {
-        $(fn $method(self, $(_: $argument),*) -> Outcome<$result> {
+        $(fn $method(self, $(_: $argument),*) -> Checked<$result> {
             Ok($value)
         })*
     };
@@ -41,15 +41,15 @@ macro_rules! pass {
 
 macro_rules! look_inside {
     ($($method:ident($($argument:ty),*)),*) => {
-        $(fn $method<T: ?Sized + Serialize>(self, $(_: $argument,)* value: &T) -> Outcome {
+        $(fn $method<T: ?Sized + Serialize>(self, $(_: $argument,)* value: &T) -> Checked {
             value.serialize(self)
         })*
     };
 }
 
-impl ser::Serializer for Search {
+impl ser::Serializer for Finder {
     type Ok = ();
-    type Error = Found;
+    type Error = NotFinite;
     type SerializeSeq = Self;
     type SerializeTuple = Self;
     type SerializeTupleStruct = Self;
@@ -58,11 +58,11 @@ impl ser::Serializer for Search {
     type SerializeStruct = Self;
     type SerializeStructVariant = Self;
 
-    fn serialize_f64(self, value: f64) -> Outcome {
-        if value.is_finite() { Ok(()) } else { Err(Found(None)) }
+    fn serialize_f64(self, value: f64) -> Checked {
+        if value.is_finite() { Ok(()) } else { Err(NotFinite(None)) }
     }
 
-    fn serialize_f32(self, value: f32) -> Outcome {
+    fn serialize_f32(self, value: f32) -> Checked {
         self.serialize_f64(value.into())
     }
 
@@ -82,15 +82,15 @@ impl ser::Serializer for Search {
 
 macro_rules! compound {
     ($($name:ident { $($method:ident($($key:ident)?)),* })*) => {
-        $(impl ser::$name for Search {
+        $(impl ser::$name for Finder {
             type Ok = ();
-            type Error = Found;
+            type Error = NotFinite;
 
-            $(fn $method<T: ?Sized + Serialize>(&mut self, $($key: &'static str,)? value: &T) -> Outcome {
-                value.serialize(Search)$(.map_err(|Found(inner)| Found(inner.or(Some($key)))))?
+            $(fn $method<T: ?Sized + Serialize>(&mut self, $($key: &'static str,)? value: &T) -> Checked {
+                value.serialize(Finder)$(.map_err(|NotFinite(inner)| NotFinite(inner.or(Some($key)))))?
             })*
 
-            fn end(self) -> Outcome {
+            fn end(self) -> Checked {
                 Ok(())
             }
         })*
@@ -119,10 +119,10 @@ mod tests {
 
     #[test]
     fn an_infinity_is_found_and_an_absent_value_is_not() {
-        let search = |value| Sample { absent: None, points: vec![(0.0, value)] }.serialize(Search);
+        let search = |value| Sample { absent: None, points: vec![(0.0, value)] }.serialize(Finder);
         assert_eq!(search(1.0), Ok(()));
-        assert_eq!(search(f64::NEG_INFINITY), Err(Found(Some("points"))));
-        assert_eq!(search(f64::NAN), Err(Found(Some("points"))));
+        assert_eq!(search(f64::NEG_INFINITY), Err(NotFinite(Some("points"))));
+        assert_eq!(search(f64::NAN), Err(NotFinite(Some("points"))));
     }
 
     #[test]

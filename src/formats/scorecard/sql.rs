@@ -27,7 +27,7 @@ pub fn write(card: &Scorecard, gap: &Gap, markers: &Markers, name: &str) -> Resu
         return Err(Error::limit(format!("the target has {count} classes, past the limit of {limit} for SQL"))
             .help("save a scorecard to a .csv file, or the fit to a .bnm file"));
     }
-    let writer = Writer { card, columns: card.features.iter().map(|it| Column::new(it, markers)).collect() };
+    let writer = Writer { card, columns: card.features.iter().map(|it| StateTests::new(it, markers)).collect() };
     let is_inline = classes.len() <= INLINE_CLASSES;
     let helper = |class: usize| identifier(&format!("log_odds_{}", classes[class]));
     let probability = |class: usize| {
@@ -66,7 +66,7 @@ pub fn write(card: &Scorecard, gap: &Gap, markers: &Markers, name: &str) -> Resu
 
 struct Writer<'a> {
     card: &'a Scorecard,
-    columns: Vec<Column>,
+    columns: Vec<StateTests>,
 }
 
 impl Writer<'_> {
@@ -110,13 +110,13 @@ fn sum(terms: Vec<String>, plus: &str) -> String {
 }
 
 /// How a cell finds its state. The state past the variable's last is that of a missing cell.
-struct Column {
+struct StateTests {
     /// Conditions to try in order, each with its state.
     tests: Vec<(String, usize)>,
     otherwise: usize,
 }
 
-impl Column {
+impl StateTests {
     fn new(variable: &Variable, markers: &Markers) -> Self {
         let (cell, hole, bins) = (format!("{TABLE}.{}", identifier(&variable.name)), variable.size(), variable.bins());
         let labels = &variable.states[bins..];

@@ -2,7 +2,7 @@
 
 use crate::escape::markup;
 use crate::output::axis::range;
-use crate::output::chart::{Chart, Content, Series, Style};
+use crate::output::chart::{Chart, Content, Curve, Style};
 use crate::output::numbers::{ratio, trimmed};
 
 /// The plot is a square of this side, with room on its left and under it for the axes.
@@ -31,7 +31,7 @@ pub fn write(chart: &Chart) -> String {
     let title = markup(&chart.title);
     let (width, height) = (LEFT + SIDE + 30.0, TOP + SIDE + 42.0);
     let (drawing, legend) = match &chart.content {
-        Content::Lines(series) => lines(chart, series),
+        Content::Lines(curves) => lines(chart, curves),
         Content::Heat(columns) => heat(columns),
     };
     format!(
@@ -69,29 +69,29 @@ fn axes(chart: &Chart) -> String {
 }
 
 /// The drawing and the legend. The best model comes first in the legend, and is drawn last, on top.
-fn lines(chart: &Chart, all: &[Series]) -> (String, String) {
+fn lines(chart: &Chart, all: &[Curve]) -> (String, String) {
     let (mut pens, mut yardsticks) = (PENS.iter().cycle(), YARDSTICK_PENS.iter().cycle());
     let (mut drawing, mut legend) = (String::new(), String::new());
-    for series in all {
-        let is_yardstick = series.style == Style::Yardstick;
+    for curve in all {
+        let is_yardstick = curve.style == Style::Yardstick;
         let &(colour, dashes) = if is_yardstick { yardsticks.next() } else { pens.next() }.unwrap_or(&PENS[0]);
         let width = if is_yardstick { 1.0 } else { 1.8 };
         let stroke = format!("stroke=\"{colour}\" stroke-width=\"{width}\" stroke-dasharray=\"{dashes}\"");
-        drawing.insert_str(0, &line(chart, series, colour, &stroke));
-        if !series.name.is_empty() {
+        drawing.insert_str(0, &line(chart, curve, colour, &stroke));
+        if !curve.name.is_empty() {
             legend +=
-                &format!("<li><svg><line x2=\"26\" y1=\"5\" y2=\"5\" {stroke}/></svg>{}</li>", markup(&series.name));
+                &format!("<li><svg><line x2=\"26\" y1=\"5\" y2=\"5\" {stroke}/></svg>{}</li>", markup(&curve.name));
         }
     }
     (drawing, legend)
 }
 
-fn line(chart: &Chart, series: &Series, colour: &str, stroke: &str) -> String {
+fn line(chart: &Chart, curve: &Curve, colour: &str, stroke: &str) -> String {
     let corner = |(x, y): (f64, f64)| {
         let (x, y) = place(chart, x, y);
         format!("{x:.1},{y:.1} ")
     };
-    let points = || series.points.iter();
+    let points = || curve.points.iter();
     let lower = points().filter_map(|point| Some((point.x, point.band?.0)));
     let band: String = lower.chain(points().rev().filter_map(|it| Some((it.x, it.band?.1)))).map(corner).collect();
     let mut svg = match band.is_empty() {
@@ -100,7 +100,7 @@ fn line(chart: &Chart, series: &Series, colour: &str, stroke: &str) -> String {
     };
     let corners: String = points().map(|point| corner((point.x, point.y))).collect();
     svg += &format!("<polyline fill=\"none\" {stroke} points=\"{corners}\"/>");
-    for (x, y) in points().filter(|_| series.style == Style::Dotted).map(|point| place(chart, point.x, point.y)) {
+    for (x, y) in points().filter(|_| curve.style == Style::Dotted).map(|point| place(chart, point.x, point.y)) {
         svg += &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"2.8\" fill=\"{colour}\"/>");
     }
     svg

@@ -6,7 +6,7 @@ use super::arff::Attribute;
 use super::batch::Records;
 use super::layout::{self, Early};
 use super::options::Options;
-use super::source::{Source, column_name};
+use super::source::{CellSource, column_name};
 use super::subheader;
 use crate::data::number::{self, Decimal};
 use crate::diagnostic::{Error, Log, Result};
@@ -28,7 +28,7 @@ pub struct Header {
 }
 
 impl Header {
-    pub fn declared(attributes: Vec<Attribute>, source: &Source) -> Result<Self> {
+    pub fn declared(attributes: Vec<Attribute>, source: &CellSource) -> Result<Self> {
         let mut header = Self::default();
         for attribute in attributes {
             let texts = |values: Vec<Vec<u8>>| values.iter().map(|value| source.text(value).into()).collect();
@@ -38,7 +38,7 @@ impl Header {
         header.checked(&source.places.name)
     }
 
-    pub fn find(records: &mut dyn Records, source: &Source, options: &Options, log: &Log) -> Result<Self> {
+    pub fn find(records: &mut dyn Records, source: &CellSource, options: &Options, log: &Log) -> Result<Self> {
         let (mut header, mut rows) = (Self::default(), Vec::new());
         layout::read_early(records, options.fallback, &mut rows)?;
         let titles = if options.header {

@@ -20,4 +20,4 @@ pub use options::Options;
 pub use reader::Reader;
 #[cfg(feature = "parquet")]
 pub use source::column_name;
-pub use source::{Source, decode};
+pub use source::{CellSource, decode};

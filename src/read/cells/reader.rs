@@ -8,7 +8,7 @@ use super::detect::{Detected, detect};
 use super::header::Header;
 use super::layout::Early;
 use super::options::Options;
-use super::source::{Format, Source};
+use super::source::{CellSource, Format};
 use super::{arff, footer};
 use crate::data::Frame;
 use crate::diagnostic::{Error, Log, Result};
@@ -34,7 +34,7 @@ impl Records for InMemory {
 
 /// An open table.
 pub struct Reader {
-    pub source: Source,
+    pub source: CellSource,
     /// One name a column, empty where the header has none.
     pub names: Vec<String>,
     /// For each column, the values that the file itself declares.
@@ -73,7 +73,7 @@ impl Reader {
 
     fn new(name: &str, detected: Detected, options: &Options, log: &Log) -> Result<Self> {
         let Detected { mut records, format, attributes } = detected;
-        let source = Source::new(name.into(), format, options.fallback);
+        let source = CellSource::new(name.into(), format, options.fallback);
         let Header { names, nominal, cells, used_fallback, early } = match attributes {
             Some(attributes) => Header::declared(attributes, &source)?,
             None => Header::find(&mut *records, &source, options, log)?,

@@ -24,13 +24,13 @@ pub struct Format {
 
 /// A table's name and format, which turn bytes into text and line numbers into places.
 #[derive(Debug)]
-pub struct Source {
+pub struct CellSource {
     pub places: Places,
     pub format: Format,
     fallback: &'static Encoding,
 }
 
-impl Source {
+impl CellSource {
     pub fn new(name: String, format: Format, fallback: &'static Encoding) -> Self {
         Self { places: Places { name, unit: if format.is_grid { "row" } else { "line" } }, format, fallback }
     }

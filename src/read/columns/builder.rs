@@ -12,14 +12,14 @@ use crate::data::number::{self, Decimal};
 use crate::data::{ColumnRole, StateFinder};
 use crate::diagnostic::{Log, Result};
 use crate::limits;
-use crate::read::cells::{Batch, Source};
+use crate::read::cells::{Batch, CellSource};
 use crate::read::schema::Schema;
 use crate::wording::quote;
 use crate::write::unguard;
 
 /// What the columns of a table share.
 pub struct Shared<'a> {
-    pub source: &'a Source,
+    pub source: &'a CellSource,
     /// One for each row so far, if the table has counts.
     pub weights: Option<&'a [u64]>,
     /// The decimal mark that most columns show.

@@ -7,7 +7,7 @@ use crate::data::number::{self, Decimal};
 use crate::data::{Frame, Places};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::limits;
-use crate::read::cells::{Batch, Source};
+use crate::read::cells::{Batch, CellSource};
 use crate::read::schema::Schema;
 use crate::wording::quote;
 
@@ -25,7 +25,7 @@ impl Counter {
     }
 
     /// Appends the batch's counts to `weights`.
-    pub fn read(&mut self, batch: &Batch, source: &Source, weights: &mut Vec<u64>) -> Result<()> {
+    pub fn read(&mut self, batch: &Batch, source: &CellSource, weights: &mut Vec<u64>) -> Result<()> {
         let decimal = if source.format.semicolons { Decimal::Comma } else { Decimal::Point };
         for (row, &line) in batch.lines().iter().enumerate() {
             let text = source.text(batch.cell(row, self.column));

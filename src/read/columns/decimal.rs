@@ -2,7 +2,7 @@
 
 use crate::data::number::{Decimal, parse, parse_with, show};
 use crate::diagnostic::Log;
-use crate::read::cells::Source;
+use crate::read::cells::CellSource;
 use crate::wording::quote;
 
 /// What some cells reveal about their decimal mark.
@@ -48,7 +48,7 @@ impl DecimalClues {
     }
 
     /// A column's mark: by its own cells, else by the other columns, else by the delimiter. A guess is announced.
-    pub fn decide(&self, file: Option<Decimal>, source: &Source, column: &str, log: &Log) -> Decimal {
+    pub fn decide(&self, file: Option<Decimal>, source: &CellSource, column: &str, log: &Log) -> Decimal {
         let semicolons = source.format.semicolons;
         let has_point = self.ambiguous.as_ref().is_some_and(|text| text.contains('.'));
         // A lone point is taken for thousands only where some cells have decimal commas.

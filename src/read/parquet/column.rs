@@ -17,7 +17,7 @@ const EXACT: u128 = 1 << 53;
 
 /// What a column's stored values stand for.
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum ColumnType {
     Boolean,
     Integer {
         is_signed: bool,
@@ -34,7 +34,7 @@ pub enum Kind {
     Bytes,
 }
 
-impl Kind {
+impl ColumnType {
     pub fn of(column: &ColumnDescriptor) -> Self {
         use ConvertedType as Old;
         let ticks = |unit: &TimeUnit| match unit {
@@ -72,7 +72,7 @@ enum Stored<'a> {
 
 /// Collects the cells of a column, as numbers or as labels.
 pub struct Gatherer {
-    kind: Kind,
+    kind: ColumnType,
     numbers: Vec<f64>,
     /// The rows and values of whole numbers that are too long to be anything but identifiers.
     long: Vec<(usize, i128)>,
@@ -82,12 +82,12 @@ pub struct Gatherer {
 }
 
 impl Gatherer {
-    pub fn new(kind: Kind) -> Self {
+    pub fn new(kind: ColumnType) -> Self {
         Self { kind, numbers: vec![], long: vec![], codes: vec![], levels: vec![], known: FxHashMap::default() }
     }
 
     fn is_numeric(&self) -> bool {
-        matches!(self.kind, Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float)
+        matches!(self.kind, ColumnType::Integer { .. } | ColumnType::Decimal { .. } | ColumnType::Float)
     }
 
     /// Adds missing cells.
@@ -101,7 +101,7 @@ impl Gatherer {
 
     pub fn read(&mut self, reader: &mut ColumnReader, rows: usize) -> Result<()> {
         use {ColumnReader as Of, Stored::*};
-        let is_unsigned = matches!(self.kind, Kind::Integer { is_signed: false });
+        let is_unsigned = matches!(self.kind, ColumnType::Integer { is_signed: false });
         match reader {
             Of::BoolColumnReader(it) => self.take(it, rows, |&truth| Whole(truth.into())),
             Of::Int32ColumnReader(it) if is_unsigned => self.take(it, rows, |n| Whole(n.cast_unsigned().into())),
@@ -142,19 +142,19 @@ impl Gatherer {
     fn push_number(&mut self, value: Stored) {
         let number = match (value, self.kind) {
             (Stored::Real(number), _) => number,
-            (Stored::Whole(digits), Kind::Decimal { scale }) if scale != 0 => decimal(digits, scale),
+            (Stored::Whole(digits), ColumnType::Decimal { scale }) if scale != 0 => decimal(digits, scale),
             (Stored::Whole(whole), _) => {
                 self.long.extend((whole.unsigned_abs() >= EXACT).then_some((self.numbers.len(), whole)));
                 // The narrow conversion is one instruction, and the wide one a long call.
                 i64::try_from(whole).map_or_else(|_| whole as f64, |whole| whole as f64)
             }
-            (Stored::Bytes(&[low, high]), Kind::Float) => half(u16::from_le_bytes([low, high])),
+            (Stored::Bytes(&[low, high]), ColumnType::Float) => half(u16::from_le_bytes([low, high])),
             (Stored::Bytes(bytes), kind) => {
                 let sign = bytes.first().map_or(0, |&first| i128::from(first.cast_signed() >> 7));
                 match bytes.iter().try_fold(sign, |n, &byte| Some(n.checked_mul(256)? | i128::from(byte))) {
                     Some(digits) => return self.push_number(Stored::Whole(digits)),
                     None => {
-                        let scale = if let Kind::Decimal { scale } = kind { scale } else { 0 };
+                        let scale = if let ColumnType::Decimal { scale } = kind { scale } else { 0 };
                         bytes.iter().fold(sign as f64, |n, &byte| 256.0 * n + f64::from(byte)) / 10f64.powi(scale)
                     }
                 }
@@ -169,11 +169,11 @@ impl Gatherer {
         let key = if let Stored::Bytes(bytes) = value { bytes } else { &digits };
         let code = self.known.get(key).copied().unwrap_or_else(|| {
             self.levels.push(match self.kind {
-                Kind::Boolean => (whole != 0).to_string(),
-                Kind::Date => calendar::date(whole),
-                Kind::Time(unit) => calendar::time(whole, unit),
-                Kind::Timestamp(unit) => calendar::timestamp(whole, unit),
-                Kind::Text => String::from_utf8_lossy(key).into(),
+                ColumnType::Boolean => (whole != 0).to_string(),
+                ColumnType::Date => calendar::date(whole),
+                ColumnType::Time(unit) => calendar::time(whole, unit),
+                ColumnType::Timestamp(unit) => calendar::timestamp(whole, unit),
+                ColumnType::Text => String::from_utf8_lossy(key).into(),
                 _ => key.iter().map(|byte| format!("{byte:02x}")).collect(),
             });
             self.known.insert(key.into(), self.levels.len() as u32 - 1);

@@ -10,7 +10,7 @@ use parquet::column::reader::ColumnReader;
 use parquet::errors::{ParquetError, Result as Decoded};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
-use self::column::{Gatherer, Kind};
+use self::column::{ColumnType, Gatherer};
 use self::contain::contain;
 use super::cells::{Options, column_name};
 use super::frames::Frames;
@@ -26,7 +26,7 @@ struct Leaf {
     name: String,
     /// Its position among the file's columns, nested ones included.
     position: usize,
-    kind: Kind,
+    kind: ColumnType,
     /// False for an ignored column, whose cells are never looked at.
     is_read: bool,
 }
@@ -82,7 +82,7 @@ fn leaves(file: &SerializedFileReader<File>, name: &str, options: &Options, log:
         } else if name.starts_with("__index_level_") && !options.expected.contains(name.as_str()) {
             log.note("index-column", format!("column {} was left out as the index of a data frame", quote(&name)));
         } else {
-            leaves.push(Leaf { name, position, kind: Kind::of(column), is_read });
+            leaves.push(Leaf { name, position, kind: ColumnType::of(column), is_read });
         }
     }
     if !nested.is_empty() {

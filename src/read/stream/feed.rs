@@ -24,14 +24,14 @@ pub trait Feed: Send {
 }
 
 /// The arguments of `Stream::expecting`.
-pub struct Request<'a> {
+pub struct Wanted<'a> {
     pub schema: &'a Schema,
     pub expected: &'a [Expected<'a>],
     pub carry: bool,
     pub log: &'a Log,
 }
 
-impl Request<'_> {
+impl Wanted<'_> {
     /// Which of `width` columns to carry, given the (variable, column) pairs that were matched.
     pub fn carried(&self, width: usize, matched: impl Iterator<Item = (usize, usize)>) -> Vec<usize> {
         let features = matched

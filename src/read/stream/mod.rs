@@ -4,7 +4,7 @@ mod feed;
 mod text;
 mod typed;
 
-use self::feed::{Feed, Request};
+use self::feed::{Feed, Wanted};
 use self::text::TextFeed;
 use self::typed::TypedFeed;
 use super::cells::Options;
@@ -39,16 +39,16 @@ impl Stream {
         carry: bool,
         log: &Log,
     ) -> Result<Stream> {
-        Self::new(origin, &Request { schema, expected, carry, log }).map_err(of_data)
+        Self::new(origin, &Wanted { schema, expected, carry, log }).map_err(of_data)
     }
 
-    fn new(origin: &Origin, request: &Request) -> Result<Stream> {
-        let &Request { schema, expected, carry, log } = request;
+    fn new(origin: &Origin, wanted: &Wanted) -> Result<Stream> {
+        let &Wanted { schema, expected, carry, log } = wanted;
         let mut options = Options::of(schema)?.for_another(expected.iter().map(|it| it.variable.name.as_str()));
         options.version_1 = expected.iter().any(|it| it.markers.version_1);
         let feed: Box<dyn Feed> = match open::open(origin, &options, log)? {
-            Opened::Cells(reader) => Box::new(TextFeed::new(*reader, request)?),
-            Opened::Typed(frames) => Box::new(TypedFeed::new(frames, request)?),
+            Opened::Cells(reader) => Box::new(TextFeed::new(*reader, wanted)?),
+            Opened::Typed(frames) => Box::new(TypedFeed::new(frames, wanted)?),
         };
         Ok(Stream {
             places: feed.places().clone(),

@@ -1,12 +1,12 @@
 //! New rows whose cells are text.
 
-use super::feed::{Feed, Request};
+use super::feed::{Feed, Wanted};
 use crate::data::matching::{Reading, match_columns};
 use crate::data::number::{self, Decimal};
 use crate::data::unseen::Unseen;
 use crate::data::{Block, MISSING, Places};
 use crate::diagnostic::{Log, Result};
-use crate::read::cells::{Batch, Reader, Source};
+use crate::read::cells::{Batch, CellSource, Reader};
 use crate::read::columns::{Counter, DecimalClues, Dictionary};
 use crate::write::unguard;
 
@@ -17,14 +17,14 @@ pub struct TextFeed {
     reader: Reader,
     /// Read ahead; empty at the end.
     batch: Batch,
-    inputs: Vec<Input>,
+    bindings: Vec<Binding>,
     counter: Option<Counter>,
     carried: Vec<usize>,
     codes: Vec<u32>,
 }
 
 /// One variable and the column that it is read from.
-struct Input {
+struct Binding {
     variable: usize,
     column: usize,
     reading: Reading,
@@ -35,8 +35,8 @@ struct Input {
 }
 
 impl TextFeed {
-    pub fn new(mut reader: Reader, request: &Request) -> Result<Self> {
-        let &Request { schema, expected, log, .. } = request;
+    pub fn new(mut reader: Reader, wanted: &Wanted) -> Result<Self> {
+        let &Wanted { schema, expected, log, .. } = wanted;
         let readings: Vec<Reading> = expected.iter().map(Reading::new).collect();
         let columns =
             match_columns(&reader.source.places.name, &reader.names, &readings, schema.target.as_deref(), log)?;
@@ -44,8 +44,8 @@ impl TextFeed {
         reader.fill(&mut batch)?;
         let clues: Vec<_> = columns.iter().map(|&column| Some(clues_in(&batch, column?, &reader.source))).collect();
         let file_decimal = DecimalClues::of_file(clues.iter().flatten());
-        let input = |(variable, reading): (usize, Reading)| {
-            Some(Input {
+        let binding = |(variable, reading): (usize, Reading)| {
+            Some(Binding {
                 variable,
                 column: columns[variable]?,
                 decimal: clues[variable].as_ref()?.decide(file_decimal, &reader.source, &reading.variable.name, log),
@@ -55,11 +55,11 @@ impl TextFeed {
                 unseen: Unseen::default(),
             })
         };
-        let inputs: Vec<Input> = readings.into_iter().enumerate().filter_map(input).collect();
-        let mut carried = request.carried(reader.names.len(), inputs.iter().map(|it| (it.variable, it.column)));
+        let bindings: Vec<Binding> = readings.into_iter().enumerate().filter_map(binding).collect();
+        let mut carried = wanted.carried(reader.names.len(), bindings.iter().map(|it| (it.variable, it.column)));
         carried
             .retain(|&column| !reader.names[column].is_empty() || batch.column(column).any(|(_, length)| length > 0));
-        Ok(Self { counter: Counter::find(&reader.names, schema), codes: Vec::new(), reader, batch, inputs, carried })
+        Ok(Self { counter: Counter::find(&reader.names, schema), codes: Vec::new(), reader, batch, bindings, carried })
     }
 }
 
@@ -80,8 +80,8 @@ impl Feed for TextFeed {
                 Some(counter) => counter.read(batch, source, &mut block.weights)?,
                 None => block.weights.resize(lines.len(), 1),
             }
-            for input in &mut self.inputs {
-                input.read(batch, source, &mut self.codes, block);
+            for binding in &mut self.bindings {
+                binding.read(batch, source, &mut self.codes, block);
             }
             for (&column, cells) in self.carried.iter().zip(&mut block.carried) {
                 cells.extend((0..batch.rows()).map(|row| source.text(batch.cell(row, column)).into_owned()));
@@ -93,7 +93,7 @@ impl Feed for TextFeed {
     }
 
     fn unseen(&self) -> Vec<(usize, &Unseen)> {
-        self.inputs.iter().map(|input| (input.variable, &input.unseen)).collect()
+        self.bindings.iter().map(|binding| (binding.variable, &binding.unseen)).collect()
     }
 
     fn report_skipped(&self, log: &Log) {
@@ -101,9 +101,9 @@ impl Feed for TextFeed {
     }
 }
 
-impl Input {
+impl Binding {
     /// Appends the batch's states.
-    fn read(&mut self, batch: &Batch, source: &Source, codes: &mut Vec<u32>, block: &mut Block) {
+    fn read(&mut self, batch: &Batch, source: &CellSource, codes: &mut Vec<u32>, block: &mut Block) {
         if self.dictionary.len() > MOST_TEXTS {
             self.dictionary = Dictionary::default();
             self.of_code.clear();
@@ -127,7 +127,7 @@ impl Input {
     }
 }
 
-fn clues_in(batch: &Batch, column: usize, source: &Source) -> DecimalClues {
+fn clues_in(batch: &Batch, column: usize, source: &CellSource) -> DecimalClues {
     let mut clues = DecimalClues::default();
     (0..batch.rows()).for_each(|row| clues.see(&source.text(batch.cell(row, column))));
     clues

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::feed::{Feed, Request};
+use super::feed::{Feed, Wanted};
 use crate::data::coder::{Binding, Coder};
 use crate::data::unseen::Unseen;
 use crate::data::{Block, Frame, Places};
@@ -22,11 +22,11 @@ pub struct TypedFeed {
 }
 
 impl TypedFeed {
-    pub fn new(frames: Frames, request: &Request) -> Result<Self> {
-        let &Request { schema, expected, log, .. } = request;
+    pub fn new(frames: Frames, wanted: &Wanted) -> Result<Self> {
+        let &Wanted { schema, expected, log, .. } = wanted;
         let coder = Coder::expecting(expected, schema.target.as_deref());
         let bindings = coder.bind(&frames.places.name, &frames.names, log)?;
-        let carried = request.carried(frames.names.len(), bindings.iter().map(|it| (it.variable, it.column)));
+        let carried = wanted.carried(frames.names.len(), bindings.iter().map(|it| (it.variable, it.column)));
         let counter = Counter::find(&frames.names, schema);
         Ok(Self { frames, current: None, coder, bindings, counter, carried, rows_read: 0 })
     }

@@ -15,7 +15,7 @@ use crate::wording::quote;
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\f,]+")]
 #[logos(skip(r"%[^\r\n]*", allow_greedy = true))]
-enum Lexeme {
+enum Token {
     #[regex(r"[{}()|=;]", |lexer| lexer.slice().as_bytes()[0])]
     Mark(u8),
     #[regex(r#""[^"]*""#)]
@@ -25,7 +25,7 @@ enum Lexeme {
 }
 
 pub fn parse(source: &Arc<Source>) -> Result<Declared<'_>> {
-    let mut parser = NetParser { source, lexer: Lexeme::lexer(source.inner()), next: None, at: 0..0 };
+    let mut parser = NetParser { source, lexer: Token::lexer(source.inner()), next: None, at: 0..0 };
     let mut declared = Declared::default();
     parser.advance()?;
     // A class that has no instances of others is an ordinary network, with its attributes among its nodes.
@@ -34,7 +34,7 @@ pub fn parse(source: &Arc<Source>) -> Result<Declared<'_>> {
         parser.word("the name of the class")?;
         parser.expect(b'{')?;
     }
-    while parser.next.is_some_and(|next| next != Lexeme::Mark(b'}')) {
+    while parser.next.is_some_and(|next| next != Token::Mark(b'}')) {
         let first = parser.word("`net`, `node` or `potential`")?;
         match &*first.text {
             _ if is_class && parser.eat(b'=')? => parser.value(|_| Ok(()))?,
@@ -51,9 +51,9 @@ pub fn parse(source: &Arc<Source>) -> Result<Declared<'_>> {
 
 struct NetParser<'a> {
     source: &'a Arc<Source>,
-    lexer: Lexer<'a, Lexeme>,
-    /// The next lexeme, and its place.
-    next: Option<Lexeme>,
+    lexer: Lexer<'a, Token>,
+    /// The next token, and its place.
+    next: Option<Token>,
     at: Range<usize>,
 }
 
@@ -78,7 +78,7 @@ impl<'a> NetParser<'a> {
     }
 
     fn eat(&mut self, mark: u8) -> Result<bool> {
-        if self.next == Some(Lexeme::Mark(mark)) { self.advance().map(|()| true) } else { Ok(false) }
+        if self.next == Some(Token::Mark(mark)) { self.advance().map(|()| true) } else { Ok(false) }
     }
 
     fn expect(&mut self, mark: u8) -> Result<()> {
@@ -86,12 +86,12 @@ impl<'a> NetParser<'a> {
     }
 
     fn keyword(&mut self, word: &str) -> Result<bool> {
-        let is_next = self.next == Some(Lexeme::Word) && self.text(&self.at) == word;
+        let is_next = self.next == Some(Token::Word) && self.text(&self.at) == word;
         if is_next { self.advance().map(|()| true) } else { Ok(false) }
     }
 
     fn word(&mut self, what: &str) -> Result<Name<'a>> {
-        let Some(Lexeme::Word | Lexeme::Quoted) = self.next else { return Err(self.expected(what)) };
+        let Some(Token::Word | Token::Quoted) = self.next else { return Err(self.expected(what)) };
         let name = Name { text: self.text(&self.at).into(), at: self.at.clone() };
         self.advance().map(|()| name)
     }
@@ -112,14 +112,14 @@ impl<'a> NetParser<'a> {
         let mut depth = 0usize;
         loop {
             match self.next {
-                Some(Lexeme::Word | Lexeme::Quoted) => {
+                Some(Token::Word | Token::Quoted) => {
                     take(self.word("a value")?)?;
                     continue;
                 }
-                Some(Lexeme::Mark(b'(')) => depth += 1,
-                Some(Lexeme::Mark(b')')) if depth > 0 => depth -= 1,
+                Some(Token::Mark(b'(')) => depth += 1,
+                Some(Token::Mark(b')')) if depth > 0 => depth -= 1,
                 // The expressions that generate a table may compare.
-                Some(Lexeme::Mark(b'=' | b'|')) if depth > 0 => {}
+                Some(Token::Mark(b'=' | b'|')) if depth > 0 => {}
                 _ => return self.expect(if depth > 0 { b')' } else { b';' }),
             }
             self.advance()?;
@@ -183,7 +183,7 @@ impl<'a> NetParser<'a> {
         self.expect(b'(')?;
         let (child, mut parents) = (self.word("a node's name")?, Vec::new());
         if self.eat(b'|')? {
-            while self.next != Some(Lexeme::Mark(b')')) {
+            while self.next != Some(Token::Mark(b')')) {
                 parents.push(self.word("a parent or `)`")?);
             }
         }

@@ -3,7 +3,7 @@
 use super::term::Term;
 use crate::escape;
 use crate::output::axis::Axis;
-use crate::output::chart::{Chart, Content, Point, Series, Style};
+use crate::output::chart::{Chart, Content, Curve, Point, Style};
 use crate::results::{EffectAxis, StateEffect};
 
 const CURVES_DRAWN: usize = 12;
@@ -31,10 +31,9 @@ pub(super) fn curves(variables: &[Term]) -> Vec<Chart> {
             band: it.summary.lower.zip(it.summary.upper),
         };
         let style = if term.is_long() { Style::Line } else { Style::Dotted };
-        let line =
-            |&class| Series::new(if classes.len() > 1 { class } else { "" }, style, term.curve(class).map(point));
-        let mut series: Vec<Series> = classes.iter().take(CLASSES_DRAWN).map(line).collect();
-        series.push(Series::new("", Style::Yardstick, [(-0.5, 0.0), (axis.ordered as f64 - 0.5, 0.0)]));
+        let line = |&class| Curve::new(if classes.len() > 1 { class } else { "" }, style, term.curve(class).map(point));
+        let mut curves: Vec<Curve> = classes.iter().take(CLASSES_DRAWN).map(line).collect();
+        curves.push(Curve::new("", Style::Yardstick, [(-0.5, 0.0), (axis.ordered as f64 - 0.5, 0.0)]));
         let first = term.effects[0];
         let some = if classes.len() > CLASSES_DRAWN {
             format!(" The first {CLASSES_DRAWN} classes are drawn.")
@@ -49,7 +48,7 @@ pub(super) fn curves(variables: &[Term]) -> Vec<Chart> {
                 across(axis, axis.ordered),
             ),
             y: (format!("odds ratio against {}", escape::clip(&first.versus, 20)), y.clone()),
-            content: Content::Lines(series),
+            content: Content::Lines(curves),
             guide: format!("The reference is {}.{band}{some}", first.reference),
         }
     };

@@ -2,7 +2,7 @@
 
 use super::standings::Standings;
 use crate::output::axis::{Axis, range};
-use crate::output::chart::{Chart, Content, Point, Series, Style};
+use crate::output::chart::{Chart, Content, Curve, Point, Style};
 use crate::results::EvaluatedModel;
 
 /// More lines than this cannot be told apart.
@@ -17,12 +17,8 @@ impl Standings<'_> {
     }
 
     /// One line for each of the best models.
-    fn lines(&self, style: Style, points: impl Fn(&EvaluatedModel) -> Vec<Point>) -> Vec<Series> {
-        self.models
-            .iter()
-            .take(MODELS_DRAWN)
-            .map(|model| Series::new(self.title(model), style, points(model)))
-            .collect()
+    fn lines(&self, style: Style, points: impl Fn(&EvaluatedModel) -> Vec<Point>) -> Vec<Curve> {
+        self.models.iter().take(MODELS_DRAWN).map(|model| Curve::new(self.title(model), style, points(model))).collect()
     }
 
     fn caption(&self, kind: &str, class: Option<&String>) -> String {
@@ -33,23 +29,23 @@ impl Standings<'_> {
     }
 
     fn reliability(&self) -> Chart {
-        let mut series = self.lines(Style::Dotted, |model| {
+        let mut curves = self.lines(Style::Dotted, |model| {
             let bins = model.metrics.reliability.iter();
             bins.map(|it| Point { x: it.predicted, y: it.observed, band: model.best.then_some((it.lower, it.upper)) })
                 .collect()
         });
         // A rare outcome's probabilities would otherwise huddle in one corner.
-        let reaches = series.iter().flat_map(|it| &it.points).map(|it| it.x.max(it.band.map_or(it.y, |band| band.1)));
+        let reaches = curves.iter().flat_map(|it| &it.points).map(|it| it.x.max(it.band.map_or(it.y, |band| band.1)));
         let axis = Axis::spanning(reaches.chain([0.0]));
         let top = axis.ends().1;
-        series.push(Series::new("perfectly reliable", Style::Yardstick, [(0.0, 0.0), (top, top)]));
+        curves.push(Curve::new("perfectly reliable", Style::Yardstick, [(0.0, 0.0), (top, top)]));
         let class = self.evaluation.positive.as_ref();
         let subject = if class.is_some() { "" } else { "This is about each row's most probable class. " };
         Chart {
             title: self.caption("Reliability", class),
             x: ("stated probability".into(), axis.clone()),
             y: ("observed frequency".into(), axis),
-            content: Content::Lines(series),
+            content: Content::Lines(curves),
             guide: format!(
                 "{subject}On the grey diagonal, events given 20% happen 20% of the time. The dots hold about equal \
                  numbers of rows, and the band reaches two standard errors to each side of the first model's."
@@ -59,14 +55,14 @@ impl Standings<'_> {
 
     fn roc(&self) -> Option<Chart> {
         self.best().metrics.auc?;
-        let mut series = self.lines(Style::Line, |model| model.metrics.roc.iter().map(|&point| point.into()).collect());
-        series.push(Series::new("chance", Style::Yardstick, [(0.0, 0.0), (1.0, 1.0)]));
+        let mut curves = self.lines(Style::Line, |model| model.metrics.roc.iter().map(|&point| point.into()).collect());
+        curves.push(Curve::new("chance", Style::Yardstick, [(0.0, 0.0), (1.0, 1.0)]));
         let unit = |name: &str| (name.to_string(), Axis::at([0.0, 0.25, 0.5, 0.75, 1.0]));
         Some(Chart {
             title: self.caption("ROC curve", self.evaluation.positive.as_ref()),
             x: unit("false positive rate"),
             y: unit("true positive rate"),
-            content: Content::Lines(series),
+            content: Content::Lines(curves),
             guide: "The nearer the top left corner, the better the classes are told apart.".into(),
         })
     }
@@ -85,32 +81,32 @@ impl Standings<'_> {
             let shown = model.metrics.net_benefit.iter().filter(|it| it.threshold <= x.ends().1);
             shown.map(|it| (it.threshold, value(it.threshold, it.value)).into()).collect()
         };
-        let mut series = self.lines(Style::Line, |model| curve(model, &|_, value| value));
+        let mut curves = self.lines(Style::Line, |model| curve(model, &|_, value| value));
         let mut everyone = curve(self.best(), &|threshold, _| share - (1.0 - share) * threshold / (1.0 - threshold));
         everyone.truncate(everyone.partition_point(|point| point.y > y.ends().0) + 1);
-        series.push(Series::new("act on none", Style::Yardstick, [(0.0, 0.0), (x.ends().1, 0.0)]));
-        series.push(Series::new("act on all", Style::Yardstick, everyone));
+        curves.push(Curve::new("act on none", Style::Yardstick, [(0.0, 0.0), (x.ends().1, 0.0)]));
+        curves.push(Curve::new("act on all", Style::Yardstick, everyone));
         Some(Chart {
             title: self.caption("Net benefit", Some(class)),
             x: ("threshold".into(), x),
             y: ("net true positives for each row".into(), y),
-            content: Content::Lines(series),
+            content: Content::Lines(curves),
             guide: "A model is worth using at the thresholds where its line is above both grey ones.".into(),
         })
     }
 
     fn learning_curve(&self) -> Option<Chart> {
         (self.evaluation.models.len() > self.models.len()).then_some(())?;
-        let series = self.lines(Style::Dotted, |model| {
+        let curves = self.lines(Style::Dotted, |model| {
             let same = self.evaluation.models.iter().filter(|it| it.model == model.model && it.by == model.by);
             same.filter_map(|it| Some((it.rows? as f64, it.metrics.log_loss).into())).collect()
         });
-        let points = || series.iter().flat_map(|series| &series.points);
+        let points = || curves.iter().flat_map(|curve| &curve.points);
         Some(Chart {
             title: self.caption("Learning curve", None),
             x: ("training rows".into(), Axis::spanning(points().map(|point| point.x).chain([0.0]))),
             y: ("log-loss".into(), Axis::spanning(points().map(|point| point.y))),
-            content: Content::Lines(series),
+            content: Content::Lines(curves),
             guide: "A line that is still falling at the right would gain from more rows.".into(),
         })
     }

@@ -1,4 +1,4 @@
-//! Rows that share the value of a grouping column, and so must share a fold.
+//! Rows that share the value of a column, and folds that keep such a group together.
 
 use std::cmp::Reverse;
 

@@ -5,9 +5,10 @@ use super::text::clean;
 
 pub const DEFAULT_MARKERS: [&str; 5] = ["?", "NA", "N/A", "NaN", "NULL"];
 
-/// Which cells count as missing. `None` means the default markers. The empty cell always does.
+/// Which cells count as missing. The empty cell always does.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Markers {
+    /// `None` for the default markers.
     pub table: Option<Vec<String>>,
     /// Columns with markers of their own.
     pub columns: Vec<(String, Vec<String>)>,

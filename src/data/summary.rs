@@ -1,4 +1,4 @@
-//! What was read, for display.
+//! A table and its columns in summary.
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;

@@ -4,9 +4,9 @@
 #[derive(Debug, Clone, PartialEq)]
 pub struct Variable {
     pub name: String,
-    /// At least one label, all different. For a binned variable, one readable label for each interval.
+    /// At least one label, all different. For a binned variable, one for each interval, and then any words.
     pub states: Vec<String>,
-    /// For a binned variable, the ascending cut points: one fewer than the states.
+    /// For a binned variable, the ascending cut points: one fewer than the bins.
     pub cuts: Option<Vec<f64>>,
     pub hidden: bool,
 }

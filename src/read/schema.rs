@@ -25,7 +25,7 @@ pub(crate) struct Schema {
     pub ordered: Vec<String>,
     /// Columns named in a file-level `bin`.
     pub binned: Vec<String>,
-    /// Columns named in `group = ...`. They are read even if ignored or identifier-like, for `Rows::folds`.
+    /// Columns that `evaluate` groups, orders or splits the rows by. They are read even if ignored or identifier-like.
     pub groups: Vec<String>,
     pub pipes: Pipes,
 }

@@ -1,7 +1,8 @@
 //! The description in a file, as JSON.
 //!
 //! These types are the format. They share nothing with those in memory, so that no refactoring can change it; a change
-//! here needs a new version. Version 2 only added fields, which have defaults, so these types read version 1 too. Every real number is in the numbers section, in the order in which it is mentioned here.
+//! here needs a new version. Version 2 only added fields, which have defaults, so these types read version 1 too.
+//! Every real number is in the numbers section, in the order in which it is mentioned here.
 
 use serde::{Deserialize, Serialize};
 

@@ -8,7 +8,7 @@ use crate::data::Markers;
 use crate::fit::{Diagnostics, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
 use crate::ir::{Cpt, Network, Node, Variable};
 
-/// A network with every kind of variable, prior and belief.
+/// A network with every kind of variable, prior and posterior.
 fn network_fit() -> NetworkFit {
     let two = |name: &str| Variable::labelled(name, vec!["a \"b\"".into(), "é\n".into()]);
     let nodes = vec![

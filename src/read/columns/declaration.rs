@@ -10,7 +10,7 @@ pub struct Declaration<'a> {
     /// Named in a `variable` statement.
     pub is_declared: bool,
     pub states: Option<&'a [String]>,
-    /// Named in `group = …`.
+    /// One of the schema's `groups`.
     pub is_group: bool,
     /// Named in an `ordered` statement.
     pub is_ordered: bool,

@@ -74,7 +74,7 @@ def of_objects(name: str, values: Sequence[Any]) -> Column:
     # A single row is often predicted by itself, and these are its usual cells.
     if len(values) == 1 and type(values[0]) is str:
         return Column(name, "labels", FIRST, values)
-    if len(values) == 1 and type(values[0]) in (float, int):
+    if len(values) == 1 and type(values[0]) in (float, int, np.float64, np.int64):
         return Column(name, "numbers", np.array(values, dtype=np.float64))
     positions: dict[Any, int] = {}
     try:

@@ -22,13 +22,24 @@ def as_array(values: Any) -> NDArray[Any]:
 
 def own_names(table: Any) -> list[str] | None:
     """The names of a table's columns, unless they are only positions."""
-    names = list(table if isinstance(table, Mapping) else getattr(table, "columns", ()))
+    names = table if isinstance(table, Mapping) else getattr(table, "columns", ())
+    # A pandas index is slow to iterate over.
+    names = names.tolist() if hasattr(names, "tolist") else list(names)
     return [str(name) for name in names] if any(isinstance(name, str) for name in names) else None
 
 
 def of_series(name: str, series: Any) -> Column:
     convert = {"pandas": of_pandas, "polars": of_polars}.get(library(series))
     return convert(name, series) if convert else of_array(name, as_array(series))
+
+
+def few_values(frame: Any) -> list[list[Any]] | None:
+    """A short pandas frame as Python values, column by column, unless single-precision numbers would gain digits."""
+    if len(frame) > FEW_ROWS or any(dtype.kind == "f" and dtype.itemsize < 8 for dtype in frame.dtypes.tolist()):
+        return None
+    if len(frame) == 1:
+        return [[value] for value in frame.iloc[0].tolist()]
+    return list(frame.to_numpy(dtype=object).T.tolist())
 
 
 def columns(table: Any, for_training: bool = True) -> list[Column]:
@@ -48,12 +59,6 @@ def columns(table: Any, for_training: bool = True) -> list[Column]:
         return [of_array(name, cells) for name, cells in zip(names, table.T, strict=True)]
     if source == "polars":
         return [of_polars(name, series) for name, series in zip(names, table.get_columns(), strict=True)]
-    # As Python values, single-precision numbers would gain digits.
-    if (
-        not for_training
-        and len(table) <= FEW_ROWS
-        and not any(dtype.kind == "f" and dtype.itemsize < 8 for dtype in table.dtypes.tolist())
-    ):
-        values = table.to_numpy(dtype=object).T.tolist()
+    if not for_training and (values := few_values(table)) is not None:
         return [of_objects(name, cells) for name, cells in zip(names, values, strict=True)]
     return [of_pandas(name, series) for name, (_, series) in zip(names, table.items(), strict=True)]

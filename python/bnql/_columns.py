@@ -98,6 +98,11 @@ def of_distinct(name: str, codes: NDArray[np.intp], distinct: list[Any]) -> Colu
     return coded(name, own[codes], distinct)
 
 
+def is_single(dtype: Any) -> bool:
+    """Whether a pandas type is a float of single precision. A sparse one keeps its size in its subtype."""
+    return bool(dtype.kind == "f" and getattr(dtype, "subtype", dtype).itemsize == 4)
+
+
 def of_pandas(name: str, series: Any) -> Column:
     dtype = series.dtype
     if dtype.name == "category":
@@ -105,7 +110,7 @@ def of_pandas(name: str, series: Any) -> Column:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return of_array(name, series.to_numpy())
     if dtype.kind in "fiu":
-        width = np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64
+        width = np.float32 if is_single(dtype) else np.float64
         return Column(name, "numbers", series.to_numpy(dtype=width, na_value=np.nan))
     if dtype.kind == "M":
         return of_array(name, series.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT")))

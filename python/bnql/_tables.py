@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnql._columns import Column, library, of_array, of_objects, of_pandas, of_polars
+from bnql._columns import Column, is_single, library, of_array, of_objects, of_pandas, of_polars
 
 # Up to here, taking a pandas frame apart column by column costs more than predicting its rows does.
 FEW_ROWS = 16
@@ -34,8 +34,9 @@ def of_series(name: str, series: Any) -> Column:
 
 
 def few_values(frame: Any) -> list[list[Any]] | None:
-    """A short pandas frame as Python values, column by column, unless single-precision numbers would gain digits."""
-    if len(frame) > FEW_ROWS or any(dtype.kind == "f" and dtype.itemsize < 8 for dtype in frame.dtypes.tolist()):
+    """A short pandas frame as Python values, column by column."""
+    # Single-precision numbers would gain digits, and a complex one would make its whole row complex.
+    if len(frame) > FEW_ROWS or any(is_single(dtype) or dtype.kind == "c" for dtype in frame.dtypes.tolist()):
         return None
     if len(frame) == 1:
         return [[value] for value in frame.iloc[0].tolist()]

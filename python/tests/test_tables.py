@@ -85,6 +85,26 @@ def test_every_kind_of_table_predicts_alike(heart):
     assert np.array_equal(np.vstack([model.predict_proba(X[row : row + 1]) for row in range(len(X))]), expected)
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.arrays.SparseArray([0.1, 0.3, np.nan]),
+        pd.arrays.SparseArray(np.array([0.1, 0.3, np.nan], dtype=np.float32)),
+        pd.array([True, False, None], dtype="boolean"),
+        pd.array([1, 2, None], dtype="Int64"),
+        pd.Categorical([7, 10, None]),
+        np.array([True, False, False]),
+    ],
+)
+def test_a_row_alone_is_read_as_it_is_among_many(column):
+    X = pd.DataFrame({"x": column, "other": 1.5}).iloc[[0, 1, 2] * 10]
+    model = bnql.Classifier("naive_bayes()", by="posterior").fit(X, ["p", "q", "q"] * 10)
+    expected = model.predict_proba(X)[:3]
+    assert expected[0, 0] > 0.5 > expected[1, 0]
+    assert np.array_equal(model.predict_proba(X[:3]), expected)
+    assert np.array_equal(np.vstack([model.predict_proba(X[row : row + 1]) for row in range(3)]), expected)
+
+
 def test_new_rows_may_lack_columns_and_have_new_labels(heart):
     X, y = heart
     model = bnql.Classifier("naive_bayes()", by="posterior").fit(X, y)

@@ -82,6 +82,15 @@ fn where_variables_interact_it_is_the_mean_over_the_rows_and_survives_saving() {
 }
 
 #[test]
+fn a_logistic_table_claims_no_more_draws_than_it_has() {
+    let folder = Folder::with(&[("t.csv", &table("x,z,y", &CROSSED))]);
+    let queries = "effects additive() with draws = 400\nsave additive() to \"m.bnm\"\neffects load(\"m.bnm\")";
+    let results = &folder.run(&format!("data \"t.csv\"\ntarget y\n{queries}"))["results"];
+    assert_eq!(results[0]["draws"], results[0]["diagnostics"]["draws"]);
+    assert_eq!(results[2]["draws"], 256);
+}
+
+#[test]
 fn an_average_is_taken_on_the_cut_points_of_all_its_members() {
     let lines: String =
         (0..90).map(|row| format!("{row}.5,{}\n", ["no", "yes"][usize::from(row % 10 < row / 10)])).collect();

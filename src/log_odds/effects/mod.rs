@@ -104,5 +104,10 @@ pub(crate) fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) 
         log.note("simulated-rows", message);
     }
     let (importance, effects): (_, Vec<_>) = listed.into_iter().map(|it| (it.importance, it.effects)).unzip();
-    Ok(EffectTable { importance, effects: effects.concat(), draws: (plan.draws > 0).then_some(plan.draws) })
+    // A logistic table with fewer draws than were planned has had each of them read several times.
+    let draws = match &model.parts[..] {
+        [only] if let Some(table) = only.fit.logistic() => plan.draws.min(table.draws.count()),
+        _ => plan.draws,
+    };
+    Ok(EffectTable { importance, effects: effects.concat(), draws: (draws > 0).then_some(draws) })
 }

@@ -26,7 +26,7 @@ enum Source<'a> {
         cells: Vec<usize>,
     },
     /// A term of a logistic table.
-    Term { term: FittedTerm<'a>, classes: usize, draws: usize },
+    Term { term: FittedTerm<'a>, draws: usize },
 }
 
 /// None if a hidden variable takes part: summing it out ties the features together.
@@ -42,7 +42,7 @@ pub(super) fn of<'a>(fit: &'a NetworkFit) -> Option<Vec<LookUp<'a>>> {
                 .map(|axis| axis.level_of.iter().map(|&it| usize::from(it)).collect())
                 .collect(),
             grid: Grid::new(term.table.axes.iter().map(|axis| axis.basis.levels())),
-            source: Source::Term { term, classes: table.classes, draws: table.draws.count() },
+            source: Source::Term { term, draws: table.draws.count() },
         };
         return Some(table.terms().map(look_up).collect());
     }
@@ -92,7 +92,7 @@ impl LookUp<'_> {
     /// The posterior mean of each score, cell by class.
     pub fn mean(&self) -> Vec<f64> {
         match &self.source {
-            Source::Term { term, classes, .. } => term_scores(term, *classes, None),
+            Source::Term { term, .. } => term.scores(None),
             Source::Table { posterior, size, cells } => pick(&posterior.mean_logs(*size), cells),
         }
     }
@@ -111,7 +111,7 @@ impl LookUp<'_> {
     pub fn draw(&self, index: usize, count: usize, rng: &mut Stream) -> Vec<f64> {
         match &self.source {
             _ if self.is_certain() => self.mean(),
-            Source::Term { term, classes, draws } => term_scores(term, *classes, Some(index * draws / count)),
+            Source::Term { term, draws } => term.scores(Some(index * draws / count)),
             Source::Table { posterior, size, cells } => {
                 let own = if let TablePosterior::Draws(draws) = posterior { draws.nrows() } else { 0 };
                 let mut logs = vec![0.0; cells.len()];
@@ -124,13 +124,4 @@ impl LookUp<'_> {
 
 fn pick(table: &[f64], cells: &[usize]) -> Vec<f64> {
     cells.iter().map(|&cell| table[cell]).collect()
-}
-
-/// A term keeps no scores for the first of two classes, and the intercept's take in the offsets for holes.
-fn term_scores(term: &FittedTerm, classes: usize, draw: Option<usize>) -> Vec<f64> {
-    match classes {
-        _ if term.table.axes.is_empty() => term.scores(draw),
-        2 => term.cells(draw).into_iter().flat_map(|second| [0.0, second]).collect(),
-        _ => term.cells(draw),
-    }
 }

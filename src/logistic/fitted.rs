@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::design::{channel, channels};
+use super::design::channels;
 use super::features::FeatureTree;
 use super::learn::Learned;
 use super::table::{Buffers, TermTable};
+use crate::math::vector::add;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct LogisticFit {
@@ -131,23 +132,16 @@ impl FittedTerm<'_> {
         cells
     }
 
-    /// The same, by class for each configuration of its variables' states, the last changing fastest. The intercept's
-    /// take in the offsets for not being missing, so that the terms' scores add up to a complete row's logits.
+    /// The same, cell by class. The intercept's take in the offsets for not being missing, so that the terms' scores
+    /// add up to a complete row's logits.
     pub fn scores(&self, draw: Option<usize>) -> Vec<f64> {
-        let (classes, mut cells) = (self.fit.classes, self.cells(draw));
+        let mut cells = self.cells(draw);
         for offset in self.fit.all_terms().filter(|term| self.table.axes.is_empty() && term.table.is_offset()) {
-            crate::math::vector::add(&mut cells, &offset.cells(draw));
+            add(&mut cells, &offset.cells(draw));
         }
-        let picks = self.table.axes.iter().fold(vec![0], |picks: Vec<usize>, axis| {
-            let within =
-                |pick: usize| axis.level_of.iter().map(move |&level| pick * axis.basis.levels() + usize::from(level));
-            picks.into_iter().flat_map(within).collect()
-        });
-        let score = |pick: usize, class| channel(class, classes).map_or(0.0, |at| cells[pick * channels(classes) + at]);
-        picks
-            .into_iter()
-            .flat_map(|pick| (0..classes).map(move |class| (pick, class)))
-            .map(|(p, c)| score(p, c))
-            .collect()
+        match self.fit.classes {
+            2 => cells.into_iter().flat_map(|second| [0.0, second]).collect(),
+            _ => cells,
+        }
     }
 }

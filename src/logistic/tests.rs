@@ -9,6 +9,7 @@ use super::*;
 use crate::data::MISSING;
 use crate::infer::{LogDensity, fill_normal};
 use crate::ir::{Factor, Logistic, Shape, Term};
+use crate::math::vector::add;
 use crate::math::{log_sum_exp, softmax};
 use crate::random::{choose, stream};
 
@@ -100,12 +101,7 @@ fn the_forecaster_gives_the_likelihood_in_every_draw() {
                 assert!((softmax(&logits)[class].ln() - logs[case]).abs() < 1e-5);
                 logits.fill(0.0);
                 for (term, scores) in fit.terms().zip(&scores) {
-                    let place =
-                        |cell: usize, at: usize| cell * learned.cases.features[at].states + usize::from(row[at]);
-                    crate::math::vector::add(
-                        &mut logits,
-                        &scores[term.parents().into_iter().fold(0, place) * classes..],
-                    );
+                    add(&mut logits, &scores[term.table.cell(|column| row[column]) * classes..]);
                 }
                 assert!((logits[class] - log_sum_exp(&logits) - logs[case]).abs() < 1e-10);
             }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::choose::{Chosen, choose};
 use super::logistic::weights::WeightFitter;
+use super::reuse::reuse;
 use super::{holes, maximum, sampling};
 use crate::compile::{LOG_ZERO, Likelihood, LikelihoodKind};
 use crate::data::Rows;
 use crate::diagnostic::{Error, Result};
-use crate::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training, weakest};
+use crate::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
 use crate::infer::Demand;
 use crate::ir::Network;
 use crate::learn::{Model, Structure};
@@ -168,7 +169,11 @@ impl Task<'_> {
         let (fit, others) = (self.remembering(network, Some(&weights)), Arc::new(network.without_logistic()));
         let whole = |mut tables: Vec<TablePosterior>, diagnostics: Option<Diagnostics>| {
             tables[target] = TablePosterior::Logistic(weights.clone());
-            NetworkFit { tables, diagnostics: sampler.into_iter().chain(diagnostics).reduce(weakest), ..fit.clone() }
+            NetworkFit {
+                tables,
+                diagnostics: sampler.into_iter().chain(diagnostics).reduce(Diagnostics::combine),
+                ..fit.clone()
+            }
         };
         let unlearned = || whole(sampling::prior(&others), None);
         // Prediction fills holes from the table's own model of the features, so a fold needs no other.
@@ -210,36 +215,4 @@ impl Task<'_> {
         };
         usual.unless_asked(self.effort.draws, self.effort.chains)
     }
-}
-
-/// A saved fit as it is, or the ordinary posterior that a conditional one holds.
-fn reuse(context: Context, saved: &Fit, by: FitMethod, name: &str) -> Result<Fitted> {
-    fn ordinary(fitted: &Fitted) -> Option<Fitted> {
-        Some(match fitted {
-            Fitted::Network(fit) => Fitted::Network(fit.ordinary.clone()?),
-            Fitted::Mixture { members, joint } => {
-                let convert = |old: &Member| Some(Member { fitted: ordinary(&old.fitted)?, ..old.clone() });
-                Fitted::Mixture { members: members.iter().map(convert).collect::<Option<_>>()?, joint: *joint }
-            }
-        })
-    }
-    let found = if by == saved.by {
-        Some(saved.fitted.clone())
-    } else {
-        ordinary(&saved.fitted).filter(|_| by == FitMethod::Posterior)
-    };
-    let diagnostics = found.iter().flat_map(Fitted::networks).filter_map(|(_, fit)| fit.diagnostics);
-    if let Some(unsettled) = diagnostics.into_iter().find(|diagnostics| !diagnostics.converged) {
-        let trouble = sampling::describe_trouble(unsettled, Demand::FULL, 1);
-        context.log.warn("sampler", format!("{name} was saved although it may be inaccurate: {trouble}"));
-    }
-    if saved.fitted.networks().iter().any(|(_, fit)| fit.logistic().is_some_and(|table| table.is_approximate())) {
-        let message = format!("{name} was saved with a Gaussian approximation to the posterior of its weights");
-        context.log.note("gaussian-weights", message);
-    }
-    found.ok_or_else(|| {
-        let saved = saved.by.name();
-        Error::new(format!("{name} was saved as a `{saved}` fit, and cannot be fitted again by `{}`", by.name()))
-            .help(format!("ask for `by {saved}`"))
-    })
 }

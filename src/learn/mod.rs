@@ -8,6 +8,7 @@ mod maximum;
 mod prior;
 pub(crate) mod problem;
 mod recipe;
+mod reuse;
 mod sampling;
 mod score;
 pub(crate) mod scoring;

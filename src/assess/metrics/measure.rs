@@ -4,7 +4,7 @@ use super::held_out::{Case, HeldOut, Statistic};
 use super::probabilities::Probabilities;
 use super::ranking::{self, MeanCurve};
 use super::values::Metrics;
-use super::{benefit, calibration};
+use super::{benefit, calibration, line};
 use crate::predict::Rule;
 
 /// Without a positive class, the metrics that need one are averaged over the classes.
@@ -48,8 +48,8 @@ pub(crate) fn measure(held_out: &HeldOut, probabilities: &Probabilities, rule: &
     let events = calibration::events(held_out, probabilities, rule.positive);
     let (gap, calibration_noise) = calibration::mean_gap(held_out, &events);
     let (calibration_error, calibration_error_se) = held_out.with_error(&gap);
-    let (calibration_slope, calibration_slope_se) = estimate(calibration::slope(held_out, &events));
-    let (calibration_intercept, calibration_intercept_se) = estimate(calibration::intercept(held_out, &events));
+    let (calibration_slope, calibration_slope_se) = estimate(line::slope(held_out, &events));
+    let (calibration_intercept, calibration_intercept_se) = estimate(line::intercept(held_out, &events));
     let (log_loss, log_loss_se) = held_out.mean(|case| probabilities.loss(case));
     let (brier, brier_se) = held_out.mean(|case| probabilities.squared_error(case));
     Metrics {

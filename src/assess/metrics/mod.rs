@@ -3,6 +3,7 @@
 mod benefit;
 mod calibration;
 mod held_out;
+mod line;
 mod measure;
 mod probabilities;
 mod ranking;

@@ -27,15 +27,15 @@ pub struct Job<'py> {
 
 /// What is being done, and the units done and planned.
 #[derive(Default)]
-struct Tally(Mutex<(String, u64, u64)>);
+struct Status(Mutex<(String, u64, u64)>);
 
-impl Tally {
+impl Status {
     fn lock(&self) -> MutexGuard<'_, (String, u64, u64)> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Progress for Tally {
+impl Progress for Status {
     fn query(&self, text: &str) {
         *self.lock() = (text.into(), 0, 0);
     }
@@ -69,10 +69,10 @@ impl Job<'_> {
         &self,
         work: impl FnOnce(&Settings, Arc<dyn Progress>) -> bnql::Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let (py, tally) = (self.show.py(), Arc::new(Tally::default()));
+        let (py, status) = (self.show.py(), Arc::new(Status::default()));
         let mut settings = Settings::default();
         (settings.seed, settings.threads, settings.keep_draws) = (self.seed, self.threads, true);
-        let (cancel, progress, (sender, receiver)) = (settings.cancel.clone(), tally.clone(), mpsc::channel());
+        let (cancel, progress, (sender, receiver)) = (settings.cancel.clone(), status.clone(), mpsc::channel());
         std::thread::Builder::new().spawn(move || _ = sender.send(work(&settings, progress)))?;
 
         let receiver = Mutex::new(receiver);
@@ -83,7 +83,7 @@ impl Job<'_> {
                 Err(RecvTimeoutError::Disconnected) => return Err(PyRuntimeError::new_err("bnql failed unexpectedly")),
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            let (what, done, planned) = tally.lock().clone();
+            let (what, done, planned) = status.lock().clone();
             let share = (done as f64 / planned.max(1) as f64).min(1.0);
             if let Err(interrupt) = py.check_signals().and_then(|()| self.show.call1((what, share))) {
                 cancel.cancel();

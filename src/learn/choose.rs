@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::score::{best, with_weights};
 use super::scoring::{Scorer, check_comparable, mixture, race};
-use super::search::{Found, search};
+use super::search::{Searched, search};
 use crate::data::Rows;
 use crate::diagnostic::{Error, Result};
 use crate::fit::Fit;
@@ -17,12 +17,12 @@ use crate::run::Context;
 #[derive(Clone)]
 pub(crate) enum Chosen {
     Network(Arc<Network>),
-    Mixture { parts: Vec<Part>, joint: bool },
+    Mixture { parts: Vec<ChosenMember>, joint: bool },
     Loaded(Arc<Fit>),
 }
 
 #[derive(Clone)]
-pub(crate) struct Part {
+pub(crate) struct ChosenMember {
     pub name: String,
     pub weight: f64,
     pub chosen: Chosen,
@@ -103,7 +103,7 @@ fn resolve(context: Context, model: &Model, rows: Option<&Rows>) -> Result<(Chos
     let mut parts = Vec::new();
     for (index, (chosen, choice)) in weighted.into_iter().zip(resolved) {
         candidates[index].choice = choice;
-        parts.push(Part { name: members[index].name.clone(), weight: weights[index], chosen });
+        parts.push(ChosenMember { name: members[index].name.clone(), weight: weights[index], chosen });
     }
     let chosen = match joint {
         Some(joint) => {
@@ -118,7 +118,7 @@ fn resolve(context: Context, model: &Model, rows: Option<&Rows>) -> Result<(Chos
     Ok((chosen, Some(Choice { kind, by, members: candidates, source: None })))
 }
 
-fn search_from_start(context: Context, name: &str, plan: &Search, rows: &Rows) -> Result<Arc<Found>> {
+fn search_from_start(context: Context, name: &str, plan: &Search, rows: &Rows) -> Result<Arc<Searched>> {
     match &hypotheses(context, &plan.start, rows)?[..] {
         [only] => search(context, name, plan, &only.network, rows),
         _ => Err(Error::new("a search starts from one network, not from an average")),
@@ -127,8 +127,8 @@ fn search_from_start(context: Context, name: &str, plan: &Search, rows: &Rows) -
 
 fn score_members(context: Context, name: &str, members: &[Model], by: ScoreKind, rows: &Rows) -> Result<Vec<Score>> {
     let groups = context.each(members, |context, member| hypotheses(context, member, rows))?;
-    let mut leaves = race(context, name, &groups.concat(), Scorer::for_choosing(by, rows))?.into_iter();
-    let scores = groups.iter().map(|group| mixture(group, &leaves.by_ref().take(group.len()).collect::<Vec<_>>()));
+    let mut own_scores = race(context, name, &groups.concat(), Scorer::for_choosing(by, rows))?.into_iter();
+    let scores = groups.iter().map(|group| mixture(group, &own_scores.by_ref().take(group.len()).collect::<Vec<_>>()));
     Ok(with_weights(scores.collect()))
 }
 

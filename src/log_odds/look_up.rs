@@ -13,10 +13,10 @@ pub(super) struct LookUp<'a> {
     pub levels: Vec<Vec<usize>>,
     /// Over the levels.
     pub grid: Grid,
-    source: Source<'a>,
+    source: ScoreSource<'a>,
 }
 
-enum Source<'a> {
+enum ScoreSource<'a> {
     /// The log probabilities of a table that has the target on one of its axes.
     Table {
         posterior: &'a TablePosterior,
@@ -42,7 +42,7 @@ pub(super) fn of<'a>(fit: &'a NetworkFit) -> Option<Vec<LookUp<'a>>> {
                 .map(|axis| axis.level_of.iter().map(|&it| usize::from(it)).collect())
                 .collect(),
             grid: Grid::new(term.table.axes.iter().map(|axis| axis.basis.levels())),
-            source: Source::Term { term, draws: table.draws.count() },
+            source: ScoreSource::Term { term, draws: table.draws.count() },
         };
         return Some(table.terms().map(look_up).collect());
     }
@@ -56,7 +56,7 @@ pub(super) fn of<'a>(fit: &'a NetworkFit) -> Option<Vec<LookUp<'a>>> {
         let first = |cell: usize| grid.states(cell).zip(&strides).map(|(state, stride)| state * stride).sum::<usize>();
         let by_class = |first: usize| (0..network.size(target)).map(move |class| first + class * table.stride);
         let cells = (0..grid.cells()).map(first).flat_map(by_class).collect();
-        let source = Source::Table { posterior: &fit.tables[table.node], size: network.size(table.node), cells };
+        let source = ScoreSource::Table { posterior: &fit.tables[table.node], size: network.size(table.node), cells };
         LookUp { nodes, levels: grid.sizes.iter().map(|&size| (0..size).collect()).collect(), grid, source }
     };
     Some(network.logit_tables(target).map(look_up).collect())
@@ -64,14 +64,19 @@ pub(super) fn of<'a>(fit: &'a NetworkFit) -> Option<Vec<LookUp<'a>>> {
 
 impl LookUp<'_> {
     pub fn is_certain(&self) -> bool {
-        matches!(self.source, Source::Table { posterior: TablePosterior::Fixed(_), .. } | Source::Term { draws: 1, .. })
+        matches!(
+            self.source,
+            ScoreSource::Table { posterior: TablePosterior::Fixed(_), .. } | ScoreSource::Term { draws: 1, .. }
+        )
     }
 
     /// Whether it takes the states along an axis to lie in an order.
     pub fn is_ordered(&self, axis: usize) -> bool {
         match &self.source {
-            Source::Term { term, .. } => matches!(term.table.axes[axis].kind, AxisKind::Smooth | AxisKind::Monotone),
-            Source::Table { .. } => false,
+            ScoreSource::Term { term, .. } => {
+                matches!(term.table.axes[axis].kind, AxisKind::Smooth | AxisKind::Monotone)
+            }
+            ScoreSource::Table { .. } => false,
         }
     }
 
@@ -92,15 +97,15 @@ impl LookUp<'_> {
     /// The posterior mean of each score, cell by class.
     pub fn mean(&self) -> Vec<f64> {
         match &self.source {
-            Source::Term { term, .. } => term.scores(None),
-            Source::Table { posterior, size, cells } => pick(&posterior.mean_logs(*size), cells),
+            ScoreSource::Term { term, .. } => term.scores(None),
+            ScoreSource::Table { posterior, size, cells } => pick(&posterior.mean_logs(*size), cells),
         }
     }
 
     /// The one set of scores that comes nearest to the posterior's predictions. For Dirichlet rows it is exact.
     pub fn typical(&self) -> Vec<f64> {
         match &self.source {
-            Source::Table { posterior: posterior @ TablePosterior::Dirichlet(_), size, cells } => {
+            ScoreSource::Table { posterior: posterior @ TablePosterior::Dirichlet(_), size, cells } => {
                 pick(&posterior.mean(*size), cells).into_iter().map(f64::ln).collect()
             }
             _ => self.mean(),
@@ -111,8 +116,8 @@ impl LookUp<'_> {
     pub fn draw(&self, index: usize, count: usize, rng: &mut Stream) -> Vec<f64> {
         match &self.source {
             _ if self.is_certain() => self.mean(),
-            Source::Term { term, draws } => term.scores(Some(index * draws / count)),
-            Source::Table { posterior, size, cells } => {
+            ScoreSource::Term { term, draws } => term.scores(Some(index * draws / count)),
+            ScoreSource::Table { posterior, size, cells } => {
                 let own = if let TablePosterior::Draws(draws) = posterior { draws.nrows() } else { 0 };
                 let mut logs = vec![0.0; cells.len()];
                 posterior.draw(index * own / count, *size, rng, &mut logs);

@@ -48,7 +48,7 @@ impl Reach {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Effect {
+struct ScaleEffect {
     value: f64,
     last_step: f64,
 }
@@ -57,7 +57,7 @@ pub struct Scales {
     /// The scales that the model fixes, by their terms' columns.
     fixed: BTreeMap<Vec<usize>, f64>,
     features: usize,
-    effects: BTreeMap<Reach, Effect>,
+    effects: BTreeMap<Reach, ScaleEffect>,
 }
 
 /// Weights that share a learned scale.
@@ -100,7 +100,7 @@ impl Scales {
     /// Starts a new term's scales at `multiple` times what the other terms suggest.
     pub fn start_at(&mut self, table: &TermTable, multiple: f64) {
         for grade in grades(table) {
-            let effect = Effect { value: multiple.ln(), last_step: 0.0 };
+            let effect = ScaleEffect { value: multiple.ln(), last_step: 0.0 };
             self.effects.insert(Reach::Part(table.columns().collect(), grade), effect);
         }
     }
@@ -110,7 +110,7 @@ impl Scales {
         self.effects.entry(Reach::All).or_default().value += prior::OVER_THE_MODE.ln();
     }
 
-    fn effect(&self, reach: &Reach) -> Effect {
+    fn effect(&self, reach: &Reach) -> ScaleEffect {
         self.effects.get(reach).copied().unwrap_or_default()
     }
 
@@ -189,7 +189,7 @@ impl Scales {
         let moved = |(&reach, value): (&&Reach, f64)| {
             let old = self.effect(reach);
             let value = value + MOMENTUM * old.last_step;
-            (reach.clone(), Effect { value, last_step: value - old.value })
+            (reach.clone(), ScaleEffect { value, last_step: value - old.value })
         };
         self.effects = members.keys().zip(values).map(moved).collect();
     }

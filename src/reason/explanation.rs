@@ -12,7 +12,7 @@ use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::fit::{Fitted, NetworkFit};
 use crate::predict::tables::Tables;
 
-pub(crate) struct Mode {
+pub(crate) struct Explanation {
     /// (variable, state).
     pub states: Vec<(String, String)>,
     /// Given the evidence.
@@ -20,7 +20,7 @@ pub(crate) struct Mode {
 }
 
 /// No `names` means every variable that is not observed.
-pub(crate) fn most_probable(case: &Case, names: &[&str]) -> Result<Mode> {
+pub(crate) fn most_probable(case: &Case, names: &[&str]) -> Result<Explanation> {
     case.require_joint()?;
     let unobserved;
     let names = if names.is_empty() {
@@ -52,7 +52,7 @@ fn shared_and_unobserved<'a>(case: &'a Case) -> Vec<&'a str> {
     networks.reduce(common).unwrap_or_default()
 }
 
-fn of_network(case: &Case, fit: &NetworkFit, names: &[&str]) -> Result<Mode> {
+fn of_network(case: &Case, fit: &NetworkFit, names: &[&str]) -> Result<Explanation> {
     let network = &*fit.network;
     let nodes = names.iter().map(|name| node_of(network, name)).collect::<Result<Vec<_>>>()?;
     let mut states = case.states(network)?;
@@ -70,16 +70,19 @@ fn of_network(case: &Case, fit: &NetworkFit, names: &[&str]) -> Result<Mode> {
         let variable = network.variable(node);
         (variable.name.clone(), variable.states[usize::from(states[node])].clone())
     };
-    Ok(Mode { states: nodes.iter().map(labelled).collect(), log_probability: (log_joint - log_evidence).min(0.0) })
+    Ok(Explanation {
+        states: nodes.iter().map(labelled).collect(),
+        log_probability: (log_joint - log_evidence).min(0.0),
+    })
 }
 
 /// A sum of networks has no graph to exploit, so every combination is tried.
-fn of_mixture(case: &Case, names: &[&str]) -> Result<Mode> {
+fn of_mixture(case: &Case, names: &[&str]) -> Result<Explanation> {
     let joint = joint(case, names, Precision::default()).map_err(|error| match error.kind() {
         ErrorKind::Limit => error.help("an average tries every combination; name fewer after `of`, or ask `select(…)`"),
         _ => error,
     })?;
     let means: Vec<f64> = joint.cells.iter().map(|cell| cell.mean).collect();
     let best = crate::predict::most_probable(&means);
-    Ok(Mode { states: joint.states(best), log_probability: means[best].ln() })
+    Ok(Explanation { states: joint.states(best), log_probability: means[best].ln() })
 }

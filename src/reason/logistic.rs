@@ -48,17 +48,17 @@ pub(super) fn write_out(
         let sizes: Vec<usize> = kept.iter().map(|&at| network.size(parents[at])).collect();
         let rows = sizes.iter().try_fold(1usize, |rows, &size| rows.checked_mul(size));
         let rows = rows.filter(|&rows| rows <= limits::COMBINATIONS / classes).ok_or_else(too_wide)?;
-        let writer = Writer::new(&table, roles, rows.saturating_mul(questions));
-        let (cells, is_sampled) = writer.cells(&kept, &sizes, rows);
+        let tabulator = Tabulator::new(&table, roles, rows.saturating_mul(questions));
+        let (cells, is_sampled) = tabulator.cells(&kept, &sizes, rows);
         fit.tables[target] = cells;
         nodes[target].parents = kept.iter().map(|&at| parents[at]).collect();
         // A feature without arcs would otherwise take no notice of the features that were seen.
-        if writer.roles.iter().any(|role| matches!(role, Role::Seen(_))) {
+        if tabulator.roles.iter().any(|role| matches!(role, Role::Seen(_))) {
             for (&at, &size) in kept.iter().zip(&sizes).filter(|&(&at, _)| !is_linked(parents[at])) {
-                fit.tables[parents[at]] = TablePosterior::Fixed(writer.shares(at, size));
+                fit.tables[parents[at]] = TablePosterior::Fixed(tabulator.shares(at, size));
             }
         }
-        sampling_error = is_sampled.then(|| 0.5 / (writer.completions as f64).sqrt());
+        sampling_error = is_sampled.then(|| 0.5 / (tabulator.completions as f64).sqrt());
     }
     fit.network = Arc::new(Network::new(nodes, Some(target))?);
     Ok(sampling_error)
@@ -95,7 +95,7 @@ fn too_wide() -> Error {
         .help("name fewer features after `of`, or give the states of those that have arcs of their own")
 }
 
-struct Writer<'a> {
+struct Tabulator<'a> {
     table: &'a LogisticFit,
     forecaster: Forecaster<'a>,
     /// By parent.
@@ -103,7 +103,7 @@ struct Writer<'a> {
     completions: usize,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> Tabulator<'a> {
     /// `rows` is how many rows share the effort.
     fn new(table: &'a LogisticFit, roles: Vec<Role>, rows: usize) -> Self {
         // A vector instruction adds about four draws of a term in a unit of work.

@@ -26,11 +26,11 @@ pub(super) struct Pairs<'a> {
     states: Vec<u16>,
     /// Where each node's table starts in an answer, and then the total.
     starts: Vec<usize>,
-    sweeps: Vec<Sweep>,
+    eliminations: Vec<Elimination>,
 }
 
-/// One elimination, and which of its factors are the tables of nodes whose distributions it is run for.
-struct Sweep {
+/// A plan, and which of its factors are the tables of nodes whose distributions it is run for.
+struct Elimination {
     plan: Plan,
     is_read: Vec<bool>,
 }
@@ -49,7 +49,7 @@ impl<'a> Pairs<'a> {
             return Err(Error::limit(message).help("use fewer states"));
         }
         let others = (0..states.len()).filter(|&node| !is_fixed(node)).collect();
-        Ok(Self { sweeps: sweeps(network, &is_fixed)?, network, asked, others, states, starts })
+        Ok(Self { eliminations: eliminations(network, &is_fixed)?, network, asked, others, states, starts })
     }
 
     /// Where a node's table with the variable asked about lies in an answer.
@@ -58,16 +58,16 @@ impl<'a> Pairs<'a> {
     }
 }
 
-/// One sweep of the whole network, or if that costs more, one for each childless node and its ancestors.
-fn sweeps(network: &Network, is_fixed: &impl Fn(usize) -> bool) -> Result<Vec<Sweep>> {
+/// One elimination of the whole network, or if that costs more, one for each childless node and its ancestors.
+fn eliminations(network: &Network, is_fixed: &impl Fn(usize) -> bool) -> Result<Vec<Elimination>> {
     let count = network.nodes().len();
-    let sweep = |included: &[bool], is_done: &mut [bool]| -> Result<Sweep> {
+    let elimination = |included: &[bool], is_done: &mut [bool]| -> Result<Elimination> {
         let nodes: Vec<usize> = (0..count).filter(|&node| included[node]).collect();
         let is_read =
             nodes.iter().map(|&node| !std::mem::replace(&mut is_done[node], true) && !is_fixed(node)).collect();
-        Ok(Sweep { plan: Plan::new(network, &nodes, is_fixed, &[])?, is_read })
+        Ok(Elimination { plan: Plan::new(network, &nodes, is_fixed, &[])?, is_read })
     };
-    let whole = sweep(&vec![true; count], &mut vec![false; count]);
+    let whole = elimination(&vec![true; count], &mut vec![false; count]);
     let budget = whole.as_ref().map_or(usize::MAX, |whole| whole.plan.cells());
     let (mut parts, mut is_done, mut cells) = (Vec::new(), vec![false; count], 0);
     for &leaf in network.order().iter().rev() {
@@ -75,7 +75,7 @@ fn sweeps(network: &Network, is_fixed: &impl Fn(usize) -> bool) -> Result<Vec<Sw
             return Ok(vec![whole?]);
         }
         if !is_done[leaf] {
-            match sweep(&ancestral(network, |node| node == leaf || is_fixed(node)), &mut is_done) {
+            match elimination(&ancestral(network, |node| node == leaf || is_fixed(node)), &mut is_done) {
                 Ok(part) => parts.push(part),
                 Err(error) => return whole.map(|whole| vec![whole]).map_err(|_| error),
             }
@@ -87,11 +87,13 @@ fn sweeps(network: &Network, is_fixed: &impl Fn(usize) -> bool) -> Result<Vec<Sw
 
 impl Inquiry for Pairs<'_> {
     fn workspace_cells(&self) -> usize {
-        self.sweeps.iter().map(|sweep| sweep.plan.cells()).max().unwrap_or(0) + self.starts[self.states.len()]
+        self.eliminations.iter().map(|elimination| elimination.plan.cells()).max().unwrap_or(0)
+            + self.starts[self.states.len()]
     }
 
     fn work(&self) -> usize {
-        2 * self.network.size(self.asked) * self.sweeps.iter().map(|sweep| sweep.plan.cells()).sum::<usize>()
+        2 * self.network.size(self.asked)
+            * self.eliminations.iter().map(|elimination| elimination.plan.cells()).sum::<usize>()
     }
 
     fn answer(&self, tables: &Tables, lanes: Range<usize>, workspace: &mut Workspace) -> Vec<Conditioned> {
@@ -100,7 +102,7 @@ impl Inquiry for Pairs<'_> {
         let mut found = vec![0.0; self.starts[states.len()] * width];
         for class in 0..classes {
             states[self.asked] = class as u16;
-            for Sweep { plan, is_read } in &self.sweeps {
+            for Elimination { plan, is_read } in &self.eliminations {
                 let logs = forward(plan, &states, tables, lanes.clone(), workspace);
                 found[class * width..][..width].copy_from_slice(&logs[..width]);
                 plan.backward(workspace, &vec![1.0; width], |factor, offset, chances| {

@@ -51,13 +51,13 @@ struct Contest {
 }
 
 /// The pairs of a positive and a negative case in one split.
-struct Ranked {
+struct SplitRoc {
     pairs: f64,
     wins: f64,
     curve: Curve,
 }
 
-fn rank(split: &[Case], class: usize, score: impl Fn(&Case) -> f64, contests: &mut [Contest]) -> Option<Ranked> {
+fn rank(split: &[Case], class: usize, score: impl Fn(&Case) -> f64, contests: &mut [Contest]) -> Option<SplitRoc> {
     let weight = |index: usize, positive: bool| match (split[index].actual() == class) == positive {
         true => split[index].weight as f64,
         false => 0.0,
@@ -83,7 +83,7 @@ fn rank(split: &[Case], class: usize, score: impl Fn(&Case) -> f64, contests: &m
         negatives_above += tied_negatives;
         extend(&mut curve, (negatives_above / negatives, positives_above / positives));
     }
-    Some(Ranked { pairs: positives * negatives, wins, curve })
+    Some(SplitRoc { pairs: positives * negatives, wins, curve })
 }
 
 /// Adds a point, in place of the last one if that would leave only a tiny step.

@@ -7,7 +7,7 @@ pub const MOST_CONFIGURATIONS: usize = 16;
 
 /// One cell's log probability, added or subtracted.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Term {
+pub struct SignedCell {
     pub node: usize,
     pub cell: usize,
     pub sign: f64,
@@ -78,7 +78,7 @@ impl<'a> Blanket<'a> {
     }
 
     /// The terms whose sum is the contrast. No cell comes twice, and the tables that cancel are left out.
-    pub fn terms(&self, contrast: &Contrast) -> Vec<Term> {
+    pub fn terms(&self, contrast: &Contrast) -> Vec<SignedCell> {
         let mut terms = Vec::new();
         let mut add_log_odds = |tables: &[usize], change: Option<(usize, usize)>, sign: f64| {
             for &node in tables {
@@ -87,7 +87,7 @@ impl<'a> Blanket<'a> {
                         let mut set = contrast.given.iter().copied().chain(change).chain([(self.target, class)]);
                         set.find(|&(node, _)| node == member).map_or(self.baselines[member], |(_, state)| state)
                     };
-                    terms.push(Term { node, cell: self.network.cell(node, state_of), sign });
+                    terms.push(SignedCell { node, cell: self.network.cell(node, state_of), sign });
                 }
             }
         };

@@ -12,7 +12,7 @@ mod tests;
 use rayon::prelude::*;
 
 pub(crate) use self::contrast::Contrast;
-use self::contrast::{Blanket, MOST_CONFIGURATIONS, Term};
+use self::contrast::{Blanket, MOST_CONFIGURATIONS, SignedCell};
 use self::sums::Sums;
 use crate::diagnostic::Log;
 use crate::fit::{NetworkFit, Summary, TablePosterior};
@@ -105,17 +105,17 @@ pub(crate) fn of(
     note_interactions(network, &blanket, audience);
 
     let chosen = choose(fit, &blanket, audience);
-    let terms: Vec<Vec<Term>> = chosen.iter().map(|(contrast, _)| blanket.terms(contrast)).collect();
+    let terms: Vec<Vec<SignedCell>> = chosen.iter().map(|(contrast, _)| blanket.terms(contrast)).collect();
     let has = |kind: fn(&TablePosterior) -> bool| blanket.tables.iter().any(|&table| kind(&fit.tables[table]));
-    let own_draws = fit.draw_count().filter(|_| has(|belief| matches!(belief, TablePosterior::Draws(_))));
+    let own_draws = fit.draw_count().filter(|_| has(|posterior| matches!(posterior, TablePosterior::Draws(_))));
     let draws = own_draws.unwrap_or(audience.exact_draws());
-    if own_draws.is_none() && interval.is_some() && has(|belief| matches!(belief, TablePosterior::Dirichlet(_))) {
+    if own_draws.is_none() && interval.is_some() && has(|posterior| matches!(posterior, TablePosterior::Dirichlet(_))) {
         audience.note("effects-drawn", |model| {
             format!("the intervals of the effects of `{model}` come from {draws} independent draws; the rest is exact")
         });
     }
     let sums = Sums::new(fit, terms.iter().flatten(), draws, seed);
-    let effect = |((contrast, mean), terms): (&(Contrast, f64), &Vec<Term>)| {
+    let effect = |((contrast, mean), terms): (&(Contrast, f64), &Vec<SignedCell>)| {
         (contrast.clone(), sums.summary(terms, *mean, interval))
     };
     chosen.par_iter().zip(&terms).map(effect).collect()

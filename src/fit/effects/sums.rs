@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::contrast::Term;
+use super::contrast::SignedCell;
 use crate::fit::{NetworkFit, Summary, TablePosterior, summary};
 use crate::math::beta::trigamma;
 use crate::random;
@@ -20,7 +20,7 @@ pub struct Sums<'a> {
 
 impl<'a> Sums<'a> {
     /// Where the fit has draws of its own, `draws` is their number.
-    pub fn new<'t>(fit: &'a NetworkFit, terms: impl Iterator<Item = &'t Term>, draws: usize, seed: u64) -> Self {
+    pub fn new<'t>(fit: &'a NetworkFit, terms: impl Iterator<Item = &'t SignedCell>, draws: usize, seed: u64) -> Self {
         let mut rows: BTreeMap<(usize, usize), BTreeSet<usize>> = BTreeMap::new();
         for term in terms.filter(|term| matches!(fit.tables[term.node], TablePosterior::Dirichlet(_))) {
             let states = fit.network.size(term.node);
@@ -36,14 +36,14 @@ impl<'a> Sums<'a> {
     }
 
     /// `mean` is the sum's own. Only the interval, and the spread where a table was sampled, come from draws.
-    pub fn summary(&self, terms: &[Term], mean: f64, interval: Option<f64>) -> Summary {
-        let is_sampled = |term: &Term| matches!(self.fit.tables[term.node], TablePosterior::Draws(_));
+    pub fn summary(&self, terms: &[SignedCell], mean: f64, interval: Option<f64>) -> Summary {
+        let is_sampled = |term: &SignedCell| matches!(self.fit.tables[term.node], TablePosterior::Draws(_));
         let exact_variance = (!terms.iter().any(is_sampled)).then(|| self.dirichlet_variance(terms));
         if exact_variance == Some(0.0) {
             return summary::certain(mean, interval);
         }
         let mut sums = ndarray::Array1::zeros(self.draws);
-        for &Term { node, cell, sign } in terms {
+        for &SignedCell { node, cell, sign } in terms {
             match &self.fit.tables[node] {
                 TablePosterior::Fixed(table) => sums += sign * table[cell].ln(),
                 TablePosterior::Logistic(_) => unreachable!("its effects are not sums of cells"),
@@ -56,11 +56,11 @@ impl<'a> Sums<'a> {
     }
 
     /// Within a Dirichlet row, Cov(log θᵢ, log θⱼ) = δᵢⱼ ψ′(αᵢ) − ψ′(Σα). Rows are independent.
-    fn dirichlet_variance(&self, terms: &[Term]) -> f64 {
-        let row_of = |term: &Term| (term.node, term.cell / self.fit.network.size(term.node));
+    fn dirichlet_variance(&self, terms: &[SignedCell]) -> f64 {
+        let row_of = |term: &SignedCell| (term.node, term.cell / self.fit.network.size(term.node));
         let mut terms = terms.to_vec();
         terms.sort_by_key(row_of);
-        let of_row = |terms: &[Term]| {
+        let of_row = |terms: &[SignedCell]| {
             let (node, row) = row_of(&terms[0]);
             let counts = dirichlet_row(self.fit, node, row)?;
             let own: f64 = terms.iter().map(|term| trigamma(counts[term.cell % counts.len()])).sum();

@@ -25,8 +25,8 @@ fn counts(network: &Network, node: usize) -> Vec<f64> {
     network.cells(node).map(|cell| 0.5 + (cell * 7 % 11) as f64).collect()
 }
 
-fn fit(network: &Arc<Network>, belief: impl Fn(usize) -> TablePosterior) -> NetworkFit {
-    let tables = (0..network.nodes().len()).map(belief).collect();
+fn fit(network: &Arc<Network>, posterior: impl Fn(usize) -> TablePosterior) -> NetworkFit {
+    let tables = (0..network.nodes().len()).map(posterior).collect();
     NetworkFit::new(network.clone(), tables)
 }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::moves::{Move, Parents, Rules};
+use super::moves::{Move, ParentSets, Rules};
 use super::screen::Screener;
 use crate::diagnostic::Result;
 use crate::infer::Meter;
@@ -12,7 +12,7 @@ use crate::run::Context;
 pub(super) struct Climb<'a> {
     screen: &'a Screener<'a>,
     /// The better graphs met, with their screening values.
-    pub met: Vec<(f64, Parents)>,
+    pub met: Vec<(f64, ParentSets)>,
     /// The work that the budget still allows.
     left: f64,
     /// Moves that were clear losses, with the families that they made. They wait behind the untried ones.
@@ -26,7 +26,7 @@ impl<'a> Climb<'a> {
 
     /// Each pass screens the most promising moves, and then makes as many of the gains as still hold one after another.
     /// Returns whether it ended at a local optimum.
-    pub fn run(&mut self, context: Context, rules: &Rules, mut graph: Parents) -> Result<bool> {
+    pub fn run(&mut self, context: Context, rules: &Rules, mut graph: ParentSets) -> Result<bool> {
         let mut value = self.screen.value(context, &graph)?;
         for _ in 0..PASSES {
             let work = self.screen.work(context, &graph)?;
@@ -68,7 +68,7 @@ impl<'a> Climb<'a> {
     }
 
     /// The moves in the order to try them: by what they do to the joint score, additions and the rest in turn.
-    fn ranked_moves(&self, rules: &Rules, graph: &Parents) -> Result<Vec<Move>> {
+    fn ranked_moves(&self, rules: &Rules, graph: &ParentSets) -> Result<Vec<Move>> {
         let mut scored = Vec::new();
         for step in rules.moves(graph) {
             let Some(changes) = rules.changes(graph, step) else { continue };

@@ -7,7 +7,7 @@ mod screen;
 use std::sync::Arc;
 
 use self::climb::Climb;
-use self::moves::{Parents, Rules};
+use self::moves::{ParentSets, Rules};
 use self::screen::Screener;
 use super::scoring::{Scorer, race};
 use crate::data::Rows;
@@ -17,7 +17,7 @@ use crate::learn::{Candidate, Choice, Hypothesis, Search, best, with_weights};
 use crate::policy::search::FINALISTS;
 use crate::run::{Context, Key};
 
-pub(super) struct Found {
+pub(super) struct Searched {
     pub network: Arc<Network>,
     pub choice: Choice,
     log: Log,
@@ -29,13 +29,13 @@ pub(super) fn search(
     plan: &Search,
     start: &Arc<Network>,
     rows: &Rows,
-) -> Result<Arc<Found>> {
+) -> Result<Arc<Searched>> {
     let key = Key::new(start, rows, (name, plan.by, plan.max_parents, plan.max_order, &plan.keep, &plan.forbid));
     let found = context.cache.get(&key, || {
         let log = Log::default();
         let run = if start.logistic().is_some() { super::logistic::search::run } else { run };
         let (network, choice) = run(Context { log: &log, ..context }, name, plan, start, rows)?;
-        Ok((Found { network, choice, log }, 0))
+        Ok((Searched { network, choice, log }, 0))
     })?;
     context.log.absorb(&found.log);
     Ok(found)
@@ -59,14 +59,14 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
     }
 
     climb.met.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut graphs: Vec<Parents> = Vec::new();
+    let mut graphs: Vec<ParentSets> = Vec::new();
     for (_, graph) in climb.met {
         if graphs.len() < FINALISTS && graph != first && !graphs.contains(&graph) {
             graphs.push(graph);
         }
     }
     let names = (1..=graphs.len()).map(|rank| format!("finalist {rank}")).chain(["start".into()]);
-    let finalist = |(name, graph): (String, &Parents)| {
+    let finalist = |(name, graph): (String, &ParentSets)| {
         let arcs: usize = graph.iter().map(Vec::len).sum();
         Ok(Hypothesis { name: format!("{name} ({arcs} arcs)"), prior: 1.0, network: screen.network(graph)? })
     };
@@ -93,8 +93,8 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
 }
 
 /// The start, with the kept arcs added and the forbidden ones removed.
-fn first_graph(rules: &Rules, screen: &Screener) -> Result<Parents> {
-    let mut graph: Parents = rules.start.nodes().iter().map(|node| node.parents.clone()).collect();
+fn first_graph(rules: &Rules, screen: &Screener) -> Result<ParentSets> {
+    let mut graph: ParentSets = rules.start.nodes().iter().map(|node| node.parents.clone()).collect();
     for &(parent, child) in rules.keep.iter().chain(&rules.forbid) {
         let (kept, forbidden) = (rules.keep.contains(&(parent, child)), rules.forbid.contains(&(parent, child)));
         if (kept && forbidden) || (kept != graph[child].contains(&parent) && rules.is_fixed(child)) {

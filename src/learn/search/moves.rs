@@ -4,7 +4,7 @@ use crate::ir::{Cpt, Network, topological_order};
 use crate::policy::search::LARGEST_TABLE;
 
 /// Each node's parents, ascending unless its table fixes their order.
-pub(super) type Parents = Vec<Vec<usize>>;
+pub(super) type ParentSets = Vec<Vec<usize>>;
 
 /// Arcs are (parent, child).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,7 +33,7 @@ pub(super) struct Rules<'a> {
 
 impl Rules<'_> {
     /// The moves that could change the score. Some may turn out to break a rule.
-    pub fn moves(&self, graph: &Parents) -> Vec<Move> {
+    pub fn moves(&self, graph: &ParentSets) -> Vec<Move> {
         let target = self.start.target().filter(|_| self.is_conditional);
         let matters = |node: usize| target.is_none_or(|target| node == target || graph[node].contains(&target));
         let mut moves = Vec::new();
@@ -55,7 +55,7 @@ impl Rules<'_> {
     }
 
     /// The families that a move changes, with their new parents; none if it does not apply or breaks a local rule.
-    pub fn changes(&self, graph: &Parents, step: Move) -> Option<Vec<(usize, Vec<usize>)>> {
+    pub fn changes(&self, graph: &ParentSets, step: Move) -> Option<Vec<(usize, Vec<usize>)>> {
         let (added, removed): (Vec<_>, Vec<_>) = match step {
             Move::Add(parent, child) => (vec![(parent, child)], vec![]),
             Move::Remove(parent, child) => (vec![], vec![(parent, child)]),
@@ -91,7 +91,7 @@ impl Rules<'_> {
     }
 
     /// The graph after a move, if that breaks no rule.
-    pub fn apply(&self, graph: &Parents, step: Move) -> Option<Parents> {
+    pub fn apply(&self, graph: &ParentSets, step: Move) -> Option<ParentSets> {
         let mut next = graph.clone();
         self.changes(graph, step)?.into_iter().for_each(|(child, parents)| next[child] = parents);
         topological_order(next.len(), |node| &next[node]).is_ok().then_some(next)

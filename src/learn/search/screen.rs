@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::moves::Parents;
+use super::moves::ParentSets;
 use crate::compile::LikelihoodKind;
 use crate::diagnostic::Result;
 use crate::infer::{LogDensity, find_mode};
@@ -21,7 +21,7 @@ pub(super) struct Screener<'a> {
     start: &'a Network,
     scorer: Scorer<'a>,
     families: Mutex<FxHashMap<(usize, Vec<usize>), f64>>,
-    graphs: Mutex<FxHashMap<Parents, f64>>,
+    graphs: Mutex<FxHashMap<ParentSets, f64>>,
 }
 
 impl<'a> Screener<'a> {
@@ -30,7 +30,7 @@ impl<'a> Screener<'a> {
     }
 
     /// The start's variables, priors and tables on another graph.
-    pub fn network(&self, graph: &Parents) -> Result<Arc<Network>> {
+    pub fn network(&self, graph: &ParentSets) -> Result<Arc<Network>> {
         let nodes = self
             .start
             .nodes()
@@ -70,7 +70,7 @@ impl<'a> Screener<'a> {
     }
 
     /// An approximation to the score of a graph.
-    pub fn value(&self, context: Context, graph: &Parents) -> Result<f64> {
+    pub fn value(&self, context: Context, graph: &ParentSets) -> Result<f64> {
         if self.scorer.kind.is_joint() {
             return graph.iter().enumerate().map(|(child, parents)| self.family(child, parents)).sum();
         }
@@ -91,7 +91,7 @@ impl<'a> Screener<'a> {
     }
 
     /// The work in one [`Self::value`] of a graph like this one.
-    pub fn work(&self, context: Context, graph: &Parents) -> Result<f64> {
+    pub fn work(&self, context: Context, graph: &ParentSets) -> Result<f64> {
         if self.scorer.kind.is_joint() {
             return Ok(200.0 * graph.len() as f64);
         }

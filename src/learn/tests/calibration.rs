@@ -56,9 +56,9 @@ fn ranks(trial: u64, kind: LikelihoodKind) -> [usize; 3] {
     };
     let (mut ranks, mut log_theta, wanted) = ([0; 3], truth.clone(), quantities(&truth));
     for draw in (0..RANKED).map(|index| index * demand.draws / RANKED) {
-        for (node, belief) in sampled.tables.iter().enumerate() {
-            assert!(!matches!(belief, TablePosterior::Fixed(_)), "no table is known");
-            belief.draw(draw, network.size(node), rng, &mut log_theta[network.cells(node)]);
+        for (node, table) in sampled.tables.iter().enumerate() {
+            assert!(!matches!(table, TablePosterior::Fixed(_)), "no table is known");
+            table.draw(draw, network.size(node), rng, &mut log_theta[network.cells(node)]);
         }
         let found = quantities(&log_theta);
         (0..3).for_each(|at| ranks[at] += usize::from(found[at] < wanted[at]));

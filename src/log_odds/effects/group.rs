@@ -5,12 +5,12 @@ use crate::log_odds::runs::Runs;
 
 #[derive(Debug, Clone)]
 pub(super) struct Group {
-    pub axes: Vec<Axis>,
+    pub axes: Vec<GroupAxis>,
     pub grid: Grid,
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Axis {
+pub(super) struct GroupAxis {
     pub feature: usize,
     /// All of its states, or in a large interaction some of them.
     pub runs: Runs,
@@ -26,13 +26,13 @@ pub(super) struct Surface {
 }
 
 impl Group {
-    pub fn new(axes: Vec<Axis>) -> Self {
+    pub fn new(axes: Vec<GroupAxis>) -> Self {
         Self { grid: Grid::new(axes.iter().map(|axis| axis.runs.0.len())), axes }
     }
 
     /// With every run of each feature, and the first as the reference.
     pub fn whole(features: &[usize], runs: Vec<Runs>) -> Self {
-        Self::new(features.iter().zip(runs).map(|(&feature, runs)| Axis { feature, runs, reference: 0 }).collect())
+        Self::new(features.iter().zip(runs).map(|(&feature, runs)| GroupAxis { feature, runs, reference: 0 }).collect())
     }
 
     pub fn features(&self) -> Vec<usize> {

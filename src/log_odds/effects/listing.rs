@@ -1,6 +1,6 @@
 //! From a group's draws of log odds to named effects with their intervals.
 
-use super::group::{self, Axis, Group, Surface};
+use super::group::{self, Group, GroupAxis, Surface};
 use super::question::{Comparison, Question};
 use super::sums;
 use super::values::{EffectAxis, Importance, OddsRatio, StateEffect};
@@ -64,7 +64,7 @@ impl Listing<'_> {
         Listed { importance: Importance { variable, value, axes }, effects, infinite }
     }
 
-    fn describe(&self, axis: &Axis) -> EffectAxis {
+    fn describe(&self, axis: &GroupAxis) -> EffectAxis {
         let (variable, ordered) = (&self.model.features[axis.feature], self.model.ordered_states(axis.feature));
         let (runs, places) = (&axis.runs, 0..axis.runs.0.len());
         EffectAxis {

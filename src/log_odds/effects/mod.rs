@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use self::group::{Group, Surface};
 use self::listing::Listing;
-use self::plan::Plan;
+use self::plan::EffectPlan;
 pub(crate) use self::question::{Comparison, Question, Reference};
 use self::rows::RowAverager;
 pub use self::values::{EffectAxis, Importance, OddsRatio, StateEffect};
@@ -39,7 +39,7 @@ pub(crate) struct EffectTable {
 pub(crate) fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Result<EffectTable> {
     let model = LogOdds::of(fit, rows)?;
     let population = Population::new(&model, rows)?;
-    let plan = Plan::new(&model, &population, question, log)?;
+    let plan = EffectPlan::new(&model, &population, question, log)?;
     let averager =
         plan.most_rows.map(|most| RowAverager::new(&model, &population, question.comparison, plan.draws.max(1), most));
     let averager = averager.transpose()?;

@@ -1,6 +1,6 @@
 //! Which variables and interactions get effects, at which states, and from how many draws and rows.
 
-use super::group::{Axis, Group};
+use super::group::{Group, GroupAxis};
 use super::question::{Comparison, Question, Reference};
 use super::sums;
 use crate::diagnostic::{Error, Log, Result};
@@ -13,7 +13,7 @@ use crate::policy::effects as policy;
 /// An interaction with less importance than this is rounding error.
 const NEGLIGIBLE: f64 = 1e-9;
 
-pub(super) struct Plan {
+pub(super) struct EffectPlan {
     /// Each variable, and then each interaction with its importance.
     pub groups: Vec<(Group, Option<f64>)>,
     /// 0 for a fit without uncertainty.
@@ -22,7 +22,7 @@ pub(super) struct Plan {
     pub most_rows: Option<usize>,
 }
 
-impl Plan {
+impl EffectPlan {
     pub fn new(model: &LogOdds, population: &Population, question: Question, log: &Log) -> Result<Self> {
         let (name, classes) = (question.name, model.classes());
         let is_sum = model.intervening().is_none() && (classes == 2 || question.comparison == Comparison::AgainstFirst);
@@ -111,7 +111,7 @@ impl Planner<'_> {
     }
 
     /// `size` of the runs, with the reference's: evenly spaced if they have an order, and otherwise the commonest.
-    fn axis(&self, feature: usize, runs: Runs, size: usize) -> Axis {
+    fn axis(&self, feature: usize, runs: Runs, size: usize) -> GroupAxis {
         let by_rows = |counts: &[f64]| {
             let mut order: Vec<usize> = (0..counts.len()).collect();
             order.sort_by(|&a, &b| counts[b].total_cmp(&counts[a]));
@@ -127,6 +127,6 @@ impl Planner<'_> {
         kept.iter_mut().min_by_key(|place| place.abs_diff(reference)).into_iter().for_each(|place| *place = reference);
         kept.sort_unstable();
         let reference = kept.partition_point(|&place| place < reference);
-        Axis { feature, runs: Runs(kept.into_iter().map(|place| runs.0[place].clone()).collect()), reference }
+        GroupAxis { feature, runs: Runs(kept.into_iter().map(|place| runs.0[place].clone()).collect()), reference }
     }
 }

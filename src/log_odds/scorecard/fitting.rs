@@ -15,21 +15,21 @@ const LONGEST_STEP: f64 = 0.5;
 
 /// The cells that may move.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Cells {
+pub(super) enum Movable {
     All,
     OfHoles,
     Intercept,
 }
 
-pub(super) fn fit(card: &mut Scorecard, lessons: &Lessons, cells: Cells) {
-    if cells == Cells::All {
+pub(super) fn fit(card: &mut Scorecard, lessons: &Lessons, cells: Movable) {
+    if cells == Movable::All {
         shrink(card, lessons);
     }
     let (classes, start) = (card.target.size(), card.terms.clone());
     let places: Vec<Vec<usize>> =
         start.iter().map(|term| lessons.rows.iter().map(|row| term.cell(row)).collect()).collect();
     let mut given: Vec<f64> = lessons.rows.iter().flat_map(|row| card.probabilities(row)).collect();
-    let moving = if cells == Cells::Intercept { 1 } else { start.len() };
+    let moving = if cells == Movable::Intercept { 1 } else { start.len() };
     for _ in 0..SWEEPS {
         crate::cancel::checkpoint();
         let mut promised = 0.0;
@@ -49,7 +49,7 @@ pub(super) fn fit(card: &mut Scorecard, lessons: &Lessons, cells: Cells) {
             }
             let mut factors = vec![1.0; slopes.len()];
             for cell in 0..slopes.len() {
-                if cells != Cells::OfHoles || term.is_of_hole(cell / classes) {
+                if cells != Movable::OfHoles || term.is_of_hole(cell / classes) {
                     let step = (slopes[cell] / curvatures[cell]).clamp(-LONGEST_STEP, LONGEST_STEP);
                     term.points[cell] += step;
                     factors[cell] = step.exp();

@@ -10,7 +10,7 @@ mod gap;
 mod lessons;
 
 pub(crate) use self::card::{Scorecard, Term};
-use self::fitting::Cells;
+use self::fitting::Movable;
 pub use self::gap::Gap;
 use self::lessons::{Lessons, Teacher};
 use super::model::LogOdds;
@@ -33,10 +33,10 @@ pub(crate) fn of(fit: &Fit, rows: Option<&Rows>, name: &str, log: &Log) -> Resul
     let read = card.read();
 
     let mixed = teacher.teach(lessons::mixed(patterns, &read, &mut rng))?;
-    fitting::fit(&mut card, &Lessons::joined(&real, &mixed), Cells::All);
+    fitting::fit(&mut card, &Lessons::joined(&real, &mixed), Movable::All);
     let holed = teacher.teach(lessons::holed(patterns, &read, policy::scorecard::ROWS, &mut rng))?;
-    fitting::fit(&mut card, &Lessons::joined(&real, &holed), Cells::OfHoles);
-    fitting::fit(&mut card, &real, Cells::Intercept);
+    fitting::fit(&mut card, &Lessons::joined(&real, &holed), Movable::OfHoles);
+    fitting::fit(&mut card, &real, Movable::Intercept);
     card.tidy();
 
     let fresh = teacher.teach(lessons::holed(patterns, &read, policy::scorecard::ROWS / 8, &mut rng))?;

@@ -57,7 +57,7 @@ fn search_finds_the_interaction_and_obeys_keep_and_forbid() {
 }
 
 #[test]
-fn the_new_words_are_still_names() {
+fn its_keywords_also_serve_as_names() {
     let folder = trial();
     folder.write("words.csv", "logistic,ordered,linear,exp,y\na,b,c,d,p\nb,a,d,c,q\n");
     let model = "model m { logistic, ordered -> y; linear -> exp }\nmodel n { logistic y given logistic, linear(linear), exp * ordered }";

@@ -127,8 +127,10 @@ impl Tester<'_> {
             .for_each(|(rate, _)| *rate = rate.max(0.5));
         let total: f64 = rates.iter().sum();
         rates.iter_mut().for_each(|rate| *rate /= total);
-        if let Some((class, prevalence)) = self.task.rule.positive.zip(self.task.rule.prevalence) {
-            Shift::new(class, rates[class], prevalence).inspect(|shift| shift.apply(&mut rates, self.target.size()));
+        if let Some((class, prevalence)) = self.task.rule.positive.zip(self.task.rule.prevalence)
+            && let Some(shift) = Shift::new(class, rates[class], prevalence)
+        {
+            shift.apply(&mut rates, self.target.size());
         }
         Ok(rates)
     }

@@ -51,7 +51,7 @@ pub(crate) fn choose(context: Context, model: &Model, rows: Option<&Rows>) -> Re
     Ok((chosen, Structure { graph, choice }))
 }
 
-/// What a score of the model is a score of: its network, the one that it selects or finds, or every member of an average.
+/// What the model's score is of: its network, the one that it selects or finds, or every member of an average.
 pub(crate) fn hypotheses(context: Context, model: &Model, rows: &Rows) -> Result<Vec<Hypothesis>> {
     let only = |network: Arc<Network>| vec![Hypothesis { name: model.name.clone(), prior: 1.0, network }];
     match &model.recipe {

@@ -11,7 +11,7 @@ use crate::ir::Cpt;
 pub struct ModelPrior {
     /// The model's name.
     pub model: String,
-    /// The prior, in words, such as `a pseudo-count of 1 in each cell`.
+    /// The prior, in words, such as `a Dirichlet pseudo-count of 1 in each cell`.
     pub prior: String,
     /// Whether some network of it has a logistic table for the target.
     pub logistic: bool,

@@ -41,7 +41,8 @@ impl<'a> Propagation<'a> {
         let mean = vec![0.0; design.dim()];
         let sites = Sites::around(&design, std::slice::from_ref(&mean));
         let mut fit = Self { design, scales, sites, mean, work: 0.0 };
-        (0..2).for_each(|_| drop(fit.sweep()));
+        fit.sweep();
+        fit.sweep();
         fit
     }
 

@@ -49,7 +49,9 @@ impl<'a> Case<'a> {
         }
         let mut case = self.clone();
         each_network(&mut case.fit.to_mut().fitted, &mut |fit| {
-            logistic::write_out(fit, self.findings, names, questions)?.inspect(|&error| self.note_sampling(error));
+            if let Some(error) = logistic::write_out(fit, self.findings, names, questions)? {
+                self.note_sampling(error);
+            }
             rewire(fit, self.findings)
         })?;
         Ok(Cow::Owned(case))

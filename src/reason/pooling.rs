@@ -22,6 +22,9 @@ use crate::random;
 
 /// Threads work side by side only while each one's workspace has at most this many cells.
 const SHARED_WORKSPACE: usize = 1 << 23;
+/// A run has as many lanes as keep its workspace within this many cells, up to the next.
+const RUN_CELLS: usize = 1 << 15;
+const WIDEST_RUN: usize = 256;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Precision {
@@ -130,7 +133,7 @@ fn in_runs<T: Send>(
     lanes: usize,
     digest: impl Fn(Vec<Conditioned>) -> T + Sync,
 ) -> Vec<T> {
-    let width = (32_768 / inquiry.workspace_cells().max(1)).clamp(1, 256);
+    let width = (RUN_CELLS / inquiry.workspace_cells().max(1)).clamp(1, WIDEST_RUN);
     let run = |workspace: &mut Workspace, index: usize| {
         checkpoint();
         digest(inquiry.answer(tables, index * width..lanes.min((index + 1) * width), workspace))

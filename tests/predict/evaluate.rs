@@ -1,3 +1,5 @@
+//! `evaluate`: its folds, its files and its learning curves.
+
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 

@@ -1,3 +1,5 @@
+//! `posterior … given`.
+
 use super::*;
 
 const CLINIC: &str = "

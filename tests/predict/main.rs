@@ -1,4 +1,4 @@
-//! `predict`, `evaluate` and evidence queries, from source text to results and files.
+//! `predict`, `evaluate`, `effects`, scorecards and evidence queries, from source text to results and files.
 
 mod effects;
 mod evaluate;

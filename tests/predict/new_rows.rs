@@ -1,3 +1,5 @@
+//! `predict`: how new rows are read, and what is said of them.
+
 use super::*;
 
 const FRUIT: &str =

@@ -1,3 +1,5 @@
+//! `posterior` and `estimate` of a model's tables, and files of draws.
+
 use serde_json::{Value, json};
 
 use crate::{Folder, IRIS, SMALL, assert_near, has_code, items};

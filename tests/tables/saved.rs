@@ -1,3 +1,5 @@
+//! `save` and `load`.
+
 use serde_json::Value;
 
 use crate::{Folder, IRIS, SMALL, assert_near, has_code, items};

@@ -1,3 +1,5 @@
+//! `simulate`.
+
 use serde_json::{Value, json};
 
 use crate::{Folder, IRIS, SMALL, has_code, items};

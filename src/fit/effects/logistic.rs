@@ -5,7 +5,10 @@ use crate::fit::summary::{Summary, of_draws};
 use crate::ir::Network;
 use crate::logistic::{Forecaster, LogisticFit};
 
-/// The effects of the features, largest first and at most `most`, and then the intercepts. Also says how many there are.
+/// An interaction is listed if it has at most this many combinations of states. Finely binned variables have more.
+const LISTED_COMBINATIONS: f64 = 200.0;
+
+/// The `most` largest effects of the features, in order, and then the intercepts. Also says how many effects there are.
 pub fn of(
     network: &Network,
     fit: &LogisticFit,
@@ -31,7 +34,6 @@ pub fn of(
     sets.dedup();
     let mut contrasts = Vec::new();
     let size = |nodes: &[usize]| nodes.iter().map(|&node| network.size(node) as f64).product::<f64>();
-    // Finely binned variables interact in too many combinations to list.
     for nodes in sets.iter().filter(|nodes| nodes.len() == 1 || size(nodes) <= LISTED_COMBINATIONS) {
         let combinations = nodes.iter().fold(vec![Vec::new()], |all: Vec<Vec<(usize, usize)>>, &node| {
             let states = (0..network.size(node)).filter(|&state| state != baselines[node]);
@@ -52,5 +54,3 @@ pub fn of(
     };
     (ranked.into_iter().take(most).map(|(_, contrast)| contrast).chain(intercepts).map(summarised).collect(), count)
 }
-
-const LISTED_COMBINATIONS: f64 = 200.0;

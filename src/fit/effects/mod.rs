@@ -2,6 +2,9 @@
 //!
 //! The supervised posterior does not identify the tables, only p(y | x). Each effect is a difference of log odds
 //! between two full rows of features, so it is identified whatever the graph.
+//!
+//! These are the effects that a posterior lists, each against one row of baselines. The `effects` query averages over
+//! the training rows instead, in `log_odds`.
 
 mod contrast;
 mod logistic;

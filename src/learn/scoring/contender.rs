@@ -1,5 +1,5 @@
-//! One network's `supervised` score, known better step by step: a variational approximation, a rough estimate by annealing, and
-//! then the score itself.
+//! One network's `supervised` score, known better step by step: a variational approximation, a rough estimate by
+//! annealing, and then the score itself.
 
 use super::Scorer;
 use crate::compile::LikelihoodKind;
@@ -14,7 +14,7 @@ use crate::run::{Context, Key};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Stage {
-    /// Approximated around one mode of several, or without its long tails, which says nothing of how high the score could be.
+    /// Approximated around one mode of several, or without its long tails, so the score could be any higher.
     Unbounded,
     Screened,
     Rough,

@@ -8,6 +8,7 @@ use crate::cancel::checkpoint;
 use crate::compile::{LOG_ZERO, Likelihood, LikelihoodKind};
 use crate::diagnostic::Result;
 use crate::fit::TablePosterior;
+use crate::infer::LogDensity;
 use crate::infer::convergence::convergence;
 use crate::infer::psis::smooth;
 use crate::ir::Network;
@@ -23,6 +24,8 @@ use crate::run::Context;
 
 /// The log probabilities held at one time.
 const HELD: usize = 20_000_000;
+/// Draws are added only while they times the network's cells stay within this.
+const MOST_DRAW_CELLS: f64 = 5e7;
 
 pub(super) fn score(context: Context, scorer: &Scorer, name: &str, network: &Arc<Network>) -> Result<Score> {
     let problem = Problem::shared(context, network, scorer.rows, LikelihoodKind::Conditional)?;
@@ -48,9 +51,9 @@ pub(super) fn score(context: Context, scorer: &Scorer, name: &str, network: &Arc
         let draws = sampled.diagnostics.map_or(demand.draws, |diagnostics| diagnostics.draws);
         let (score, heavy) = estimate(network, &likelihood, &sampled.tables, (draws, demand.chains), problem.seed);
         let more = (1.5 * draws as f64 * (score.se / scorer.precision).powi(2)).max(2.0 * draws as f64);
-        let spent =
-            sampled.diagnostics.map_or(0.0, |found| found.gradients as f64 * crate::infer::LogDensity::cost(density));
-        let affordable = more * spent / draws as f64 <= scorer.budget && more * network.total_cells() as f64 <= 5e7;
+        let spent = sampled.diagnostics.map_or(0.0, |found| found.gradients as f64 * density.cost());
+        let affordable =
+            more * spent / draws as f64 <= scorer.budget && more * network.total_cells() as f64 <= MOST_DRAW_CELLS;
         if score.se > scorer.precision && score.reliable && affordable {
             demand.draws = more as usize;
             continue;

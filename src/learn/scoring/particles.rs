@@ -25,6 +25,9 @@ use crate::policy::scores::{FEWEST_ORDERS, PARTICLE_GROWTH, PARTICLE_RUNS, SWEEP
 use crate::random::{Stream, choose, log_dirichlet, stream, systematic};
 use crate::run::Context;
 
+/// The most counts that the particles of one run hold between them.
+const HELD_COUNTS: f64 = 2e7;
+
 pub(super) fn score(
     context: Context,
     scorer: &Scorer,
@@ -52,7 +55,7 @@ pub(super) fn score(
             Ok(value)
         })
     };
-    let affordable = (scorer.budget / (first.work * runs.len() as f64)).min(2e7 / network.total_cells() as f64);
+    let affordable = (scorer.budget / (first.work * runs.len() as f64)).min(HELD_COUNTS / network.total_cells() as f64);
     let mut particles = ((affordable / 5.0) as usize).clamp(1, 8);
     let averaged = scorer.orders.unwrap_or(PARTICLE_RUNS);
     let mut coarse = round(particles)?;

@@ -11,7 +11,7 @@ use crate::infer::{LogDensity, find_mode};
 use crate::ir::{Cpt, Network, Node};
 use crate::learn::ScoreKind;
 use crate::learn::problem::Problem;
-use crate::learn::scoring::Scorer;
+use crate::learn::scoring::{Scorer, prequential_from_counts};
 use crate::math::log_beta;
 use crate::policy::modes::{CLIMB_GRADIENTS, TOLERANCE};
 use crate::random::stream;
@@ -79,7 +79,7 @@ impl<'a> Screener<'a> {
             let is_complete =
                 |node: usize| network.children(node).is_empty() || rows.missing(network.variable(node)) == 0;
             if self.scorer.kind == ScoreKind::Prequential && (0..graph.len()).all(is_complete) {
-                return Ok(crate::learn::scoring::prequential_from_counts(&network, rows)?.value);
+                return Ok(prequential_from_counts(&network, rows)?.value);
             }
             let problem = Problem::new(&network, rows, LikelihoodKind::Conditional, context.seed)?;
             Ok(problem.exact().unwrap_or_else(|| {

@@ -99,7 +99,9 @@ impl Listing<'_> {
     }
 
     fn summarise(&self, mean: f64, draws: Vec<f64>) -> Option<(Summary, OddsRatio)> {
-        draws.iter().chain([&mean]).all(|value| value.is_finite()).then_some(())?;
+        if !draws.iter().chain([&mean]).all(|value| value.is_finite()) {
+            return None;
+        }
         let sd = (draws.len() > 1).then(|| math::variance(&draws).sqrt());
         let ends = |mass: f64| (!draws.is_empty()).then(|| central_interval(&draws, mass));
         let (lower, upper) = self.question.interval.and_then(ends).unzip();

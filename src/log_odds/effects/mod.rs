@@ -65,14 +65,9 @@ pub(crate) fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) 
     let listing = Listing { model: &model, population: &population, question };
     let list =
         |(index, (group, importance)): (usize, &(Group, _))| Ok(listing.of(group, *importance, surface(group, index)?));
-    let mut listed = plan
-        .groups
-        .par_iter()
-        .enumerate()
-        .map(list)
-        .collect::<Vec<Result<_>>>()
-        .into_iter()
-        .collect::<Result<Vec<_>>>()?;
+    // All are gathered first, so that which error is given does not depend on the threads.
+    let listed: Vec<Result<_>> = plan.groups.par_iter().enumerate().map(list).collect();
+    let mut listed = listed.into_iter().collect::<Result<Vec<_>>>()?;
     listed.sort_by(|a, b| {
         let is_interaction = |listed: &listing::Listed| listed.importance.axes.len() > 1;
         is_interaction(a).cmp(&is_interaction(b)).then(b.importance.value.total_cmp(&a.importance.value))

@@ -124,7 +124,9 @@ impl Planner<'_> {
             true => (0..size).map(|step| step * (all - 1) / (size - 1)).collect(),
             false => by_rows(&runs.totals(&counts))[..size].into(),
         };
-        kept.iter_mut().min_by_key(|place| place.abs_diff(reference)).into_iter().for_each(|place| *place = reference);
+        if let Some(nearest) = kept.iter_mut().min_by_key(|place| place.abs_diff(reference)) {
+            *nearest = reference;
+        }
         kept.sort_unstable();
         let reference = kept.partition_point(|&place| place < reference);
         GroupAxis { feature, runs: Runs(kept.into_iter().map(|place| runs.0[place].clone()).collect()), reference }

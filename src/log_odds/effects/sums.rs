@@ -157,14 +157,18 @@ pub(super) fn counts(
         let mut of_own = vec![None; look_up.levels[own_axis].len()];
         for (state, own) in own.into_iter().enumerate().filter_map(|(state, own)| Some((state, own?))) {
             let place = axis.runs.place(state);
-            (*of_own[own].get_or_insert(place) == place).then_some(())?;
+            if *of_own[own].get_or_insert(place) != place {
+                return None;
+            }
         }
         places.push(of_own);
     }
     let (states, mut counts) = (look_up.states(), vec![0.0; group.grid.cells()]);
     for (cell, count) in joint(&look_up.nodes)?.into_iter().enumerate().filter(|(_, count)| *count > 0.0) {
         let within = axes.iter().zip(&places).map(|(&axis, places)| places[states.state(cell, axis)].flatten());
-        within.collect::<Option<Vec<_>>>().inspect(|within| counts[group.grid.cell(within.iter().copied())] += count);
+        if let Some(within) = within.collect::<Option<Vec<_>>>() {
+            counts[group.grid.cell(within)] += count;
+        }
     }
     Some(counts)
 }

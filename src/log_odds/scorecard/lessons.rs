@@ -82,13 +82,11 @@ impl Lessons {
     }
 }
 
-/// Rows like new ones: each takes some of its cells from another, so that points are not fitted to the training rows alone.
+/// Rows like new ones, so that points are not fitted to the training rows alone. Each takes some cells from another.
 pub(super) fn mixed(patterns: &Patterns, read: &[usize], rng: &mut Stream) -> Patterns {
     let mut donors: Vec<&Vec<u16>> = patterns.picks(policy::scorecard::ROWS, rng).collect();
     donors.shuffle(rng);
-    let mix = |(row, donor): (&Vec<u16>, &Vec<u16>)| (row.clone(), donor.clone());
-    let pairs: Vec<_> = patterns.picks(policy::scorecard::ROWS, rng).zip(donors).map(mix).collect();
-    Patterns::of(pairs.into_iter().map(|(mut row, donor)| {
+    Patterns::of(patterns.picks(policy::scorecard::ROWS, rng).cloned().zip(donors).map(|(mut row, donor)| {
         read.iter().filter(|_| rng.random_bool(MIXING)).for_each(|&feature| row[feature] = donor[feature]);
         (row, 1.0)
     }))

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 
-/// Bayesian network classifiers: fit, compare and use them on a table of mostly categorical data.
+/// Bayesian network classifiers: fit, compare and use them on a table of labels and measurements.
 #[derive(Parser)]
 #[command(name = "bnql", version, after_help = FIRST_STEPS)]
 pub struct Arguments {

@@ -58,10 +58,3 @@ impl Grid {
         }
     }
 }
-
-/// Counts as shares; equal ones if nothing was counted.
-pub(crate) fn shares(mut counts: Vec<f64>) -> Vec<f64> {
-    let (total, size) = (counts.iter().sum::<f64>(), counts.len() as f64);
-    counts.iter_mut().for_each(|count| *count = if total > 0.0 { *count / total } else { 1.0 / size });
-    counts
-}

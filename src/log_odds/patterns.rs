@@ -3,11 +3,11 @@
 use rand::RngExt;
 use rustc_hash::FxHashMap;
 
-use super::grid::shares;
 use super::model::{LogOdds, coarsening};
 use crate::data::{Block, MISSING};
 use crate::fit::NetworkFit;
 use crate::ir::Variable;
+use crate::math::normalised;
 use crate::predict::Predictor;
 use crate::random::{self, Stream};
 
@@ -37,7 +37,7 @@ impl Patterns {
 
     /// `count` rows, picked evenly in proportion to the weights from a seeded start.
     pub fn picks(&self, count: usize, rng: &mut Stream) -> impl Iterator<Item = &Vec<u16>> + use<'_> {
-        let shares = shares(self.weights.clone());
+        let shares = normalised(self.weights.clone());
         let picked: Vec<usize> = random::systematic(rng.random(), &shares, count).collect();
         picked.into_iter().map(|row| &self.rows[row])
     }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::features::{Feature, FeatureTree};
-use super::pair::normalised;
 use crate::data::MISSING;
+use crate::math::normalised;
 use crate::policy::logistic::{COMPLETED_CELLS, COMPLETIONS};
 use crate::random::stream;
 

@@ -5,9 +5,10 @@
 
 use rand::seq::SliceRandom;
 
-use super::pair::{Pair, normalised};
+use super::pair::Pair;
 use crate::cancel::checkpoint;
 use crate::data::MISSING;
+use crate::math::normalised;
 use crate::random::Stream;
 
 /// Ordered states are merged into this many groups, and all but this many labels into one.

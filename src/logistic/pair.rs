@@ -1,5 +1,7 @@
 //! How two features go together, from rows that may have holes.
 
+use crate::math::normalised;
+
 /// The counts of two features' groups, with a last row and column for holes.
 pub struct Pair<'a> {
     shares: [&'a [f64]; 2],
@@ -55,11 +57,4 @@ impl<'a> Pair<'a> {
         }
         joint.chunks(columns).flat_map(|row| normalised(row.to_vec())).collect()
     }
-}
-
-/// Equal shares, if the weights are all zero.
-pub fn normalised(mut weights: Vec<f64>) -> Vec<f64> {
-    let (total, count) = (weights.iter().sum::<f64>(), weights.len() as f64);
-    weights.iter_mut().for_each(|weight| *weight = if total > 0.0 { *weight / total } else { 1.0 / count });
-    weights
 }

@@ -2,9 +2,9 @@
 
 use super::basis::Basis;
 use super::cases::Cases;
-use super::pair::normalised;
 use super::table::{Axis, AxisKind, TermTable};
 use crate::ir::{Factor, Shape};
+use crate::math::normalised;
 use crate::policy::logistic::resolution::*;
 
 /// Makes the tables for one set of training rows.

@@ -38,3 +38,10 @@ pub fn log_beta(alphas: impl Iterator<Item = f64> + Clone) -> f64 {
     use statrs::function::gamma::ln_gamma;
     alphas.clone().filter(|&alpha| alpha > 0.0).map(ln_gamma).sum::<f64>() - ln_gamma(alphas.sum())
 }
+
+/// Scales weights to sum to 1. If they are all zero, the shares are equal.
+pub fn normalised(mut weights: Vec<f64>) -> Vec<f64> {
+    let (total, count) = (weights.iter().sum::<f64>(), weights.len() as f64);
+    weights.iter_mut().for_each(|weight| *weight = if total > 0.0 { *weight / total } else { 1.0 / count });
+    weights
+}

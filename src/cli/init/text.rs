@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bnql::output::numbers::{counted, grouped, listed};
 use bnql::output::sections::data;
-use bnql::results::{ColumnSummary, TableSummary};
+use bnql::results::{ColumnRole, ColumnSummary, TableSummary};
 use bnql::tooling::plain;
 
 const FOLDS: u64 = 5;
@@ -48,6 +48,9 @@ pub fn columns(table: &TableSummary) -> String {
     }
     if table.columns.len() > COLUMNS_LISTED {
         text += &comment(&format!("  and {} more, which `bnql check` lists", table.columns.len() - COLUMNS_LISTED));
+    }
+    if listed_columns.iter().any(|column| column.role == ColumnRole::Bins) {
+        text += &comment("Those bins serve naive Bayes and its kin. The models below fit smooth curves to finer ones.");
     }
     text
 }

@@ -68,7 +68,11 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
     let names = (1..=graphs.len()).map(|rank| format!("finalist {rank}")).chain(["start".into()]);
     let finalist = |(name, graph): (String, &ParentSets)| {
         let arcs: usize = graph.iter().map(Vec::len).sum();
-        Ok(Hypothesis { name: format!("{name} ({arcs} arcs)"), prior: 1.0, network: screen.network(graph)? })
+        Ok(Hypothesis {
+            name: format!("{name} ({})", crate::wording::plural(arcs as u64, "arc")),
+            prior: 1.0,
+            network: screen.network(graph)?,
+        })
     };
     let finalists = names.zip(graphs.iter().chain([&first])).map(finalist).collect::<Result<Vec<_>>>()?;
     let scores = with_weights(race(context, name, &finalists, scorer)?);

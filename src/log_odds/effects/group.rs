@@ -1,7 +1,8 @@
 //! A variable, or the variables of an interaction, with the states at which effects are given.
 
-use crate::log_odds::grid::{Grid, shares};
+use crate::log_odds::grid::Grid;
 use crate::log_odds::runs::Runs;
+use crate::math::normalised;
 
 #[derive(Debug, Clone)]
 pub(super) struct Group {
@@ -69,11 +70,11 @@ pub(super) fn importance(grid: &Grid, mut values: Vec<f64>, mut counts: Vec<f64>
         }
     }
     for axis in 0..grid.sizes.len() {
-        grid.centre(&mut values, axis, &shares(grid.marginal(&counts, &[axis])));
+        grid.centre(&mut values, axis, &normalised(grid.marginal(&counts, &[axis])));
     }
     let over_pairs = |cell: &[f64]| {
         let (sum, squares) = (cell.iter().sum::<f64>(), cell.iter().map(|value| value * value).sum::<f64>());
         2.0 * (squares - sum * sum / (comparisons + 1) as f64) / comparisons as f64
     };
-    values.chunks(comparisons).zip(shares(counts)).map(|(cell, share)| share * over_pairs(cell)).sum::<f64>().sqrt()
+    values.chunks(comparisons).zip(normalised(counts)).map(|(cell, share)| share * over_pairs(cell)).sum::<f64>().sqrt()
 }

@@ -5,10 +5,10 @@ use super::group::{Group, Surface};
 use super::question::Comparison;
 use crate::data::MISSING;
 use crate::diagnostic::Result;
-use crate::log_odds::grid::shares;
 use crate::log_odds::model::LogOdds;
 use crate::log_odds::patterns::{Patterns, Recoder};
 use crate::log_odds::population::Population;
+use crate::math::normalised;
 use crate::predict::{Detail, Predictor};
 use crate::random;
 
@@ -39,7 +39,7 @@ impl<'a> RowAverager<'a> {
         };
         // An effect compares full rows, so a hole takes a state at random.
         let counts: Vec<Vec<f64>> =
-            (0..model.features.len()).map(|feature| shares(population.counts(feature))).collect();
+            (0..model.features.len()).map(|feature| normalised(population.counts(feature))).collect();
         let fill = |(mut row, weight): (Vec<u16>, f64)| {
             for (state, counts) in row.iter_mut().zip(&counts).filter(|(state, _)| **state == MISSING) {
                 *state = random::choose(&mut rng, counts.iter().copied()) as u16;
@@ -47,7 +47,7 @@ impl<'a> RowAverager<'a> {
             (row, weight)
         };
         let mut rows = Patterns::of(rows.into_iter().map(fill));
-        rows.weights = shares(rows.weights);
+        rows.weights = normalised(rows.weights);
         let (recoder, is_sampled) = (Recoder::new(model, &predictor), is_sampled || population.is_sampled);
         Ok(Self { predictor, recoder, rows, comparison, classes: model.classes(), is_sampled })
     }

@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::group::{Group, Surface, importance};
-use crate::log_odds::grid::shares;
 use crate::log_odds::look_up::LookUp;
 use crate::log_odds::model::{LogOdds, Part, coarsening};
 use crate::log_odds::population::Population;
 use crate::log_odds::runs::Runs;
+use crate::math::normalised;
 use crate::random;
 
 /// A look-up that reads all the features of a group, ready to be averaged over its others.
@@ -29,7 +29,7 @@ impl<'a> Margin<'a> {
             let others: Vec<usize> = (0..look_up.nodes.len()).filter(|axis| !axes.contains(axis)).collect();
             let counts = || look_up.coarsen(&population.joint_counts(part, &look_up.nodes));
             let contexts =
-                if others.is_empty() { vec![1.0] } else { shares(look_up.grid.marginal(&counts(), &others)) };
+                if others.is_empty() { vec![1.0] } else { normalised(look_up.grid.marginal(&counts(), &others)) };
             let weights = look_up.grid.project(&others).1.into_iter().map(|context| contexts[context]);
             let levels: Vec<_> =
                 features.iter().zip(&axes).map(|(&it, &axis)| levels(model, part, look_up, axis, it)).collect();

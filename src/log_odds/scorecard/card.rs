@@ -3,12 +3,13 @@
 use crate::diagnostic::{Error, Result};
 use crate::ir::Variable;
 use crate::limits;
-use crate::log_odds::grid::{Grid, shares};
+use crate::log_odds::grid::Grid;
 use crate::log_odds::look_up::LookUp;
 use crate::log_odds::model::LogOdds;
 use crate::log_odds::population::Population;
 use crate::log_odds::runs::Runs;
 use crate::math;
+use crate::math::normalised;
 
 /// A probability of zero counts as e to this, about the 10⁻¹² that prediction gives an estimate of zero.
 const LEAST_SCORE: f64 = -27.6;
@@ -97,7 +98,7 @@ impl Scorecard {
         }
         for term in &mut terms {
             for axis in 0..term.features.len() {
-                term.fill_holes(axis, &shares(term.runs[axis].totals(&population.counts(term.features[axis]))));
+                term.fill_holes(axis, &normalised(term.runs[axis].totals(&population.counts(term.features[axis]))));
             }
         }
         terms.sort_by(|a, b| (a.features.len(), &a.features).cmp(&(b.features.len(), &b.features)));

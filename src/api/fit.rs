@@ -49,7 +49,7 @@ impl Fit {
             return Err(Error::new(format!("a fit by `{}` is a point, and has no intervals", self.by.name()))
                 .help("fit by `supervised` or `posterior`"));
         }
-        let predictor = Predictor::for_target(self, Detail::MEANS.with(interval, None))?;
+        let predictor = Predictor::for_target(self, Detail::of_new_rows(interval, None))?;
         let coder = Coder::expecting(predictor.expected(), Some(&predictor.query().name));
         Ok(Classifier { predictor, coder })
     }

@@ -116,6 +116,21 @@ impl<'a> Forecaster<'a> {
         all
     }
 
+    /// Adds `sign` times one cell of a term to log odds against the first class, which lie later class by draw.
+    pub fn add_log_odds(&self, term: usize, cell: usize, sign: f64, log_odds: &mut [f64]) {
+        let (means, deviations) = &self.terms[term];
+        let width = self.channels * self.deviations;
+        let logits = Logits {
+            means: means[cell * self.channels..][..self.channels].to_vec(),
+            deviations: deviations[cell * width..][..width].to_vec(),
+        };
+        let mut all = Vec::with_capacity(self.fit.classes * self.draws());
+        self.spread_out(&logits, &mut all);
+        let (first, later) = all.split_at(self.draws());
+        add_scaled(log_odds, sign, later);
+        log_odds.chunks_mut(first.len()).for_each(|class| add_scaled(class, -sign, first));
+    }
+
     /// The logits of a complete row in one draw, with no word of whether its cells might have been missing.
     pub fn logits_in_draw(&self, row: impl Fn(usize) -> u16, draw: usize, logits: &mut Vec<f64>) {
         logits.clear();

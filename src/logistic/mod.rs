@@ -7,6 +7,7 @@
 
 mod basis;
 mod cases;
+mod conditionals;
 mod covariance;
 mod dense;
 mod density;
@@ -33,6 +34,7 @@ mod tilt;
 
 pub use basis::Basis;
 pub use cases::{Cases, Examples};
+pub use conditionals::Conditionals;
 pub use density::LogisticDensity;
 pub use design::channels;
 pub use features::{Branch, Feature, FeatureTree};

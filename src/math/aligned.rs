@@ -2,33 +2,39 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::vector::LANES;
+use super::vector::Real;
 
-pub struct Aligned {
-    buffer: Box<[f64]>,
+const LINE_BYTES: usize = 64;
+
+#[derive(Default)]
+pub struct Aligned<T = f64> {
+    /// The numbers are its tail.
+    buffer: Vec<T>,
     start: usize,
 }
 
-impl Aligned {
+impl<T: Real> Aligned<T> {
     pub fn zeros(length: usize) -> Self {
-        let buffer: Box<[f64]> = vec![0.0; length + LANES].into();
-        Self { start: buffer.as_ptr().align_offset(size_of::<[f64; LANES]>()).min(LANES), buffer }
+        let spare = LINE_BYTES / size_of::<T>();
+        let mut buffer = vec![T::zero(); length + spare];
+        let start = buffer.as_ptr().align_offset(LINE_BYTES).min(spare);
+        buffer.truncate(start + length);
+        Self { buffer, start }
     }
 }
 
-impl Deref for Aligned {
-    type Target = [f64];
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
 
     #[inline(always)]
-    fn deref(&self) -> &[f64] {
-        &self.buffer[self.start..][..self.buffer.len() - LANES]
+    fn deref(&self) -> &[T] {
+        &self.buffer[self.start..]
     }
 }
 
-impl DerefMut for Aligned {
+impl<T> DerefMut for Aligned<T> {
     #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [f64] {
-        let length = self.buffer.len() - LANES;
-        &mut self.buffer[self.start..][..length]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.buffer[self.start..]
     }
 }

@@ -8,6 +8,25 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 /// The width that short arrays are padded to.
 pub const LANES: usize = 8;
 
+/// Either precision, for the kernels that are twice as fast where single precision is enough.
+pub trait Real: ndarray::NdFloat + From<f32> + Into<f64> + Default {
+    fn nearest(value: f64) -> Self;
+}
+
+impl Real for f32 {
+    #[inline(always)]
+    fn nearest(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Real for f64 {
+    #[inline(always)]
+    fn nearest(value: f64) -> Self {
+        value
+    }
+}
+
 /// Runs `work` with the widest vector instructions of this processor. Mark the closure `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
@@ -99,7 +118,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// The sum of an array whose length is a power of two, by halving.
 #[inline(always)]
-pub fn total<const N: usize>(mut lanes: [f64; N]) -> f64 {
+pub fn total<T: Real, const N: usize>(mut lanes: [T; N]) -> T {
     let mut half = N / 2;
     while half > 0 {
         for lane in 0..half {

@@ -9,7 +9,6 @@ use super::columnwise::Columnwise;
 use super::completions::{Completer, Completions};
 use super::detail::Allowance;
 use super::lanes::{mean, normalise, softmax};
-use super::odds::Odds;
 use super::product::{Extent, Plans, Product, Question, Row};
 use super::scratch::{Forecast, RowScratch};
 use super::tables::{Reading, Tables};
@@ -24,11 +23,9 @@ pub(super) struct Conditional<'a> {
     product: Product,
     /// The features that they read, sorted. No other cell matters unless one of these is missing.
     blanket: Vec<usize>,
-    drawn: Tables<'a>,
+    pub drawn: Tables<'a>,
     /// Present when p(y | x, θ) is linear in θ, so that the mean tables give its mean exactly.
     linear: Option<Tables<'a>>,
-    /// For the draws of many rows.
-    odds: Option<Odds>,
     completer: Completer<'a>,
     has_known_zero: bool,
     allowance: Allowance,
@@ -57,7 +54,6 @@ impl<'a> Conditional<'a> {
         };
         let drawn = Tables::new(network, tables, reading, allowance.draws);
         Ok(Self {
-            odds: allowance.many_rows.then(|| Odds::new(question, &product, drawn.lanes())).flatten(),
             drawn,
             linear: (!is_point && product.nodes().count() == 1).then(|| Tables::means(network, tables)),
             completer: Completer::new(question, ordinary, allowance),
@@ -71,6 +67,11 @@ impl<'a> Conditional<'a> {
     pub fn columnwise(&self, question: Question, columns: &[Option<usize>]) -> Option<Columnwise> {
         let tables = self.linear.as_ref().unwrap_or(&self.drawn);
         Columnwise::new(question, &self.product, tables, columns, false).filter(|_| !self.has_known_zero)
+    }
+
+    /// Whether a complete row's probabilities are the plain means of its draws, with nothing to check first.
+    pub fn means_are_of_draws(&self) -> bool {
+        self.linear.is_none() && !self.has_known_zero
     }
 
     /// With `keep_draws`, the forecast keeps any draws that its means were made of.
@@ -106,10 +107,6 @@ impl<'a> Conditional<'a> {
         let holes: Vec<usize> = self.blanket.iter().copied().filter(|&node| row.states[node] == MISSING).collect();
         let mut lanes = tables.lanes();
         if holes.is_empty() {
-            let odds = self.odds.as_ref().filter(|_| lanes > 1 && row.states[row.question.query] == MISSING);
-            if odds.is_some_and(|odds| odds.probabilities(row, tables, &mut forecast.draws)) {
-                return Ok(());
-            }
             scratch.score(&self.product, row, tables, 0..lanes);
             softmax(&mut scratch.scores, lanes, &mut scratch.spare);
             std::mem::swap(&mut forecast.draws, &mut scratch.scores);

@@ -22,16 +22,25 @@ pub(crate) struct Detail {
     /// How many completions of a row's missing features are sampled, when they are too many to enumerate.
     pub(super) completions: usize,
     pub(super) many_rows: bool,
+    /// Whether the means over draws may be worked out in single precision.
+    pub(super) single: bool,
 }
 
 impl Detail {
     /// For the rows of a table.
-    pub const MEANS: Self = Self { interval: None, draws: DRAWS, completions: COMPLETIONS, many_rows: true };
+    pub const MEANS: Self =
+        Self { interval: None, draws: DRAWS, completions: COMPLETIONS, many_rows: true, single: false };
 
     /// For a single row, which can afford every draw of the fit, and at least `draws` of an exact posterior.
     pub fn thorough(fit: &Fit, interval: Option<f64>, draws: usize) -> Self {
         let sampled = fit.fitted.networks().into_iter().filter_map(|(_, fit)| fit.draw_count());
-        Self { interval, draws: sampled.fold(draws, usize::max), completions: SINGLE_ROW_COMPLETIONS, many_rows: false }
+        let draws = sampled.fold(draws, usize::max);
+        Self { interval, draws, completions: SINGLE_ROW_COMPLETIONS, many_rows: false, single: false }
+    }
+
+    /// For a user's new rows. Whoever does without intervals wants speed, and gets means to about six digits.
+    pub fn of_new_rows(interval: Option<f64>, draws: Option<usize>) -> Self {
+        Self { single: interval.is_none(), ..Self::MEANS.with(interval, draws) }
     }
 
     pub fn with(self, interval: Option<f64>, draws: Option<usize>) -> Self {
@@ -55,6 +64,7 @@ impl Detail {
             enumerated: if self.many_rows { self.completions / 4 } else { self.completions },
             draws_of_sampled: portion(self.draws.div_ceil(4).max(128)),
             many_rows: self.many_rows,
+            single: self.single,
         }
     }
 }
@@ -70,6 +80,7 @@ pub(super) struct Allowance {
     /// The draws behind the interval of a row whose completions are sampled.
     pub draws_of_sampled: usize,
     pub many_rows: bool,
+    pub single: bool,
 }
 
 /// One row's interval draws a whole row of a table for every class and feature, and those draws are kept.

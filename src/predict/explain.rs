@@ -3,15 +3,20 @@
 //! A cell's contribution is the log odds of the class with it, less the log odds with that one cell missing. That is
 //! defined for any graph, fit and mixture, and for ordinary naive Bayes on two classes it is the weight of evidence.
 
+use rayon::prelude::*;
 use serde::Serialize;
 
+use super::worker::Worker;
 use super::{Failure, Predictor};
+use crate::cancel::checkpoint;
 use crate::data::MISSING;
 
 /// How many features are listed for the class, and how many against it.
 pub(crate) const REASONS: usize = 3;
 /// Smaller contributions are rounding errors.
 const NEGLIGIBLE: f64 = 1e-9;
+/// Rows that one task explains.
+const RUN: usize = 32;
 
 /// What one cell adds to the log odds of the predicted class.
 #[derive(Debug, Clone, Serialize)]
@@ -25,43 +30,104 @@ pub struct Contribution {
     pub log_odds: f64,
 }
 
-impl Predictor<'_> {
-    /// The strongest cells for `class`, and then the strongest against it.
-    pub fn explain(&self, columns: &[Vec<u16>], row: usize, class: usize) -> Result<Vec<Contribution>, Failure> {
-        // Members may bin one feature in different ways, and then it has several columns.
-        let mut present: Vec<usize> =
-            self.read_columns.iter().copied().filter(|&c| columns[c][row] != MISSING).collect();
-        present.sort_by_key(|&column| &self.columns[column].name);
-        let features: Vec<&[usize]> = present.chunk_by(|&a, &b| self.columns[a].name == self.columns[b].name).collect();
+/// A contribution, by the predictor's column.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Reason {
+    pub column: usize,
+    pub log_odds: f64,
+}
 
-        // One variant of the row without each feature, and then the row itself.
+/// A row's strongest cells for its class, and then its strongest against it.
+pub(crate) type Explanation = [[Option<Reason>; REASONS]; 2];
+
+impl Predictor<'_> {
+    /// Explains each row's class.
+    pub fn explain(&self, columns: &[Vec<u16>], classes: &[usize]) -> Result<Vec<Explanation>, Failure> {
+        let mut explanations = vec![Explanation::default(); classes.len()];
+        let explain_run = |(index, run): (usize, &mut [Explanation])| {
+            checkpoint();
+            self.with_worker(|worker| {
+                let (mut variants, mut odds) = (Vec::new(), Vec::new());
+                run.iter_mut().zip(index * RUN..).try_for_each(|(explanation, row)| {
+                    self.variants(worker, columns, row, &mut variants)?;
+                    odds.clear();
+                    odds.extend(variants.chunks(self.query.size()).map(|means| odds_of(means, classes[row])));
+                    *explanation = self.strongest(&odds);
+                    Ok(())
+                })
+            })
+            .err()
+        };
+        explanations.par_chunks_mut(RUN).enumerate().find_map_first(explain_run).map_or(Ok(explanations), Err)
+    }
+
+    /// A reason in words.
+    pub fn contribution(&self, columns: &[Vec<u16>], row: usize, Reason { column, log_odds }: Reason) -> Contribution {
+        let variable = self.columns[column];
+        let state = variable.states[usize::from(columns[column][row])].clone();
+        Contribution { variable: variable.name.clone(), state, log_odds }
+    }
+
+    /// Sets the probabilities of the row without each feature in turn, and last those of the row itself.
+    fn variants(
+        &self,
+        worker: &mut Worker,
+        columns: &[Vec<u16>],
+        row: usize,
+        out: &mut Vec<f64>,
+    ) -> Result<(), Failure> {
+        if !worker.leave_each_out(self, columns, row, out) {
+            self.predict_variants(columns, row, out)?;
+        }
+        Ok(())
+    }
+
+    /// The same for any row and fit, by predicting each variant from the start.
+    pub(super) fn predict_variants(&self, columns: &[Vec<u16>], row: usize, out: &mut Vec<f64>) -> Result<(), Failure> {
+        let is_present = |feature: &[usize]| feature.iter().any(|&column| columns[column][row] != MISSING);
+        let present = self.features.iter().filter(|feature| is_present(feature));
+        let count = present.clone().count();
         let mut variants: Vec<Vec<u16>> =
-            columns[..self.columns.len()].iter().map(|column| vec![column[row]; features.len() + 1]).collect();
-        for (variant, feature) in features.iter().enumerate() {
+            columns[..self.columns.len()].iter().map(|column| vec![column[row]; count + 1]).collect();
+        for (variant, feature) in present.enumerate() {
             feature.iter().for_each(|&column| variants[column][variant] = MISSING);
         }
-        let forecasts = self.forecast(&variants, features.len() + 1, false).map_err(|failure| match failure {
+        let forecasts = self.forecast(&variants, count + 1, false).map_err(|failure| match failure {
             Failure::Impossible { .. } => Failure::Impossible { row },
             Failure::TooLarge { error, .. } => Failure::TooLarge { row, error },
         })?;
-        let odds = |variant: usize| log_odds(forecasts.means(variant), class);
-        let with_all = odds(features.len());
-        let mut changes: Vec<(f64, usize)> =
-            features.iter().enumerate().map(|(variant, feature)| (with_all - odds(variant), feature[0])).collect();
-        changes.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()).then(a.1.cmp(&b.1)));
+        out.clear();
+        let mut next = 0..count;
+        for feature in &self.features {
+            let variant = is_present(feature).then(|| next.next()).flatten();
+            out.extend(forecasts.means(variant.unwrap_or(count)));
+        }
+        out.extend(forecasts.means(count));
+        Ok(())
+    }
 
-        let strongest = |sign: f64| changes.iter().filter(move |change| sign * change.0 > NEGLIGIBLE).take(REASONS);
-        let describe = |&(log_odds, column): &(f64, usize)| {
-            let variable = self.columns[column];
-            let state = variable.states[usize::from(columns[column][row])].clone();
-            Contribution { variable: variable.name.clone(), state, log_odds }
-        };
-        Ok(strongest(1.0).chain(strongest(-1.0)).map(describe).collect())
+    /// `odds` are those of the variants. Of equal cells, the earlier column is listed first.
+    fn strongest(&self, odds: &[f64]) -> Explanation {
+        let with_all = odds[self.features.len()];
+        [1.0, -1.0].map(|sign| {
+            // The further the odds fall without a cell, the more it speaks for the class.
+            let mut best = [(sign * with_all, 0); REASONS];
+            for (feature, &without) in self.features.iter().zip(odds) {
+                let mut entry = (sign * without, feature[0]);
+                if entry < best[REASONS - 1] {
+                    best.iter_mut()
+                        .for_each(|held| (*held, entry) = if entry < *held { (entry, *held) } else { (*held, entry) });
+                }
+            }
+            let reason =
+                |(without, column): (f64, usize)| Reason { column, log_odds: with_all.ln() - without.abs().ln() };
+            best.map(|entry| Some(reason(entry)).filter(|reason| sign * reason.log_odds > NEGLIGIBLE))
+        })
     }
 }
 
 /// Adds up the other classes rather than subtracting from 1, which would lose a nearly certain class's odds.
-fn log_odds(probabilities: &[f64], class: usize) -> f64 {
-    let others: f64 = probabilities.iter().enumerate().filter(|&(other, _)| other != class).map(|(_, p)| p).sum();
-    probabilities[class].max(f64::MIN_POSITIVE).ln() - others.max(f64::MIN_POSITIVE).ln()
+fn odds_of(probabilities: &[f64], class: usize) -> f64 {
+    let others: f64 = probabilities[..class].iter().chain(&probabilities[class + 1..]).sum();
+    probabilities[class].max(f64::MIN_POSITIVE) / others.max(f64::MIN_POSITIVE)
 }

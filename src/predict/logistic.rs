@@ -1,20 +1,19 @@
 //! The probabilities of a target that has a logistic table.
 
-use std::ops::Range;
-
 use super::detail::Allowance;
 use super::lanes::mean;
+use super::odds::{Axis, States, Terms};
 use super::scratch::Forecast;
 use crate::data::MISSING;
 use crate::diagnostic::{Error, Result};
 use crate::fit::NetworkFit;
-use crate::logistic::{Forecaster, Gap, LogisticFit, RowDraws};
+use crate::logistic::{self, Forecaster, Gap, LogisticFit, RowDraws, TermTable};
 
 pub(super) struct LogisticPredictor<'a> {
+    fit: &'a LogisticFit,
     forecaster: Forecaster<'a>,
     /// Each parent's column, if it is ever observed.
     columns: Vec<Option<usize>>,
-    classes: usize,
     allowance: Allowance,
     /// If the row's p(x) is wanted: each feature's column, and the log probability of each of its states.
     features: Vec<(usize, Vec<f64>)>,
@@ -25,19 +24,11 @@ pub(super) struct LogisticPredictor<'a> {
 pub(super) struct LogisticScratch {
     row: Vec<u16>,
     draws: RowDraws,
-    /// Row by class, for the run in hand. NaN marks a row that needs more.
-    means: Vec<f64>,
 }
 
 impl<'a> LogisticPredictor<'a> {
     pub fn new(fit: &'a LogisticFit, columns: Vec<Option<usize>>, allowance: Allowance) -> Self {
-        Self {
-            forecaster: Forecaster::new(fit, allowance.draws),
-            columns,
-            classes: fit.classes,
-            allowance,
-            features: Vec::new(),
-        }
+        Self { forecaster: Forecaster::new(fit, allowance.draws), columns, fit, allowance, features: Vec::new() }
     }
 
     /// Makes it give each row's p(x) too. `columns` are those of all the nodes.
@@ -54,25 +45,6 @@ impl<'a> LogisticPredictor<'a> {
             self.features.extend(columns[node].map(|column| (column, logs.collect())));
         }
         Ok(())
-    }
-
-    /// Finds the mean probabilities of the complete rows of a run.
-    pub fn prepare(&self, columns: &[Vec<u16>], rows: Range<usize>, scratch: &mut LogisticScratch) {
-        scratch.means.clear();
-        for row in rows {
-            self.read(columns, row, &mut scratch.row);
-            if scratch.row.contains(&MISSING) || !self.features.is_empty() {
-                scratch.means.resize(scratch.means.len() + self.classes, f64::NAN);
-            } else {
-                self.forecaster.predict(&scratch.row, |_| Gap::Hole, 1, &mut scratch.draws);
-                scratch.means.extend(scratch.draws.probabilities.chunks(self.forecaster.draws()).map(mean));
-            }
-        }
-    }
-
-    /// What [`Self::prepare`] found for a row.
-    pub fn prepared<'s>(&self, row_in_run: usize, scratch: &'s LogisticScratch) -> Option<&'s [f64]> {
-        Some(&scratch.means[row_in_run * self.classes..][..self.classes]).filter(|means| !means[0].is_nan())
     }
 
     /// Sets the means and the draws of any row.
@@ -93,5 +65,40 @@ impl<'a> LogisticPredictor<'a> {
     fn read(&self, columns: &[Vec<u16>], row: usize, states: &mut Vec<u16>) {
         states.clear();
         states.extend(self.columns.iter().map(|column| column.map_or(MISSING, |column| columns[column][row])));
+    }
+}
+
+impl Terms for LogisticPredictor<'_> {
+    fn axes(&self) -> Option<Vec<Vec<Axis>>> {
+        let columns: Vec<usize> = self.columns.iter().copied().collect::<Option<_>>()?;
+        let axis = |axis: &logistic::Axis| match axis.column.checked_sub(columns.len()) {
+            None => Axis::new(columns[axis.column], axis.level_of.clone()),
+            // An offset for holes is the same in every state, but still keeps a row with that hole off the fast path.
+            Some(hole) => {
+                let parent = self.fit.holed[hole];
+                Axis::new(columns[parent], vec![0; self.fit.tree.branches[parent].shares.len()])
+            }
+        };
+        Some(self.fit.tables.iter().map(|table| table.axes.iter().map(axis).collect()).collect())
+    }
+
+    fn lanes(&self) -> usize {
+        self.forecaster.draws()
+    }
+
+    fn add_term(&self, term: usize, states: States, logits: &mut [f64]) {
+        let table = &self.fit.tables[term];
+        let cell = if table.is_offset() { 0 } else { table.cell(|parent| self.columns[parent].map_or(0, states)) };
+        self.forecaster.add_log_odds(term, cell, 1.0, logits);
+    }
+
+    fn add_hole(&self, column: usize, logits: &mut [f64]) -> bool {
+        let hole = self.fit.holed.iter().position(|&parent| self.columns[parent] == Some(column));
+        let is_offset = |table: &TermTable| table.columns().eq(hole.map(|hole| self.columns.len() + hole));
+        let term = hole.and_then(|_| self.fit.tables.iter().position(|table| is_offset(table)));
+        for (cell, sign) in [(1, 1.0), (0, -1.0)] {
+            term.inspect(|&term| self.forecaster.add_log_odds(term, cell, sign, logits));
+        }
+        term.is_some()
     }
 }

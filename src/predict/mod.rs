@@ -2,6 +2,7 @@
 //!
 //! A row's result depends on its cells and the fit alone, never on its place, its neighbours or the threads.
 
+mod alternatives;
 pub(crate) mod base_rate;
 mod blend;
 mod columns;
@@ -14,8 +15,10 @@ mod explain;
 mod forecasts;
 mod lanes;
 mod logistic;
+mod lookups;
 mod network;
 mod odds;
+mod omission;
 mod ordinary;
 mod prevalence;
 mod product;
@@ -25,7 +28,7 @@ pub(crate) mod tables;
 mod tests;
 mod worker;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 
@@ -34,11 +37,12 @@ use self::columns::Columns;
 pub(crate) use self::decision::{Rule, most_probable};
 pub(crate) use self::detail::Detail;
 pub use self::explain::Contribution;
-pub(crate) use self::explain::REASONS;
+pub(crate) use self::explain::{Explanation, REASONS};
 pub use self::forecasts::Forecasts;
 pub(crate) use self::forecasts::{Caveats, Failure, Remarks};
 pub(crate) use self::lanes::Spread;
 use self::network::NetworkPredictor;
+use self::omission::Omission;
 pub(crate) use self::prevalence::Shift;
 use self::worker::{Destination, Worker};
 use crate::data::{Block, Expected};
@@ -53,7 +57,11 @@ pub(crate) struct Predictor<'a> {
     expected: Vec<Expected<'a>>,
     /// Those of the columns that can change a result.
     read_columns: Vec<usize>,
+    /// The same, by feature. Members may bin one feature in different ways, and then it has several columns.
+    features: Vec<Vec<usize>>,
     members: Vec<NetworkPredictor<'a>>,
+    /// The members' fast paths for explanations, if all have one.
+    omissions: OnceLock<Option<Vec<Omission<'a>>>>,
     blend: Blend,
     detail: Detail,
     shift: Option<Shift>,
@@ -97,13 +105,19 @@ impl<'a> Predictor<'a> {
             members.iter().flat_map(|member| member.columns.iter().flatten().copied()).collect();
         read_columns.sort_unstable();
         read_columns.dedup();
+        let name = |column: &usize| &columns.expected[*column].variable.name;
+        let mut by_name = read_columns.clone();
+        by_name.sort_by_key(name);
+        let features = by_name.chunk_by(|a, b| name(a) == name(b)).map(<[usize]>::to_vec).collect();
         let query = shared.ok_or_else(|| Error::new("the fit has no members"))?;
         Ok(Self {
             query,
             columns: columns.expected.iter().map(|column| column.variable).collect(),
             expected: columns.expected,
             read_columns,
+            features,
             members,
+            omissions: OnceLock::new(),
             blend,
             detail,
             shift: None,
@@ -138,13 +152,8 @@ impl<'a> Predictor<'a> {
 
     /// Hands `each` every row's p(class | row, θ), class by draw, or nothing if the row is impossible.
     pub fn draw_rows(&self, block: &Block, each: &mut dyn FnMut(usize, Option<&[f64]>)) -> Result<()> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut worker = idle().pop().unwrap_or_default();
-        for row in 0..block.weights.len() {
-            each(row, worker.draws(self, &block.columns, row)?);
-        }
-        idle().push(worker);
-        Ok(())
+        let mut draw = |worker: &mut Worker, row| worker.draws(self, &block.columns, row).map(|draws| each(row, draws));
+        self.with_worker(|worker| (0..block.weights.len()).try_for_each(|row| draw(worker, row)))
     }
 
     pub fn predict(&self, block: &Block) -> Result<Forecasts, Failure> {
@@ -163,11 +172,8 @@ impl<'a> Predictor<'a> {
         let outputs: Vec<Destination> =
             outputs.map(|((means, spreads), caveats)| Destination { means, spreads, caveats }).collect();
         let work = |(index, output): (usize, Destination)| {
-            let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-            let mut worker = idle().pop().unwrap_or_default();
-            let outcome = worker.run(self, columns, index * run..rows.min((index + 1) * run), output);
-            idle().push(worker);
-            outcome.err()
+            let rows = index * run..rows.min((index + 1) * run);
+            self.with_worker(|worker| worker.run(self, columns, rows, output)).err()
         };
         // Waking other threads costs more than one network's lookups do.
         let failure = if is_light && self.members.len() == 1 {
@@ -176,6 +182,15 @@ impl<'a> Predictor<'a> {
             outputs.into_par_iter().enumerate().find_map_first(work)
         };
         failure.map_or(Ok(Forecasts { classes, means, spreads, caveats }), Err)
+    }
+
+    /// Workers are kept between calls, with their buffers and their memory of rows.
+    fn with_worker<T>(&self, work: impl FnOnce(&mut Worker) -> T) -> T {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut worker = idle().pop().unwrap_or_default();
+        let outcome = work(&mut worker);
+        idle().push(worker);
+        outcome
     }
 }
 

@@ -1,47 +1,58 @@
 //! One network of a fit, and what it makes of one row.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::columnwise::{Columnwise, RunLogits};
 use super::conditional::Conditional;
 use super::detail::Allowance;
 use super::forecasts::Caveats;
-use super::lanes::ratio_of_means;
+use super::lanes::{mean, normalise, ratio_of_means};
 use super::logistic::{LogisticPredictor, LogisticScratch};
+use super::lookups::{self, Lookups};
+use super::odds::{Buffers, Odds, Precision, Terms};
 use super::ordinary::Ordinary;
 use super::product::{Question, Row};
 use super::scratch::{Forecast, RowScratch};
 use crate::data::MISSING;
 use crate::diagnostic::{Error, Result};
 use crate::fit::NetworkFit;
+use crate::ir::LogitTable;
 
 #[derive(Default)]
 pub(super) struct MemberState {
     pub forecast: Forecast,
+    pub single: Buffers<f32>,
+    pub double: Buffers<f64>,
     run: RunLogits,
     states: Vec<u16>,
     scratch: RowScratch,
     logistic: LogisticScratch,
 }
 
-enum Kind<'a> {
+pub(super) enum Kind<'a> {
     Ordinary(Ordinary<'a>),
     Conditional(Conditional<'a>),
     Logistic(LogisticPredictor<'a>),
 }
 
 pub(super) struct NetworkPredictor<'a> {
-    question: Question<'a>,
+    pub fit: &'a NetworkFit,
+    pub question: Question<'a>,
     /// Each node's column; none for a node that is never observed, or that cannot matter.
     pub columns: Vec<Option<usize>>,
     /// Where each of the member's classes lies among the fit's.
     pub classes: Vec<usize>,
-    kind: Kind<'a>,
+    pub kind: Kind<'a>,
+    /// Whether the member's weight depends on its p(x).
+    pub weighed: bool,
+    pub allowance: Allowance,
     columnwise: Option<Columnwise>,
+    lookups: Vec<LogitTable>,
+    odds: OnceLock<Option<Odds>>,
 }
 
 impl<'a> NetworkPredictor<'a> {
-    /// With `weighed`, the member's weight depends on its p(x).
     pub fn new(
         fit: &'a NetworkFit,
         query: usize,
@@ -50,45 +61,26 @@ impl<'a> NetworkPredictor<'a> {
         weighed: bool,
         allowance: Allowance,
     ) -> Result<Self> {
-        let network = &*fit.network;
-        let question = Question { network, query };
-        if let Some(table) = fit.logistic() {
-            if network.target() != Some(query) {
-                return Err(Error::new(
-                    "a logistic table gives only the probabilities of the target given the features",
-                ));
-            }
-            let parents: Vec<Option<usize>> = network.parents(query).iter().map(|&parent| columns[parent]).collect();
-            let mut predictor = LogisticPredictor::new(table, parents, allowance);
-            if weighed {
-                predictor.weigh_rows(fit, &columns)?;
-            } else {
-                let others = (0..columns.len()).filter(|node| !network.children(*node).contains(&query));
-                others.for_each(|node| columns[node] = None);
-            }
-            let kind = Kind::Logistic(predictor);
-            return Ok(Self { question, columns, classes, kind, columnwise: None });
-        }
-        // With nothing learned, all fits are the same, and the ordinary one sums holes out exactly.
-        let learned = (0..columns.len()).any(|node| !network.is_known(node));
-        if !weighed && !network.has_known_zero() && fit.draw_count().is_none() {
-            let isolated =
-                |&node: &usize| node != query && network.parents(node).is_empty() && network.children(node).is_empty();
-            (0..columns.len()).filter(isolated).for_each(|node| columns[node] = None);
-        }
-        let kind = match &fit.ordinary {
-            Some(ordinary) if learned => {
-                Kind::Conditional(Conditional::new(question, &fit.tables, &ordinary.tables, &columns, allowance)?)
-            }
-            _ => Kind::Ordinary(Ordinary::new(question, &fit.tables, weighed, allowance)),
+        let question = Question { network: &fit.network, query };
+        let kind = Kind::new(fit, question, &mut columns, weighed, allowance)?;
+        let (columnwise, lookups) = match &kind {
+            _ if !allowance.many_rows => (None, Vec::new()),
+            Kind::Logistic(_) => (None, Vec::new()),
+            Kind::Ordinary(ordinary) => (ordinary.columnwise(question, &columns), lookups::terms(question, &columns)),
+            Kind::Conditional(own) => (own.columnwise(question, &columns), lookups::terms(question, &columns)),
         };
-        let columnwise = match &kind {
-            _ if !allowance.many_rows => None,
-            Kind::Logistic(_) => None,
-            Kind::Ordinary(ordinary) => ordinary.columnwise(question, &columns),
-            Kind::Conditional(conditional) => conditional.columnwise(question, &columns),
-        };
-        Ok(Self { question, columns, classes, kind, columnwise })
+        Ok(Self {
+            fit,
+            question,
+            columns,
+            classes,
+            kind,
+            weighed,
+            allowance,
+            columnwise,
+            lookups,
+            odds: OnceLock::new(),
+        })
     }
 
     pub fn is_columnwise(&self) -> bool {
@@ -100,26 +92,45 @@ impl<'a> NetworkPredictor<'a> {
         state.forecast.means.resize(self.classes.len(), 0.0);
         if let Some(columnwise) = &self.columnwise {
             columnwise.score(columns, rows, &mut state.run);
-        } else if let Kind::Logistic(logistic) = &self.kind {
-            logistic.prepare(columns, rows, &mut state.logistic);
         }
     }
 
-    /// Forms a forecast of a row of the run by the fast path, if that can serve.
+    /// Forms a forecast of a row of the run by a fast path, if one can serve. `draws_next` says that
+    /// [`draw`](Self::draw) may follow.
     #[inline]
-    pub fn forecast_fast(&self, row_in_run: usize, state: &mut MemberState) -> bool {
-        state.forecast.caveats = Caveats::default();
-        state.forecast.draws.clear();
-        if let Kind::Logistic(logistic) = &self.kind {
-            let means = logistic.prepared(row_in_run, &state.logistic);
-            return means.map(|means| state.forecast.means.copy_from_slice(means)).is_some();
+    pub fn forecast_fast(
+        &self,
+        columns: &[Vec<u16>],
+        (row, row_in_run): (usize, usize),
+        draws_next: bool,
+        state: &mut MemberState,
+    ) -> bool {
+        let MemberState { forecast, single, double, run, .. } = state;
+        forecast.caveats = Caveats::default();
+        forecast.draws.clear();
+        if self.columnwise.is_some() {
+            let Some(scores) = run.of(row_in_run) else { return false };
+            forecast.log_evidence = ratio_of_means(scores, &mut forecast.means);
+            return forecast.log_evidence > f64::NEG_INFINITY;
         }
-        let Some(scores) = state.run.of(row_in_run) else { return false };
-        state.forecast.log_evidence = ratio_of_means(scores, &mut state.forecast.means);
-        state.forecast.log_evidence > f64::NEG_INFINITY
+        if !self.means_are_of_draws() {
+            return false;
+        }
+        forecast.log_evidence = 0.0;
+        if !draws_next {
+            return (self.allowance.single && self.mean_of_odds((columns, row), single, &mut forecast.means))
+                || self.mean_of_odds((columns, row), double, &mut forecast.means);
+        }
+        let served = self.draw_odds((columns, row), double, &mut forecast.draws);
+        if served {
+            let lanes = forecast.draws.len() / forecast.means.len();
+            forecast.means.iter_mut().zip(forecast.draws.chunks(lanes)).for_each(|(out, draws)| *out = mean(draws));
+            normalise(&mut forecast.means);
+        }
+        served
     }
 
-    /// Forms a forecast of any row. `draws_next` says that [`draw`](Self::draw) may follow.
+    /// Forms a forecast of any row.
     pub fn forecast_any(
         &self,
         columns: &[Vec<u16>],
@@ -145,7 +156,10 @@ impl<'a> NetworkPredictor<'a> {
 
     /// Adds draws to the forecast of a possible row: `wanted` of them, or all there are.
     pub fn draw(&self, columns: &[Vec<u16>], row: usize, wanted: usize, state: &mut MemberState) -> Result<()> {
-        if !state.forecast.draws.is_empty() {
+        if !state.forecast.draws.is_empty()
+            || (!state.forecast.caveats.all_zero
+                && self.draw_odds((columns, row), &mut state.double, &mut state.forecast.draws))
+        {
             return Ok(());
         }
         self.read(columns, row, &mut state.states);
@@ -160,8 +174,87 @@ impl<'a> NetworkPredictor<'a> {
         }
     }
 
+    /// Whether a complete row's probabilities are the plain means of its draws.
+    pub fn means_are_of_draws(&self) -> bool {
+        match &self.kind {
+            Kind::Ordinary(_) => false,
+            Kind::Conditional(conditional) => conditional.means_are_of_draws(),
+            Kind::Logistic(_) => true,
+        }
+    }
+
+    /// Hands `work` the fast path over draws, if the member has one.
+    #[inline]
+    pub fn with_odds<T>(&self, work: impl FnOnce(&Odds, &dyn Terms) -> Option<T>) -> Option<T> {
+        let lookups =
+            |tables| Lookups { question: self.question, tables, columns: &self.columns, terms: &self.lookups };
+        let terms: &dyn Terms = match &self.kind {
+            // A weighed member gives a row only a few of its draws.
+            _ if self.weighed || !self.allowance.many_rows => return None,
+            Kind::Ordinary(ordinary) => &lookups(&ordinary.drawn),
+            Kind::Conditional(conditional) => &lookups(&conditional.drawn),
+            Kind::Logistic(logistic) => logistic,
+        };
+        work(self.odds.get_or_init(|| Odds::new(terms, self.classes.len())).as_ref()?, terms)
+    }
+
+    fn mean_of_odds<T: Precision>(
+        &self,
+        row: (&[Vec<u16>], usize),
+        buffers: &mut Buffers<T>,
+        means: &mut [f64],
+    ) -> bool {
+        self.with_odds(|odds, terms| odds.row(terms, row, buffers).map(|mut row| row.means(means))).is_some()
+    }
+
+    fn draw_odds(&self, row: (&[Vec<u16>], usize), buffers: &mut Buffers<f64>, draws: &mut Vec<f64>) -> bool {
+        self.with_odds(|odds, terms| odds.row(terms, row, buffers).map(|row| row.draws(draws))).is_some()
+    }
+
     fn read(&self, columns: &[Vec<u16>], row: usize, states: &mut Vec<u16>) {
         states.clear();
         states.extend(self.columns.iter().map(|column| column.map_or(MISSING, |column| columns[column][row])));
+    }
+}
+
+impl<'a> Kind<'a> {
+    /// Also takes from `columns` those that cannot matter.
+    fn new(
+        fit: &'a NetworkFit,
+        question: Question<'a>,
+        columns: &mut [Option<usize>],
+        weighed: bool,
+        allowance: Allowance,
+    ) -> Result<Self> {
+        let Question { network, query } = question;
+        if let Some(table) = fit.logistic() {
+            if network.target() != Some(query) {
+                return Err(Error::new(
+                    "a logistic table gives only the probabilities of the target given the features",
+                ));
+            }
+            let parents: Vec<Option<usize>> = network.parents(query).iter().map(|&parent| columns[parent]).collect();
+            let mut predictor = LogisticPredictor::new(table, parents, allowance);
+            if weighed {
+                predictor.weigh_rows(fit, columns)?;
+            } else {
+                let others = (0..columns.len()).filter(|node| !network.children(*node).contains(&query));
+                others.for_each(|node| columns[node] = None);
+            }
+            return Ok(Self::Logistic(predictor));
+        }
+        // With nothing learned, all fits are the same, and the ordinary one sums holes out exactly.
+        let learned = (0..columns.len()).any(|node| !network.is_known(node));
+        if !weighed && !network.has_known_zero() && fit.draw_count().is_none() {
+            let isolated =
+                |&node: &usize| node != query && network.parents(node).is_empty() && network.children(node).is_empty();
+            (0..columns.len()).filter(isolated).for_each(|node| columns[node] = None);
+        }
+        Ok(match &fit.ordinary {
+            Some(ordinary) if learned => {
+                Self::Conditional(Conditional::new(question, &fit.tables, &ordinary.tables, columns, allowance)?)
+            }
+            _ => Self::Ordinary(Ordinary::new(question, &fit.tables, weighed, allowance)),
+        })
     }
 }

@@ -15,7 +15,7 @@ use crate::policy::prediction::ZERO_ESTIMATE;
 
 pub(super) struct Ordinary<'a> {
     centre: Tables<'a>,
-    drawn: Tables<'a>,
+    pub drawn: Tables<'a>,
     floored: Tables<'a>,
     extent: Extent,
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::network::MemberState;
+use super::network::{MemberState, NetworkPredictor};
+use super::omission::OmissionScratch;
 use super::{Caveats, Failure, Predictor, Spread};
 use crate::cancel::checkpoint;
 use crate::diagnostic::Result;
@@ -32,6 +33,7 @@ type Remembered = (Box<[f64]>, Box<[Spread]>, Caveats);
 #[derive(Default)]
 pub(super) struct Worker {
     states: Vec<MemberState>,
+    omissions: Vec<OmissionScratch>,
     shares: Vec<f64>,
     stack: Vec<f64>,
     /// The mixture's draws, class by draw.
@@ -59,11 +61,8 @@ impl Worker {
             let cells = index * classes..(index + 1) * classes;
             let spreads = out.spreads.get_mut(cells.clone()).unwrap_or_default();
             let one = Destination { means: &mut out.means[cells], spreads, caveats: &mut out.caveats[index..=index] };
-            let mut fast = predictor
-                .members
-                .iter()
-                .zip(&mut self.states)
-                .map(|(member, state)| member.forecast_fast(index, state));
+            let members = predictor.members.iter().zip(&mut self.states);
+            let mut fast = members.map(|(member, state)| member.forecast_fast(columns, (row, index), false, state));
             if one.spreads.is_empty() && fast.all(|served| served) {
                 self.mix(predictor, one.means);
             } else {
@@ -84,6 +83,46 @@ impl Worker {
         Ok(Some(&self.pooled))
     }
 
+    /// Sets `out` to a row's probabilities without each feature in turn, and then to its own. False if the fast path
+    /// cannot serve.
+    pub fn leave_each_out(
+        &mut self,
+        predictor: &Predictor,
+        columns: &[Vec<u16>],
+        row: usize,
+        out: &mut Vec<f64>,
+    ) -> bool {
+        let (classes, features) = (predictor.query.size(), predictor.features.len());
+        self.prepare(predictor, columns, row..row + 1);
+        let omissions =
+            predictor.omissions.get_or_init(|| predictor.members.iter().map(NetworkPredictor::omission).collect());
+        let Some(omissions) = omissions else { return false };
+        self.omissions.resize_with(omissions.len(), OmissionScratch::default);
+        for (index, (member, state)) in predictor.members.iter().zip(&mut self.states).enumerate() {
+            if !(member.forecast_fast(columns, (row, 0), false, state)
+                && member.leave_each_out(&omissions[index], (columns, row), state, &mut self.omissions[index]))
+            {
+                return false;
+            }
+        }
+        out.clear();
+        out.resize((features + 1) * classes, 0.0);
+        self.mix(predictor, &mut out[features * classes..]);
+        for (feature, means) in predictor.features.iter().zip(out.chunks_exact_mut(classes)) {
+            let members = predictor.members.iter().zip(&self.omissions);
+            for ((member, omission), MemberState { forecast, .. }) in members.zip(&mut self.states) {
+                // A member reads at most one of a feature's columns, and any other holds its forecast of the whole row.
+                let is_own = |column: &&usize| feature.len() == 1 || member.columns.contains(&Some(**column));
+                let column = feature.iter().find(is_own).unwrap_or(&feature[0]);
+                let without = &omission.forecasts[column * (forecast.means.len() + 1)..];
+                forecast.means.iter_mut().zip(without).for_each(|(mean, &other)| *mean = other);
+                forecast.log_evidence = without[forecast.means.len()];
+            }
+            self.mix(predictor, means);
+        }
+        true
+    }
+
     fn prepare(&mut self, predictor: &Predictor, columns: &[Vec<u16>], rows: Range<usize>) {
         self.states.resize_with(predictor.members.len(), MemberState::default);
         self.shares.resize(predictor.members.len(), 0.0);
@@ -100,7 +139,7 @@ impl Worker {
         draws_next: bool,
     ) -> Result<()> {
         for (member, state) in predictor.members.iter().zip(&mut self.states) {
-            if !member.forecast_fast(row_in_run, state) {
+            if !member.forecast_fast(columns, (row, row_in_run), draws_next, state) {
                 member.forecast_any(columns, row, draws_next, state)?;
             }
         }

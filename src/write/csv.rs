@@ -67,6 +67,13 @@ impl CsvFile {
         self.row.push(b',');
     }
 
+    pub fn count(&mut self, cell: u32) {
+        match char::from_digit(cell, 10) {
+            Some(digit) => self.row.extend([digit as u8, b',']),
+            None => self.number(cell.into()),
+        }
+    }
+
     pub fn end_row(&mut self) -> Result<()> {
         self.row.pop();
         self.row.push(b'\n');

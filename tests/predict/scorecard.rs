@@ -32,7 +32,7 @@ fn score(card: &[Vec<String>], row: &[String]) -> f64 {
 fn the_points_of_a_rare_outcome_add_up_to_what_predict_says_and_the_card_states_its_gap() {
     let folder = Folder::with(&[("t.csv", &rare())]);
     let source = "data \"t.csv\"\ntarget y\nbin c at 10, 30\nsave naive_bayes() to \"card.csv\"
-        predict naive_bayes() on \"t.csv\" with interval = none";
+        predict naive_bayes() on \"t.csv\"";
     let results = &folder.run(source)["results"];
     let mut reader = csv::ReaderBuilder::new().has_headers(false).from_path(folder.0.path().join("card.csv")).unwrap();
     let card: Vec<Vec<String>> = reader.deserialize().map(Result::unwrap).collect();

@@ -1,12 +1,12 @@
 use super::*;
 
-fn mixture(members: impl IntoIterator<Item = (f64, Fitted)>, joint: bool) -> Fitted {
+pub(super) fn mixture(members: impl IntoIterator<Item = (f64, Fitted)>, joint: bool) -> Fitted {
     let member = |(weight, fitted)| crate::fit::Member { name: String::new(), weight, fitted };
     Fitted::Mixture { members: members.into_iter().map(member).collect(), joint }
 }
 
 /// Another random graph over the same variables.
-fn rewired(rng: &mut Stream, network: &Network) -> Network {
+pub(super) fn rewired(rng: &mut Stream, network: &Network) -> Network {
     let mut nodes = random_network(rng, network.nodes().len()).nodes().to_vec();
     nodes.iter_mut().zip(network.nodes()).for_each(|(node, like)| node.variable = like.variable.clone());
     Network::new(nodes, network.target()).unwrap()

@@ -1,5 +1,6 @@
 //! The predictor against brute-force enumeration, on fits built by hand.
 
+mod explanations;
 mod mixtures;
 mod networks;
 

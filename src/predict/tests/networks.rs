@@ -80,15 +80,18 @@ fn multiplying_odds_gives_what_adding_logits_does() {
     for seed in 0..30 {
         let rng = &mut stream(seed, "odds", 0);
         let network = random_network(rng, 9);
-        // Every other case has logits that no product could hold.
-        let steepness = if seed % 2 == 0 { 1.0 } else { 400.0 };
+        // Some cases have logits that only a product in double precision could hold, and some that none could.
+        let steepness = [1.0, 20.0, 400.0][seed as usize % 3];
         let draw = |_| random_tables(rng, &network).into_iter().map(|log| steepness * log).collect();
         let tables = sampled(&network, &(0..32).map(draw).collect::<Vec<_>>());
         let fit = fit(fitted(&network, tables, Some(dirichlet(&network, &random_tables(rng, &network), 9.0))));
         let rows = new_rows(rng, &network, 50, 0.0);
         let [fast, plain] = [true, false].map(|many_rows| forecast(&fit, Detail { many_rows, ..INTERVALS }, &rows));
+        let [double, single] = [Detail::MEANS, Detail::of_new_rows(None, None)].map(|it| forecast(&fit, it, &rows));
         for row in 0..rows.len() {
             assert_close(fast.means(row), plain.means(row), 1e-12);
+            assert_close(double.means(row), plain.means(row), 1e-12);
+            assert_close(single.means(row), plain.means(row), 1e-6);
             let ends = |forecasts: &Forecasts| forecasts.spread(row, 1).map(|it| [it.sd, it.lower, it.upper]).unwrap();
             assert_close(&ends(&fast), &ends(&plain), 1e-12);
         }
@@ -221,18 +224,4 @@ fn a_row_is_predicted_alike_in_any_company_and_on_any_number_of_threads() {
             assert_eq!(forecast(&fit, detail, std::slice::from_ref(row)).summary(0, 1), together.summary(index, 1));
         }
     }
-}
-
-#[test]
-fn naive_bayes_is_explained_by_its_weights_of_evidence() {
-    let network = naive_bayes(4, |_| Cpt::Dirichlet(1.0));
-    let table =
-        |given_first: f64, given_second: f64| vec![given_first, 1.0 - given_first, given_second, 1.0 - given_second];
-    let tables = [vec![0.3, 0.7], table(0.6, 0.3), table(0.2, 0.6), table(0.8, 0.1), table(0.9, 0.1)];
-    let fit = fit(fitted(&network, tables.map(TablePosterior::Fixed).to_vec(), None));
-    let predictor = Predictor::for_target(&fit, Detail::MEANS).unwrap();
-    let explanation = predictor.explain(&block(&predictor, &[vec![0, 0, 0, 0, MISSING]]).columns, 0, 0).unwrap();
-    assert_eq!(explanation.iter().map(|cell| cell.variable.as_str()).collect::<Vec<_>>(), ["v3", "v1", "v2"]);
-    let log_odds: Vec<f64> = explanation.iter().map(|cell| cell.log_odds).collect();
-    assert_close(&log_odds, &[8.0, 2.0, 1.0 / 3.0].map(f64::ln), 1e-12);
 }

@@ -1,11 +1,10 @@
 //! A block of new rows with everything that is said about them.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::data::{Block, MISSING};
-use crate::predict::{Failure, Forecasts, Predictor, Rule};
-use crate::results::{Contribution, PredictedRow};
+use crate::predict::{Explanation, Failure, Forecasts, Predictor, Rule};
+use crate::results::PredictedRow;
 
 pub(super) struct Batch<'a> {
     pub block: &'a Block,
@@ -13,7 +12,7 @@ pub(super) struct Batch<'a> {
     pub predicted: Vec<usize>,
     pub holes: Vec<Holes>,
     /// Empty without `explain`.
-    pub explanations: Vec<Vec<Contribution>>,
+    pub explanations: Vec<Explanation>,
 }
 
 /// How many of the features that the fit reads one row lacks, for each of two reasons.
@@ -27,25 +26,20 @@ impl<'a> Batch<'a> {
     pub fn new(predictor: &Predictor, block: &'a Block, rule: &Rule, explain: bool) -> Result<Self, Failure> {
         let forecasts = predictor.predict(block)?;
         let predicted: Vec<usize> = (0..block.weights.len()).map(|row| rule.choose(forecasts.means(row))).collect();
-        let explained = if explain { &predicted[..] } else { &[] };
-        let explanations: Vec<_> = explained
-            .par_iter()
-            .enumerate()
-            .map(|(row, &class)| predictor.explain(&block.columns, row, class))
-            .collect();
-        let explanations = explanations.into_iter().collect::<Result<_, _>>()?;
+        let explanations = predictor.explain(&block.columns, if explain { &predicted } else { &[] })?;
         Ok(Self { block, forecasts, predicted, explanations, holes: holes(predictor, block) })
     }
 
-    pub fn into_rows(self, classes: &[String], carried: &[String]) -> Vec<PredictedRow> {
-        let mut explanations = self.explanations.into_iter();
+    pub fn into_rows(self, predictor: &Predictor, carried: &[String]) -> Vec<PredictedRow> {
+        let classes = &predictor.query().states;
+        let reasons = |row: usize| self.explanations.get(row).into_iter().flatten().flatten().flatten();
         let describe = |(row, &predicted): (usize, &usize)| PredictedRow {
             predicted: classes[predicted].clone(),
             probabilities: classes.iter().cloned().zip((0..).map(|class| self.forecasts.summary(row, class))).collect(),
             carried: carried.iter().cloned().zip(self.block.carried.iter().map(|column| column[row].clone())).collect(),
             missing: self.holes[row].missing,
             unseen: self.holes[row].unseen,
-            explanation: explanations.next().unwrap_or_default(),
+            explanation: reasons(row).map(|&reason| predictor.contribution(&self.block.columns, row, reason)).collect(),
         };
         self.predicted.iter().enumerate().map(describe).collect()
     }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::batch::Batch;
 use crate::diagnostic::Result;
-use crate::predict::REASONS;
-use crate::results::{Contribution, Prediction};
+use crate::predict::{Predictor, REASONS};
+use crate::results::Prediction;
 use crate::verbs::header::distinct_names;
 use crate::write::CsvFile;
 
@@ -22,8 +22,8 @@ impl PredictionFile {
         Ok(Self(file))
     }
 
-    pub fn write(&mut self, batch: &Batch, classes: &[String]) -> Result<()> {
-        let file = &mut self.0;
+    pub fn write(&mut self, batch: &Batch, predictor: &Predictor) -> Result<()> {
+        let (file, classes, mut cell) = (&mut self.0, &predictor.query().states, String::new());
         for (row, &predicted) in batch.predicted.iter().enumerate() {
             batch.block.carried.iter().for_each(|column| file.copy(&column[row]));
             file.text(&classes[predicted]);
@@ -34,13 +34,20 @@ impl PredictionFile {
                     file.number(spread.upper);
                 }
             }
-            if let Some(explanation) = batch.explanations.get(row) {
-                let (supporting, opposing) =
-                    explanation.split_at(explanation.partition_point(|cell| cell.log_odds > 0.0));
-                write_reasons(file, supporting);
-                write_reasons(file, opposing);
+            for reason in batch.explanations.get(row).into_iter().flatten().flatten() {
+                cell.clear();
+                if let Some(reason) = reason {
+                    let variable = predictor.columns()[reason.column];
+                    let state = &variable.states[usize::from(batch.block.columns[reason.column][row])];
+                    cell.extend([&variable.name, " = ", state]);
+                    file.text(&cell);
+                    file.number(reason.log_odds);
+                } else {
+                    (0..2).for_each(|_| file.copy(""));
+                }
             }
-            [batch.holes[row].missing, batch.holes[row].unseen].into_iter().for_each(|count| file.number(count.into()));
+            file.count(batch.holes[row].missing);
+            file.count(batch.holes[row].unseen);
             file.end_row()?;
         }
         Ok(())
@@ -49,14 +56,6 @@ impl PredictionFile {
     pub fn finish(self) -> Result<()> {
         self.0.finish()
     }
-}
-
-fn write_reasons(file: &mut CsvFile, reasons: &[Contribution]) {
-    for reason in reasons {
-        file.text(&format!("{} = {}", reason.variable, reason.state));
-        file.number(reason.log_odds);
-    }
-    (0..2 * (REASONS - reasons.len())).for_each(|_| file.copy(""));
 }
 
 /// The carried columns keep their names. A new column whose name is taken gets a number.

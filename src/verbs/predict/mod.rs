@@ -11,7 +11,7 @@ use crate::diagnostic::{Error, Log, Result};
 use crate::fit::{Fit, FitMethod};
 use crate::lang::{Request, Script};
 use crate::learn::Model;
-use crate::learn::fitting::{self, Effort, Fitting, Purpose};
+use crate::learn::fitting::{self, Fitting, Purpose};
 use crate::predict::{Detail, Predictor, Remarks};
 use crate::read::{Origin, Schema, Stream};
 use crate::results::{Answer, Prediction};
@@ -26,11 +26,11 @@ pub(super) fn run(
 ) -> Result<Answer> {
     let options = &request.options;
     let path = request.on.as_ref().ok_or_else(|| Error::new("`predict` needs a table").help("add `on \"new.csv\"`"))?;
-    let effort = Effort { draws: options.draws, chains: options.chains, purpose: Purpose::Prediction };
+    let effort = options.effort(Purpose::Prediction);
     let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), request.fits[0], effort)?;
     // A point estimate does not know its own uncertainty, and an interval of no width would deny that there is any.
     let interval = options.interval.filter(|_| !matches!(fit.by, FitMethod::Ml | FitMethod::Cml));
-    let predictor = Predictor::for_target(&fit, Detail::MEANS.with(interval, options.draws))?;
+    let predictor = Predictor::for_target(&fit, Detail::of_new_rows(interval, options.draws))?;
     let rule = rule::of(options, predictor.query())?;
     let shift = rule::shift(&rule, &fit, predictor.query(), context.log)?;
     let predictor = predictor.shifted(shift);
@@ -72,9 +72,9 @@ pub(super) fn run(
             batch.predicted.iter().for_each(|&class| prediction.predicted_counts[class] += 1);
             context.advance(batch.predicted.len() as u64);
             if let Some(file) = &mut file {
-                file.write(&batch, &prediction.classes)?;
+                file.write(&batch, &predictor)?;
             } else {
-                let mut rows = batch.into_rows(&prediction.classes, stream.carried());
+                let mut rows = batch.into_rows(&predictor, stream.carried());
                 sink.predicted_rows(&prediction, &mut rows).map_err(unwritten)?;
                 kept.append(&mut rows);
             }

@@ -1,0 +1,111 @@
+//! How probable a complete row would be with one cell changed, under a network's mean tables.
+//!
+//! Only the tables of that feature and of its children change, so this costs a few look-ups for each state.
+
+use super::product::Question;
+use crate::fit::TablePosterior;
+
+/// A smaller cell could make a ratio overflow, or stand for a zero.
+const LEAST_CELL: f64 = 1e-30;
+
+pub(super) struct Alternatives<'a> {
+    question: Question<'a>,
+    tables: Vec<MeanTable>,
+    /// For each node, the tables that read it, with its stride in each.
+    readers: Vec<Vec<(usize, usize)>>,
+}
+
+struct MeanTable {
+    cells: Vec<f64>,
+    /// The columns of its family, with their strides.
+    axes: Vec<(usize, usize)>,
+    /// The stride of the class, or 0.
+    class_stride: usize,
+}
+
+/// One row, as [`Alternatives::read`] leaves it.
+#[derive(Default)]
+pub(super) struct RowCells {
+    /// Each table's cell for the first class.
+    bases: Vec<usize>,
+    /// p(class | row).
+    shares: Vec<f64>,
+}
+
+impl<'a> Alternatives<'a> {
+    /// None if a variable that matters is never observed, or if a table has a zero.
+    pub fn new(question: Question<'a>, beliefs: &[TablePosterior], columns: &[Option<usize>]) -> Option<Self> {
+        let Question { network, query } = question;
+        let mut readers = vec![Vec::new(); columns.len()];
+        let mut tables = Vec::new();
+        for node in 0..columns.len() {
+            if node != query && columns[node].is_none() {
+                // Summing out a childless variable just drops its table.
+                network.children(node).is_empty().then_some(())?;
+                continue;
+            }
+            let mut axes = Vec::new();
+            for member in network.family(node).filter(|&member| member != query) {
+                axes.push((columns[member]?, network.stride(node, member)));
+                readers[member].push((tables.len(), network.stride(node, member)));
+            }
+            let cells = beliefs[node].mean(network.size(node));
+            cells.iter().all(|&cell| cell > LEAST_CELL).then_some(())?;
+            tables.push(MeanTable { cells, axes, class_stride: network.stride(node, query) });
+        }
+        Some(Self { question, tables, readers })
+    }
+
+    /// Starts on a row that has no holes.
+    pub fn read(&self, columns: &[Vec<u16>], row: usize, RowCells { bases, shares }: &mut RowCells) {
+        bases.clear();
+        shares.clear();
+        shares.resize(self.question.classes(), 1.0);
+        for (index, table) in self.tables.iter().enumerate() {
+            let base = table.axes.iter().map(|&(column, stride)| usize::from(columns[column][row]) * stride).sum();
+            bases.push(base);
+            for (class, share) in shares.iter_mut().enumerate() {
+                *share *= table.cells[base + class * table.class_stride];
+            }
+            // A few tables cannot make the largest share vanish.
+            if index % 4 == 3 || index + 1 == self.tables.len() {
+                super::lanes::normalise(shares);
+            }
+        }
+    }
+
+    /// Sets p(class, row with `node` in each state) / p(row), summed over the classes in `by_state` and over the states
+    /// in `by_class`. Both are scaled to sum to 1, and their sum before that is returned; none if it overflows.
+    pub fn vary(
+        &self,
+        (node, own): (usize, u16),
+        row: &RowCells,
+        by_state: &mut Vec<f64>,
+        by_class: &mut [f64],
+    ) -> Option<f64> {
+        by_state.clear();
+        by_class.copy_from_slice(&row.shares);
+        for state in 0..self.question.network.size(node) {
+            if state == usize::from(own) {
+                by_state.push(1.0);
+                continue;
+            }
+            let mut sum = 0.0;
+            for (class, (total, &share)) in by_class.iter_mut().zip(&row.shares).enumerate() {
+                let mut joint = share;
+                for &(index, stride) in &self.readers[node] {
+                    let table = &self.tables[index];
+                    let cell = row.bases[index] + class * table.class_stride;
+                    joint *= table.cells[cell + state * stride - usize::from(own) * stride] / table.cells[cell];
+                }
+                (*total, sum) = (*total + joint, sum + joint);
+            }
+            by_state.push(sum);
+        }
+        let total: f64 = by_state.iter().sum();
+        let scale = total.recip();
+        by_state.iter_mut().for_each(|share| *share *= scale);
+        by_class.iter_mut().for_each(|share| *share *= scale);
+        total.is_finite().then_some(total)
+    }
+}

@@ -5,6 +5,8 @@
 //! sizes that input may not pass are in `limits`.
 
 pub mod sampling {
+    use std::ops::Range;
+
     /// Enough for a 5% quantile to within a twentieth of a standard deviation.
     pub const DRAWS: usize = 2000;
     /// Enough for mean probabilities.
@@ -22,12 +24,21 @@ pub mod sampling {
     pub const BUDGET: f64 = 1.2e12;
     /// Folds and members come by the dozen.
     pub const LIGHT_BUDGET: f64 = BUDGET / 20.0;
-    /// Each attempt about doubles the work, and a sixth seldom mends what five did not.
-    pub const ATTEMPTS: usize = 5;
+    /// A seventh attempt seldom mends what six did not.
+    pub const ATTEMPTS: usize = 6;
+    /// Chains that are too short grow by what their diagnostics call for, times this, and within these bounds.
+    pub const OVERSHOOT: f64 = 1.15;
+    pub const GROWTH: Range<f64> = 1.3..4.0;
     /// Iterations over all the chains, for each of two rounds. Few are needed, since the density is whitened already.
     pub const WARM_UP: usize = 100;
-    /// Stan's target for the step size.
-    pub const ACCEPTANCE: f64 = 0.8;
+    /// How long a trajectory runs, where a whole period is 2π. A quarter turn forgets a draw and its square, and going
+    /// a little further serves the directions that the Gaussian understates.
+    pub const TRAJECTORY: Range<f64> = 1.4..2.8;
+    /// Varied steps avoid resonance, and the shorter ones free a chain from a stiff spot.
+    pub const STEP_JITTER: Range<f64> = 0.75..1.2;
+    /// The targets for the step size. A rejection costs a set trajectory its whole length, so it aims above Stan's.
+    pub const ACCEPTANCE: f64 = 0.87;
+    pub const NUTS_ACCEPTANCE: f64 = 0.8;
     /// Below this share of the wanted ESS the geometry is at fault, and longer chains would not mend it.
     pub const POOR_MIXING: f64 = 0.25;
     /// A whitened density that needs more than 2⁹ steps needs a better metric.
@@ -61,6 +72,8 @@ pub mod maxima {
     /// `cml` follows the maximum as the pseudo-counts shrink through these. The last keeps it finite, and picks one
     /// point among the many that give the same p(y | x).
     pub const VANISHING_COUNTS: [f64; 3] = [1e-2, 1e-4, 1e-6];
+    /// From this many labels, factoring their whole curvature costs more than the climb that it would shorten.
+    pub const WIDE_LABELS: usize = 64;
     /// Random starts of expectation maximisation, which a hidden variable gives local maxima.
     pub const EM_STARTS: u64 = 8;
     /// About half a minute for each start.
@@ -100,6 +113,9 @@ pub mod annealing {
     /// cannot see them coming. Each knot therefore covers at most this share of what is left, until little is.
     pub const CLOSING_SHARE: f64 = 0.67;
     pub const LAST_STRETCH: f64 = 0.02;
+    /// A first round that needs more than this share of the budget takes all of it. The pilot understates what so hard
+    /// a density needs, and a round that is thrown away would leave too little for the next.
+    pub const LONE_ROUND: f64 = 0.25;
     /// The pilot's share of a budget. Its runs do not count towards the estimate.
     pub const PILOT_SHARE: f64 = 0.25;
 }

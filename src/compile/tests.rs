@@ -51,7 +51,7 @@ fn the_closures_match_enumeration() {
 
 fn density_of(network: &Arc<Network>, rows: &[Vec<u16>], kind: LikelihoodKind) -> Density {
     let likelihood = Likelihood::new(network, &table_of(network, rows), kind).unwrap().into();
-    Density::new(network.clone(), likelihood, None).unwrap()
+    Density::new(network.clone(), likelihood).unwrap()
 }
 
 #[test]

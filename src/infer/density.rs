@@ -34,6 +34,11 @@ pub trait LogDensity: Sync {
     /// A positive semi-definite approximation of minus the Hessian, averaged over `points`. It affects only speed.
     fn curvature(&self, points: &[&[f64]]) -> BlockMatrix;
 
+    /// The work of factoring the curvature, where that is far more than an `evaluate`.
+    fn factoring_cost(&self) -> f64 {
+        0.0
+    }
+
     fn draw_prior(&self, rng: &mut Stream, point: &mut [f64]);
 
     /// The work in one `evaluate`, in units of about a nanosecond. It is counted from sizes and never timed, so that

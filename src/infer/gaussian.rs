@@ -8,8 +8,12 @@ use rand_distr::{Distribution, StandardNormal};
 use super::triangle::Triangle;
 use super::{BlockMatrix, LogDensity};
 use crate::cancel::checkpoint;
-use crate::math::vector::{LANES, vectorised};
+use crate::math::aligned::Aligned;
+use crate::math::vector::{LANES, Real, add, vectorised};
 use crate::random::Stream;
+
+/// Up to this stiffness, products in single precision move a log density by less than a thousandth of a nat.
+const SINGLE_STIFFNESS: f64 = 1e8;
 
 /// The map from white z to x = centre + U (scales ∘ z), where U is block triangular.
 #[derive(Debug, Clone)]
@@ -20,7 +24,10 @@ pub struct Gaussian {
 }
 
 /// Padded room for the input and the output of a product.
-pub(super) struct Buffers(Vec<f64>, Vec<f64>);
+pub(super) enum Buffers {
+    Single([Aligned<f32>; 2]),
+    Double([Aligned<f64>; 2]),
+}
 
 impl Gaussian {
     pub fn new(centre: Vec<f64>, precision: &BlockMatrix) -> Self {
@@ -34,13 +41,13 @@ impl Gaussian {
 
     /// The logarithm of the constant that turns exp(−z²/2) into this density over x, negated.
     pub fn log_volume(&self) -> f64 {
-        let blocks: f64 = self.blocks.iter().map(|(_, triangle)| triangle.log_determinant).sum();
+        let blocks: f64 = self.blocks.iter().map(|(_, triangle)| triangle.log_determinant()).sum();
         blocks + self.scales.iter().map(|scale| scale.ln() + 0.5 * std::f64::consts::TAU.ln()).sum::<f64>()
     }
 
     /// The work of mapping a point and its gradient, and of a sampler's own step, as in [`LogDensity::cost`].
     pub fn cost(&self) -> f64 {
-        200.0 + 3.0 * self.dim() as f64 + 0.17 * self.products() as f64
+        200.0 + 3.0 * self.dim() as f64 + 0.12 * self.products() as f64
     }
 
     /// The multiplications in mapping one point.
@@ -69,30 +76,64 @@ impl Gaussian {
         self.to_point(&white)
     }
 
+    /// How many points are best mapped together: several where the factors are too large to stay in the cache.
+    pub(super) fn points_at_once(&self) -> usize {
+        if self.products() > 1 << 17 { 4 } else { 1 }
+    }
+
     pub(super) fn buffers(&self) -> Buffers {
-        Buffers(vec![0.0; self.dim() + LANES], vec![0.0; self.dim() + LANES])
+        if self.blocks.iter().map(|(_, triangle)| triangle.stiffness).sum::<f64>() < SINGLE_STIFFNESS {
+            Buffers::Single(Default::default())
+        } else {
+            Buffers::Double(Default::default())
+        }
     }
 
-    pub(super) fn colour(&self, white: &[f64], point: &mut [f64], buffers: &mut Buffers) {
-        buffers.0.iter_mut().zip(white).zip(&self.scales).for_each(|((input, z), scale)| *input = z * scale);
-        self.multiply(false, buffers);
-        point.iter_mut().zip(&buffers.1).zip(&self.centre).for_each(|((x, shift), centre)| *x = centre + shift);
+    /// Maps white points, which lie end to end.
+    pub(super) fn colour(&self, whites: &[f64], points: &mut [f64], buffers: &mut Buffers) {
+        points.copy_from_slice(whites);
+        self.scale(points);
+        self.multiply(false, points, buffers);
+        points.chunks_mut(self.dim().max(1)).for_each(|point| add(point, &self.centre));
     }
 
-    /// Turns a gradient with respect to x into one with respect to z.
-    pub(super) fn pull_back(&self, gradient: &mut [f64], buffers: &mut Buffers) {
-        buffers.0[..gradient.len()].copy_from_slice(gradient);
-        self.multiply(true, buffers);
-        gradient.iter_mut().zip(&buffers.1).zip(&self.scales).for_each(|((out, slope), scale)| *out = slope * scale);
+    /// Turns gradients with respect to x into ones with respect to z.
+    pub(super) fn pull_back(&self, gradients: &mut [f64], buffers: &mut Buffers) {
+        self.multiply(true, gradients, buffers);
+        self.scale(gradients);
     }
 
-    fn multiply(&self, transposed: bool, Buffers(input, output): &mut Buffers) {
+    fn scale(&self, vectors: &mut [f64]) {
+        for vector in vectors.chunks_mut(self.dim().max(1)) {
+            vector.iter_mut().zip(&self.scales).for_each(|(entry, scale)| *entry *= scale);
+        }
+    }
+
+    fn multiply(&self, transposed: bool, vectors: &mut [f64], buffers: &mut Buffers) {
+        match buffers {
+            Buffers::Single(buffers) => self.multiply_in(transposed, vectors, buffers),
+            Buffers::Double(buffers) => self.multiply_in(transposed, vectors, buffers),
+        }
+    }
+
+    fn multiply_in<T: Real>(&self, transposed: bool, vectors: &mut [f64], [inputs, outputs]: &mut [Aligned<T>; 2]) {
+        let dim = self.dim().max(1);
+        let stride = (dim + LANES).next_multiple_of(LANES);
+        if inputs.len() != vectors.len() / dim * stride {
+            [*inputs, *outputs] = [(); 2].map(|()| Aligned::zeros(vectors.len() / dim * stride));
+        }
         vectorised(
             #[inline(always)]
             || {
+                for (input, vector) in inputs.chunks_exact_mut(stride).zip(vectors.chunks_exact(dim)) {
+                    input.iter_mut().zip(vector).for_each(|(input, &entry)| *input = T::nearest(entry));
+                }
                 // In ascending order, each block overwrites what the last one spilled.
                 for (range, triangle) in self.blocks.iter() {
-                    triangle.multiply(transposed, &input[range.start..], &mut output[range.start..]);
+                    triangle.multiply(transposed, &inputs[range.start..], &mut outputs[range.start..], stride);
+                }
+                for (output, vector) in outputs.chunks_exact(stride).zip(vectors.chunks_exact_mut(dim)) {
+                    vector.iter_mut().zip(output).for_each(|(entry, &output)| *entry = output.into());
                 }
             },
         );
@@ -121,11 +162,29 @@ impl<'a, D: LogDensity> Whitened<'a, D> {
 
     /// The log density at the point that `white` stands for, without the constant Jacobian.
     pub fn evaluate(&mut self, white: &[f64], gradient: &mut [f64]) -> f64 {
+        let (mut point, mut value) = (std::mem::take(&mut self.point), [0.0]);
+        self.evaluate_each(white, &mut point, gradient, &mut value);
+        self.point = point;
+        value[0]
+    }
+
+    /// The same for several, which lie end to end. It gives their points too.
+    pub(super) fn evaluate_each(
+        &mut self,
+        whites: &[f64],
+        points: &mut [f64],
+        gradients: &mut [f64],
+        values: &mut [f64],
+    ) {
         checkpoint();
-        self.gradients += 1;
-        self.gaussian.colour(white, &mut self.point, &mut self.buffers);
-        let value = self.density.evaluate(&self.point, 1.0, gradient, &mut self.scratch).total();
-        self.gaussian.pull_back(gradient, &mut self.buffers);
-        if value.is_finite() { value } else { f64::NEG_INFINITY }
+        self.gradients += values.len() as u64;
+        self.gaussian.colour(whites, points, &mut self.buffers);
+        for (at, value) in values.iter_mut().enumerate() {
+            let own = at * self.gaussian.dim()..(at + 1) * self.gaussian.dim();
+            let found =
+                self.density.evaluate(&points[own.clone()], 1.0, &mut gradients[own], &mut self.scratch).total();
+            *value = if found.is_finite() { found } else { f64::NEG_INFINITY };
+        }
+        self.gaussian.pull_back(gradients, &mut self.buffers);
     }
 }

@@ -3,13 +3,16 @@
 mod anneal;
 mod approximate;
 mod blocks;
+mod chains;
 pub mod convergence;
 mod density;
 mod gaussian;
+mod hmc;
 mod lbfgs;
 mod nuts;
 pub mod psis;
 mod sample;
+mod stretch;
 #[cfg(test)]
 mod tests;
 mod triangle;

@@ -12,57 +12,39 @@ use nuts_rs::{
 use rand::Rng;
 
 use super::gaussian::Whitened;
+use super::stretch::{Stretch, Trace, nominal_work};
 use super::{Gaussian, LogDensity, Meter};
 use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::policy::sampling::MAX_DEPTH;
 use crate::random::Stream;
 
-/// What to run.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Stretch {
-    pub draws: usize,
-    /// Iterations for each draw kept.
-    pub thin: usize,
-    pub step: f64,
-    /// With a target acceptance rate, `step` is only the first guess, and the draws are warm-up.
-    pub adapt_to: Option<f64>,
-    /// Lets a step split where the density is sharp (Bou-Rabee, Carpenter, Kleppe and Liu 2025).
-    pub split_steps: bool,
-    pub max_depth: u64,
-}
-
-#[derive(Default)]
-pub(super) struct Trace {
-    pub points: Vec<Vec<f64>>,
-    pub divergences: usize,
-    pub gradients: u64,
-    /// The step size at the end.
-    pub step: f64,
-}
-
+/// With `adapt_to`, a target acceptance rate, the step is only a first guess and the draws are warm-up.
 pub(super) fn run<D: LogDensity>(
     density: &D,
     gaussian: &Gaussian,
     start: &[f64],
     stretch: Stretch,
+    adapt_to: Option<f64>,
     rng: &mut Stream,
     meter: &dyn Meter,
 ) -> Result<Trace> {
     let iterations = stretch.draws * stretch.thin;
     let mut settings = FlowNutsSettings {
-        num_tune: if stretch.adapt_to.is_some() { iterations as u64 } else { 0 },
+        num_tune: if adapt_to.is_some() { iterations as u64 } else { 0 },
         num_draws: iterations as u64,
-        maxdepth: stretch.max_depth,
+        maxdepth: MAX_DEPTH,
         trajectory_kind: KineticEnergyKind::ExactNormal,
-        walnuts: stretch.split_steps.then(|| WalnutsOptions { max_error: 3.0, ..Default::default() }),
+        // A step splits where the density is sharp (Bou-Rabee, Carpenter, Kleppe and Liu 2025).
+        walnuts: Some(WalnutsOptions { max_error: 3.0, ..Default::default() }),
         ..Default::default()
     };
     let steps = &mut settings.adapt_options.step_size_settings;
-    steps.initial_step = stretch.step;
+    steps.initial_step = stretch.step.min(0.9);
     steps.jitter = Some(0.15);
     // Past a sixth of a turn, a trajectory of three steps would miss its U-turn.
     steps.adapt_options.dual_average.max_step_size = 0.9;
     steps.adapt_options.dual_average.gamma = 0.15;
-    match stretch.adapt_to {
+    match adapt_to {
         Some(acceptance) => steps.target_accept = acceptance,
         None => steps.adapt_options.method = StepSizeAdaptMethod::Fixed(stretch.step),
     }
@@ -84,11 +66,6 @@ pub(super) fn run<D: LogDensity>(
         meter.advance(work);
     }
     Ok(trace)
-}
-
-/// The work that a meter is told of for each iteration, whose real length is not known beforehand.
-pub(super) fn nominal_work<D: LogDensity>(density: &D, gaussian: &Gaussian) -> f64 {
-    15.0 * (density.cost() + gaussian.cost())
 }
 
 struct Target<'a, D: LogDensity>(Whitened<'a, D>);

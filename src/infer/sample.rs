@@ -1,15 +1,13 @@
-//! Drawing from a density: a short warm-up shared by the chains, then NUTS until the diagnostics pass.
+//! Drawing from a density: a short warm-up shared by the chains, then longer or more careful runs until the diagnostics
+//! pass.
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
-use super::approximate::refit;
+use super::chains::Chains;
 use super::convergence::{Convergence, SHORTEST_CHAIN, worst};
-use super::nuts::{self, Stretch, Trace};
 use super::{Gaussian, LogDensity, Meter};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::policy::sampling::*;
-use crate::random::stream;
 
 /// How many draws to make, and what they must be good for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,6 +43,18 @@ impl Demand {
     pub fn is_full(self) -> bool {
         self.min_ess >= MIN_ESS
     }
+
+    /// The effective sample size that `min_ess` bounds.
+    fn effective_size(self, found: Convergence) -> f64 {
+        if self.is_full() { found.ess.min(found.tail_ess) } else { found.ess }
+    }
+
+    /// About how many times longer the chains must run. R-hat² − 1 falls as one over their length, from a floor that
+    /// even independent draws would have.
+    fn shortfall(self, found: Convergence) -> f64 {
+        let excess = |rhat: f64| rhat * rhat - 1.0 + 2.0 * self.chains as f64 / self.draws as f64;
+        (self.min_ess / self.effective_size(found)).max(excess(found.rhat) / excess(self.max_rhat))
+    }
 }
 
 pub struct Draws {
@@ -68,118 +78,49 @@ pub fn sample<D: LogDensity>(
     meter: &dyn Meter,
 ) -> Result<Draws> {
     let mut chains = Chains::start(density, gaussian, modes, demand.chains, seed, meter);
-    chains.warm_up(WARM_UP, ACCEPTANCE)?;
-    let per_chain = demand.draws.div_ceil(demand.chains);
-    let (mut thin, mut acceptance) = (1, ACCEPTANCE);
-    let mut kept = chains.run(per_chain, thin, None)?;
+    chains.warm_up()?;
+    let (per_chain, mut thin) = (demand.draws.div_ceil(demand.chains), 1);
+    let mut kept = chains.run(per_chain, thin)?;
     for attempt in 1.. {
-        let points: Vec<Vec<f64>> = kept.iter().flat_map(|trace| trace.points.iter().cloned()).collect();
+        let points: Vec<Vec<f64>> = kept.iter_mut().flat_map(|trace| std::mem::take(&mut trace.points)).collect();
         let divergences = kept.iter().map(|trace| trace.divergences).sum();
         // Where nothing that is watched varies, the coordinates themselves still show how the chains moved.
         let coordinates = || Array2::from_shape_fn((points.len(), density.dim()), |(draw, axis)| points[draw][axis]);
-        let convergence = (worst(monitor(&points).view(), demand.chains))
-            .or_else(|| worst(coordinates().view(), demand.chains))
-            .ok_or_else(|| Error::new("the sampler failed: its chains never moved").of_kind(ErrorKind::Numerical))?;
-        let min_ess = if demand.is_full() { convergence.ess.min(convergence.tail_ess) } else { convergence.ess };
+        let convergence =
+            (worst(monitor(&points).view(), demand.chains)).or_else(|| worst(coordinates().view(), demand.chains));
+        let Some(convergence) = convergence else {
+            if chains.uses_nuts() {
+                return Err(Error::new("the sampler failed: its chains never moved").of_kind(ErrorKind::Numerical));
+            }
+            chains.take_more_care(&points, false)?;
+            kept = chains.run(per_chain, thin)?;
+            continue;
+        };
+        let min_ess = demand.effective_size(convergence);
         let converged = divergences == 0 && min_ess >= demand.min_ess && convergence.rhat <= demand.max_rhat;
-        let spent = chains.gradients as f64 * (density.cost() + chains.gaussian.cost());
         // Thinning cannot make more effective draws than were asked for.
         let hopeless = divergences == 0 && (points.len() as f64) < demand.min_ess;
-        if converged || hopeless || attempt == ATTEMPTS || 2.0 * spent > demand.budget {
+        if converged || hopeless || attempt >= ATTEMPTS || 2.0 * chains.work() > demand.budget {
             return Ok(Draws { points, divergences, convergence, gradients: chains.gradients, converged });
         }
         if divergences > 0 || min_ess < POOR_MIXING * demand.min_ess {
-            // The geometry is at fault, so learn it from these draws and start again with more care.
-            if divergences > 0 {
-                acceptance = 1.0 - 0.5 * (1.0 - acceptance);
-            }
-            thin *= if min_ess < demand.min_ess { 2 } else { 1 };
-            chains.refit(&points);
-            chains.tune(2 * WARM_UP, acceptance)?;
-            kept = chains.run(per_chain, thin, None)?;
-        } else {
-            // The chains are sound but short: double them, and keep every other draw.
-            for (trace, more) in kept.iter_mut().zip(chains.run(per_chain, thin, None)?) {
-                let both = std::mem::take(&mut trace.points).into_iter().chain(more.points);
-                trace.points = both.skip(1).step_by(2).collect();
-                trace.divergences += more.divergences;
-            }
-            thin *= 2;
+            thin *= if min_ess < demand.min_ess && chains.uses_nuts() { 2 } else { 1 };
+            chains.take_more_care(&points, divergences > 0)?;
+            kept = chains.run(per_chain, thin)?;
+            continue;
         }
+        // The chains are sound but short: lengthen them, and keep fewer of the draws so far.
+        let growth = (OVERSHOOT * demand.shortfall(convergence)).clamp(GROWTH.start, GROWTH.end);
+        let longer = (thin as f64 * growth.min(demand.budget / chains.work())).ceil() as usize;
+        let stay = (per_chain * thin / longer).max(1);
+        let mut points = points.into_iter();
+        for (trace, more) in kept.iter_mut().zip(chains.run(per_chain - stay, longer)?) {
+            let own = points.by_ref().take(per_chain).enumerate();
+            let spaced = own.filter(|(at, _)| (at + 1) * stay / per_chain > at * stay / per_chain);
+            trace.points = spaced.map(|(_, point)| point).chain(more.points).collect();
+            trace.divergences += more.divergences;
+        }
+        thin = longer;
     }
     unreachable!("the last attempt returns")
-}
-
-/// The chains between stretches. They share one Gaussian and one step size.
-struct Chains<'a, D> {
-    density: &'a D,
-    meter: &'a dyn Meter,
-    gaussian: Gaussian,
-    positions: Vec<Vec<f64>>,
-    step: f64,
-    seed: u64,
-    stretches: u64,
-    gradients: u64,
-}
-
-impl<'a, D: LogDensity> Chains<'a, D> {
-    fn start(
-        density: &'a D,
-        gaussian: &Gaussian,
-        modes: &[Vec<f64>],
-        chains: usize,
-        seed: u64,
-        meter: &'a dyn Meter,
-    ) -> Self {
-        let position = |chain: usize| {
-            let mut around = gaussian.clone();
-            if modes.len() > 1 {
-                around.centre.clone_from(&modes[chain % modes.len()]);
-            }
-            around.draw(1.0, &mut stream(seed, "start", chain as u64))
-        };
-        let positions = (0..chains).map(position).collect();
-        Self { density, meter, gaussian: gaussian.clone(), positions, step: 0.2, seed, stretches: 0, gradients: 0 }
-    }
-
-    fn warm_up(&mut self, iterations: usize, acceptance: f64) -> Result<()> {
-        let traces = self.tune(iterations, acceptance)?;
-        let settled = traces.into_iter().flat_map(|trace| {
-            let early = trace.points.len() / 4;
-            trace.points.into_iter().skip(early)
-        });
-        self.refit(&settled.collect::<Vec<_>>());
-        self.tune(iterations, acceptance).map(drop)
-    }
-
-    fn refit(&mut self, points: &[Vec<f64>]) {
-        let spaced: Vec<&[f64]> = points.iter().step_by(points.len().div_ceil(200)).map(Vec::as_slice).collect();
-        self.gaussian = refit(self.density, &spaced);
-        self.gradients += spaced.len() as u64;
-    }
-
-    /// Adapts the step size over about `iterations` iterations in all.
-    fn tune(&mut self, iterations: usize, acceptance: f64) -> Result<Vec<Trace>> {
-        let traces = self.run(iterations.div_ceil(self.positions.len()).max(25), 1, Some(acceptance))?;
-        self.step = crate::math::mean(&traces.iter().map(|trace| trace.step.ln()).collect::<Vec<_>>()).exp();
-        Ok(traces)
-    }
-
-    fn run(&mut self, draws: usize, thin: usize, adapt_to: Option<f64>) -> Result<Vec<Trace>> {
-        let stretch = Stretch { draws, thin, step: self.step, adapt_to, split_steps: true, max_depth: MAX_DEPTH };
-        let iterations = draws * thin * self.positions.len();
-        self.meter.plan(iterations as f64 * nuts::nominal_work(self.density, &self.gaussian));
-        self.stretches += 1;
-        let run_chain = |(chain, position): (usize, &Vec<f64>)| {
-            let rng = &mut stream(self.seed, "chain", self.stretches << 32 | chain as u64);
-            nuts::run(self.density, &self.gaussian, position, stretch, rng, self.meter)
-        };
-        let traces: Vec<Result<Trace>> = self.positions.par_iter().enumerate().map(run_chain).collect();
-        let traces = traces.into_iter().collect::<Result<Vec<_>>>()?;
-        for (position, trace) in self.positions.iter_mut().zip(&traces) {
-            trace.points.last().inspect(|last| position.clone_from(last));
-            self.gradients += trace.gradients;
-        }
-        Ok(traces)
-    }
 }

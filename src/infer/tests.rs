@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::gaussian::fill_normal;
 use super::sample::Draws;
+use super::stretch::Stretch;
 use super::*;
 use crate::math::{log_sum_exp, mean, softmax, variance};
 use crate::random::{Stream, stream};
@@ -180,9 +181,23 @@ fn in_a_steep_funnel_the_sampler_is_right_or_says_that_it_is_not() {
 fn a_chain_starts_where_the_slope_is_zero() {
     let (toy, start) = (Toy::Funnel { sd: 1.0 }, [0.0; 6]);
     let gaussian = Gaussian::new(start.to_vec(), &toy.curvature(&[&start]));
-    let stretch = nuts::Stretch { draws: 5, thin: 1, step: 0.2, adapt_to: Some(0.8), split_steps: true, max_depth: 5 };
-    let trace = nuts::run(&toy, &gaussian, &start, stretch, &mut stream(1, "test", 0), &Unwatched).unwrap();
+    let stretch = Stretch { draws: 5, thin: 1, step: 0.2 };
+    let trace = nuts::run(&toy, &gaussian, &start, stretch, Some(0.8), &mut stream(1, "test", 0), &Unwatched).unwrap();
     assert_ne!(trace.points[4], start);
+}
+
+#[test]
+fn chains_that_move_in_step_draw_what_each_would_alone() {
+    // The steps are so long for this funnel that some trajectories diverge.
+    let (toy, stretch) = (Toy::Funnel { sd: 3.0 }, Stretch { draws: 100, thin: 2, step: 0.9 });
+    let (gaussian, starts) = (toy.gaussian(), [[0.5; 6], [-1.0; 6], [2.0; 6]]);
+    let run = |group: usize| {
+        let mut chains: Vec<_> = (0..3).map(|at| (&starts[at][..], stream(1, "test", at as u64))).collect();
+        let run = |chains: &mut [_]| hmc::run(&toy, &gaussian, chains, stretch, stream(2, "test", 0), &Unwatched);
+        chains.chunks_mut(group).flat_map(run).map(|trace| (trace.points, trace.divergences)).collect::<Vec<_>>()
+    };
+    assert_eq!(run(3), run(1));
+    assert!(run(3).iter().any(|(_, divergences)| *divergences > 0));
 }
 
 #[test]

@@ -1,25 +1,43 @@
 //! The inverse Cholesky factor of one block, laid out for fast products with a vector.
 
+use std::sync::atomic::{Ordering, compiler_fence};
+
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Mat, Par};
+use faer::{Mat, MatRef, Par};
 
-use crate::math::vector::LANES;
+use crate::math::vector::{LANES, Real, total};
 
-/// Eight columns of eight rows. Single precision halves the memory traffic and costs no accuracy: the rounded entries
-/// define the change of variables, and all arithmetic on them is in double precision.
-type Tile = [[f32; LANES]; LANES];
+/// A factor with more bytes than this in single precision would fall out of the cache, so it is halved if it can be.
+const CACHED_BYTES: usize = 1 << 19;
+/// Up to this stiffness, entries of eight significant bits whiten the block about as well as exact ones.
+const HALF_STIFFNESS: f64 = 2e6;
+
+/// Eight columns of eight rows. Rounding them costs no accuracy, since the rounded entries define the change of
+/// variables; it only makes the metric a little worse.
+trait Tile {
+    fn column(&self, column: usize) -> [f32; LANES];
+}
+
+type SingleTile = [[f32; LANES]; LANES];
+/// Each number holds the leading halves of two entries, which lie side by side.
+type HalfTile = [[u32; LANES]; LANES / 2];
+
+/// The tiles on and above the diagonal, in strips of eight columns.
+#[derive(Debug)]
+enum Tiles {
+    Single(Vec<SingleTile>),
+    Half(Vec<HalfTile>),
+}
 
 /// An upper triangular U with U Uᵀ equal to the inverse of a matrix.
 #[derive(Debug)]
 pub(super) struct Triangle {
     size: usize,
-    /// The tiles of U on and above the diagonal, row by row.
-    upper: Vec<Tile>,
-    /// The tiles of Uᵀ on and below it.
-    lower: Vec<Tile>,
-    pub log_determinant: f64,
+    tiles: Tiles,
+    /// Σ (variance × precision) over the coordinates: how far the square of a relative rounding error is magnified.
+    pub stiffness: f64,
 }
 
 impl Triangle {
@@ -30,62 +48,170 @@ impl Triangle {
         if let Some(factor) = ridges.into_iter().find_map(|ridge| cholesky(size, entries, ridge)) {
             invert_lower_triangular(inverse.as_mut(), factor.as_ref(), Par::Seq);
         }
-        let entry = |row, column| if column <= row && row < size { inverse[(row, column)] as f32 } else { 0.0 };
-        let tile = |row: usize, column: usize, entry: &dyn Fn(usize, usize) -> f32| -> Tile {
-            std::array::from_fn(|j| std::array::from_fn(|i| entry(row * LANES + i, column * LANES + j)))
-        };
-        let tiles = size.div_ceil(LANES);
-        let (mut upper, mut lower) = (Vec::new(), Vec::new());
-        for row in 0..tiles {
-            upper.extend((row..tiles).map(|column| tile(row, column, &|i, j| entry(j, i))));
-            lower.extend((0..=row).map(|column| tile(row, column, &entry)));
+        let count = size.div_ceil(LANES);
+        let (mut tiles, mut stiffness) = (vec![SingleTile::default(); first_tile(count)], 0.0);
+        for row in 0..size {
+            let own = &inverse.col_as_slice(row)[row..];
+            for (column, &entry) in (row..).zip(own) {
+                // Slow subnormal numbers are kept out of the products.
+                let entry = if entry.abs() < 1e-15 * own[0] { 0.0 } else { entry as f32 };
+                tiles[first_tile(column / LANES) + row / LANES][column % LANES][row % LANES] = entry;
+            }
+            stiffness += entries[row * size + row] * own.iter().map(|entry| entry * entry).sum::<f64>();
         }
-        let log_determinant = (0..size).map(|at| f64::from(entry(at, at)).ln()).sum();
-        Self { size, upper, lower, log_determinant }
+        let is_halved = size_of_val(&tiles[..]) > CACHED_BYTES && stiffness < HALF_STIFFNESS;
+        let tiles = if is_halved { Tiles::Half(tiles.iter().map(halved).collect()) } else { Tiles::Single(tiles) };
+        Self { size, tiles, stiffness }
     }
 
     /// The multiplications in one product.
     pub fn cells(&self) -> usize {
-        self.upper.len() * LANES * LANES
+        first_tile(self.size.div_ceil(LANES)) * LANES * LANES
     }
 
-    /// `out` = U `vector`, or Uᵀ `vector`. Both slices run on to a multiple of eight past the block; the input must be
-    /// finite there, and the output is overwritten there.
+    pub fn log_determinant(&self) -> f64 {
+        (0..self.size).map(|at| f64::from(self.part(at / LANES, at)[at % LANES]).ln()).sum()
+    }
+
+    /// `outs` = U `vectors`, or Uᵀ `vectors`, where one vector starts every `stride` numbers. Each runs on to a multiple
+    /// of eight past the block; an input must be finite there, and an output is overwritten there.
     #[inline(always)]
-    pub fn multiply(&self, transposed: bool, vector: &[f64], out: &mut [f64]) {
-        let count = self.size.div_ceil(LANES);
-        let (vector, out) = (&vector.as_chunks::<LANES>().0[..count], &mut out.as_chunks_mut::<LANES>().0[..count]);
-        let mut tiles = if transposed { &self.lower[..] } else { &self.upper[..] };
-        for (row, out) in out.iter_mut().enumerate() {
-            let part = if transposed { &vector[..=row] } else { &vector[row..] };
-            let mut sums = [[0.0; LANES]; 4];
-            for (tile, part) in tiles.iter().zip(part) {
-                for column in 0..LANES {
-                    let sum = &mut sums[column % 4];
-                    *sum = std::array::from_fn(|i| f64::from(tile[column][i]).mul_add(part[column], sum[i]));
+    pub fn multiply<T: Real>(&self, transposed: bool, vectors: &[T], outs: &mut [T], stride: usize) {
+        match &self.tiles {
+            Tiles::Single(tiles) => self.multiply_tiles(tiles, transposed, vectors, outs, stride),
+            Tiles::Half(tiles) => self.multiply_tiles(tiles, transposed, vectors, outs, stride),
+        }
+    }
+
+    #[inline(always)]
+    fn multiply_tiles<T: Real>(
+        &self,
+        tiles: &[impl Tile],
+        transposed: bool,
+        vectors: &[T],
+        outs: &mut [T],
+        stride: usize,
+    ) {
+        let (strips, count) = (self.size.div_ceil(LANES), vectors.len().div_ceil(stride));
+        for at in 0..strips {
+            // One product starts with the strips that the other left in the cache, and each strip serves all the vectors.
+            let strip = if transposed { strips - 1 - at } else { at };
+            let tiles = &tiles[first_tile(strip)..][..=strip];
+            for start in (0..count).map(|vector| vector * stride) {
+                let vector = &vectors[start..].as_chunks::<LANES>().0[..=strip];
+                let out = &mut outs[start..].as_chunks_mut::<LANES>().0[..=strip];
+                if transposed {
+                    out[strip] = inner_products(tiles, vector);
+                } else {
+                    out[strip] = [T::zero(); LANES];
+                    add_columns(tiles, vector[strip], out);
                 }
             }
-            *out = std::array::from_fn(|i| (sums[0][i] + sums[1][i]) + (sums[2][i] + sums[3][i]));
-            tiles = &tiles[part.len()..];
         }
     }
 
     /// Replaces `vector` with U⁻¹ `vector`.
     pub fn solve(&self, vector: &mut [f64]) {
         for column in (0..self.size).rev() {
-            // Column `column` of U is that row of Uᵀ.
-            let tiles = &self.lower[column / LANES * (column / LANES + 1) / 2..];
-            let entry = |row: usize| f64::from(tiles[row / LANES][row % LANES][column % LANES]);
-            vector[column] /= entry(column);
-            for row in 0..column {
-                vector[row] -= entry(row) * vector[column];
+            vector[column] /= f64::from(self.part(column / LANES, column)[column % LANES]);
+            let found = vector[column];
+            for (tile, left) in vector[..column].chunks_mut(LANES).enumerate() {
+                left.iter_mut()
+                    .zip(self.part(tile, column))
+                    .for_each(|(left, entry)| *left -= f64::from(entry) * found);
             }
+        }
+    }
+
+    /// Eight entries of a column, from its tile number `tile`.
+    #[inline(always)]
+    fn part(&self, tile: usize, column: usize) -> [f32; LANES] {
+        match &self.tiles {
+            Tiles::Single(tiles) => tiles[first_tile(column / LANES) + tile].column(column % LANES),
+            Tiles::Half(tiles) => tiles[first_tile(column / LANES) + tile].column(column % LANES),
         }
     }
 }
 
+impl Tile for SingleTile {
+    #[inline(always)]
+    fn column(&self, column: usize) -> [f32; LANES] {
+        self[column]
+    }
+}
+
+impl Tile for HalfTile {
+    #[inline(always)]
+    fn column(&self, column: usize) -> [f32; LANES] {
+        let (pairs, mut entries) = (self[column / 2], [0.0; LANES]);
+        for lane in 0..LANES {
+            entries[lane] =
+                f32::from_bits(if column.is_multiple_of(2) { pairs[lane] & 0xffff_0000 } else { pairs[lane] << 16 });
+        }
+        entries
+    }
+}
+
+fn halved(tile: &SingleTile) -> HalfTile {
+    let rounded = |entry: f32| (entry.to_bits() + 0x8000) >> 16;
+    std::array::from_fn(|pair| {
+        std::array::from_fn(|lane| rounded(tile[2 * pair][lane]) << 16 | rounded(tile[2 * pair + 1][lane]))
+    })
+}
+
+/// Where a strip starts.
+#[inline(always)]
+fn first_tile(strip: usize) -> usize {
+    strip * (strip + 1) / 2
+}
+
+/// Adds a strip's columns to `out`, each times its factor.
+#[inline(always)]
+fn add_columns<T: Real>(tiles: &[impl Tile], factors: [T; LANES], out: &mut [[T; LANES]]) {
+    for (tile, out) in tiles.iter().zip(out) {
+        one_tile_at_a_time();
+        // Two sums halve the chain of dependent operations.
+        let (mut even, mut odd) = (*out, [T::zero(); LANES]);
+        for column in 0..LANES / 2 {
+            even = add_product(even, tile.column(2 * column), [factors[2 * column]; LANES]);
+            odd = add_product(odd, tile.column(2 * column + 1), [factors[2 * column + 1]; LANES]);
+        }
+        *out = add_product(even, [1.0; LANES], odd);
+    }
+}
+
+/// The inner product of each of a strip's columns with `vector`.
+#[inline(always)]
+fn inner_products<T: Real>(tiles: &[impl Tile], vector: &[[T; LANES]]) -> [T; LANES] {
+    let (mut sums, mut products) = ([[T::zero(); LANES]; LANES], [T::zero(); LANES]);
+    for (tile, &part) in tiles.iter().zip(vector) {
+        one_tile_at_a_time();
+        for (column, sum) in sums.iter_mut().enumerate() {
+            *sum = add_product(*sum, tile.column(column), part);
+        }
+    }
+    for column in 0..LANES {
+        products[column] = total(sums[column]);
+    }
+    products
+}
+
+/// Without this fence, which costs nothing, the compiler spreads its vectors across the tiles and is several times slower.
+#[inline(always)]
+fn one_tile_at_a_time() {
+    compiler_fence(Ordering::SeqCst);
+}
+
+#[inline(always)]
+fn add_product<T: Real>(mut sum: [T; LANES], entries: [f32; LANES], factors: [T; LANES]) -> [T; LANES] {
+    for lane in 0..LANES {
+        sum[lane] = factors[lane].mul_add(entries[lane].into(), sum[lane]);
+    }
+    sum
+}
+
 fn cholesky(size: usize, entries: &[f64], ridge: f64) -> Option<Mat<f64>> {
-    let mut matrix = Mat::from_fn(size, size, |row, column| entries[row * size + column]);
+    let mut matrix = MatRef::from_row_major_slice(entries, size, size).to_owned();
     for at in 0..size {
         matrix[(at, at)] += ridge * (1.0 + matrix[(at, at)].abs());
     }
@@ -100,7 +226,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::math::vector::vectorised;
+    use crate::math::vector::{dot, vectorised};
     use crate::random::stream;
 
     #[test]
@@ -113,8 +239,8 @@ mod tests {
             let vector: Vec<f64> = (0..size + LANES).map(|_| rng.random()).collect();
             let (mut half, mut solution) = (vec![0.0; size + LANES], vec![0.0; size + LANES]);
             vectorised(|| {
-                triangle.multiply(true, &vector, &mut half);
-                triangle.multiply(false, &half, &mut solution);
+                triangle.multiply(true, &vector, &mut half, size + LANES);
+                triangle.multiply(false, &half, &mut solution, size + LANES);
             });
             for row in 0..size {
                 let back: f64 = (0..size).map(|j| entries[row.max(j) * size + row.min(j)] * solution[j]).sum();
@@ -123,5 +249,22 @@ mod tests {
             triangle.solve(&mut solution);
             assert!((0..size).all(|at| (solution[at] - half[at]).abs() < 1e-14));
         }
+    }
+
+    #[test]
+    fn a_halved_factor_is_still_an_exact_change_of_variables() {
+        let (size, stride, rng) = (523, 536, &mut stream(1, "test", 0));
+        let mut entries: Vec<f64> = (0..size * size).map(|_| rng.random_range(-0.5..0.5)).collect();
+        (0..size).for_each(|at| entries[at * size + at] += 30.0);
+        let triangle = Triangle::new(size, &entries);
+        assert!(matches!(triangle.tiles, Tiles::Half(_)));
+        let vectors: Vec<f64> = (0..2 * stride).map(|at| f64::from(at % stride < size) * rng.random::<f64>()).collect();
+        let (mut forward, mut backward) = (vectors.clone(), vectors.clone());
+        triangle.multiply(false, &vectors, &mut forward, stride);
+        triangle.multiply(true, &vectors, &mut backward, stride);
+        let (a, b) = (&vectors[..size], &vectors[stride..][..size]);
+        assert!((dot(&forward[..size], b) - dot(a, &backward[stride..])).abs() < 1e-10);
+        triangle.solve(&mut forward[..size]);
+        assert!(forward.iter().zip(a).all(|(found, given)| (found - given).abs() < 1e-12));
     }
 }

@@ -8,9 +8,9 @@ use crate::compile::{Density, LOG_ZERO, Likelihood, LikelihoodKind};
 use crate::data::Rows;
 use crate::diagnostic::Result;
 use crate::fit::TablePosterior;
-use crate::infer::{LogDensity, find_mode};
+use crate::infer::{LogDensity, Mode, find_mode};
 use crate::ir::{Network, TableKind};
-use crate::policy::maxima::{EM_BUDGET, EM_STARTS, EM_TOLERANCE, VANISHING_COUNTS};
+use crate::policy::maxima::{EM_BUDGET, EM_STARTS, EM_TOLERANCE, VANISHING_COUNTS, WIDE_LABELS};
 use crate::random::{log_dirichlet, stream};
 use crate::run::Context;
 
@@ -99,10 +99,10 @@ pub(super) fn conditional(context: Context, name: &str, network: &Arc<Network>, 
     let mut maximum = joint(context, name, network, rows)?;
     let likelihood = Arc::new(Likelihood::new(network, rows, LikelihoodKind::Conditional)?);
     let hidden = !unseen(network, rows, &likelihood).is_empty();
-    let mut density = Density::new(network.clone(), likelihood.clone(), Some(VANISHING_COUNTS[0]))?;
+    let density_at = |count: f64, wide: &[usize]| Density::flattened(network.clone(), likelihood.clone(), count, wide);
+    let density = density_at(VANISHING_COUNTS[VANISHING_COUNTS.len() - 1], &[])?;
     let mut is_unbounded = false;
     if density.dim() == 0 {
-        density = Density::new(network.clone(), likelihood.clone(), VANISHING_COUNTS.last().copied())?;
         if let Some(target) = network.target().filter(|&target| network.is_dirichlet(target)) {
             let cells = network.cells(target);
             let mut counts = density.likelihood().counts[cells.clone()].chunks(network.size(target));
@@ -111,15 +111,14 @@ pub(super) fn conditional(context: Context, name: &str, network: &Arc<Network>, 
             maximum.theta[cells].copy_from_slice(&mean);
         }
     } else {
-        let mut mode = climb(&density, hidden, context.seed, 1e-4).swap_remove(0);
-        let mut fitted = log_probabilities(&density, &mode.gaussian.centre);
-        for count in &VANISHING_COUNTS[1..] {
-            density = Density::new(network.clone(), likelihood.clone(), Some(*count))?;
-            mode = find_mode(&density, mode.gaussian.centre, 1e-3 * count);
-            let earlier = std::mem::replace(&mut fitted, log_probabilities(&density, &mode.gaussian.centre));
-            // A finite maximum would hardly move; one at infinity moves by the log of the pseudo-counts' ratio.
-            is_unbounded = earlier.iter().zip(&fitted).any(|(before, after)| (before - after).abs() > 1.0);
+        let follow = |wide: &[usize]| follow_maximum(|count| density_at(count, wide), hidden, context.seed);
+        let wide = wide_variables(network);
+        let mut path = follow(&wide)?;
+        if !path.mode.converged && !wide.is_empty() {
+            path = follow(&[])?;
         }
+        let Path { density, mode, .. } = &path;
+        is_unbounded = path.is_unbounded;
         let mut log_theta = vec![0.0; network.total_cells()];
         density.expander().tables(&mode.gaussian.centre, None, &mut density.scratch(), &mut log_theta);
         for cell in density.sampled_nodes().into_iter().flat_map(|node| network.cells(node)) {
@@ -132,6 +131,33 @@ pub(super) fn conditional(context: Context, name: &str, network: &Arc<Network>, 
         warn_of_separation(context, name, "A pseudo-count of 1e-6");
     }
     Ok(maximum)
+}
+
+/// Where the maximum lies under the last of the vanishing pseudo-counts.
+struct Path {
+    density: Density,
+    mode: Mode,
+    is_unbounded: bool,
+}
+
+fn follow_maximum(density_at: impl Fn(f64) -> Result<Density>, hidden: bool, seed: u64) -> Result<Path> {
+    let density = density_at(VANISHING_COUNTS[0])?;
+    let mode = climb(&density, hidden, seed, 1e-4).swap_remove(0);
+    let mut fitted = log_probabilities(&density, &mode.gaussian.centre);
+    VANISHING_COUNTS[1..].iter().try_fold(Path { density, mode, is_unbounded: false }, |last, &count| {
+        let density = density_at(count)?;
+        let mode = find_mode(&density, last.mode.gaussian.centre, 1e-3 * count);
+        let earlier = std::mem::replace(&mut fitted, log_probabilities(&density, &mode.gaussian.centre));
+        // A finite maximum would hardly move; one at infinity moves by the log of the pseudo-counts' ratio.
+        let is_unbounded = earlier.iter().zip(&fitted).any(|(before, after)| (before - after).abs() > 1.0);
+        Ok(Path { density, mode, is_unbounded })
+    })
+}
+
+/// The features whose labels are too many to correlate. They share no rows, so they are nearly independent anyway.
+fn wide_variables(network: &Network) -> Vec<usize> {
+    let has_few_classes = network.target().is_some_and(|target| network.size(target) < WIDE_LABELS);
+    (0..network.nodes().len()).filter(|&node| has_few_classes && network.size(node) >= WIDE_LABELS).collect()
 }
 
 fn log_probabilities(density: &Density, point: &[f64]) -> Vec<f64> {

@@ -50,7 +50,7 @@ impl Problem {
 
     fn with(likelihood: Arc<Likelihood>, network: &Arc<Network>, rows: &Rows, seed: u64) -> Result<Self> {
         let unseen = unseen(network, rows, &likelihood);
-        let density = Density::new(network.clone(), likelihood, None)?;
+        let density = Density::new(network.clone(), likelihood)?;
         Ok(Self { density, unseen, seed, modes: OnceLock::new(), approximation: OnceLock::new() })
     }
 

@@ -11,6 +11,7 @@ use super::partition::{Partition, diagonal_curvature};
 use super::sites::Sites;
 use super::steps::Steps;
 use crate::infer::{BlockMatrix, LogDensity, Parts, fill_normal};
+use crate::math::vector::LANES;
 use crate::random::Stream;
 
 /// The most points that the curvature is averaged over. Each costs several gradients.
@@ -137,7 +138,14 @@ impl LogDensity for LogisticDensity<'_> {
             blocks.extend((!entries.is_empty()).then_some(entries));
         }
         let dense = self.partition.blocks.iter().map(|block| block.weights.len()).sum();
-        blocks.extend(self.order[dense..].iter().map(|&at| vec![squares[at] * bends[at] + prior(at, at)]));
+        // A block of the metric costs as much for one weight as for eight.
+        for loose in self.order[dense..].chunks(LANES) {
+            let mut entries = vec![0.0; loose.len().pow(2)];
+            for (entry, &at) in entries.iter_mut().step_by(loose.len() + 1).zip(loose) {
+                *entry = squares[at] * bends[at] + prior(at, at);
+            }
+            blocks.push(entries);
+        }
         BlockMatrix::of_blocks(blocks)
     }
 

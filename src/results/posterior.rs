@@ -12,7 +12,7 @@ use crate::formats::draws::{Drawn, ParameterDraws};
 pub struct Posterior {
     /// The model's name.
     pub model: String,
-    /// `"exact"`, `"nuts"`, `"expectation propagation"`, or `"mixture"` for an average.
+    /// `"exact"`, `"nuts"` for any sampled posterior, `"expectation propagation"`, or `"mixture"` for an average.
     pub method: &'static str,
     /// The probability that each interval holds.
     pub interval: Option<f64>,

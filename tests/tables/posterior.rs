@@ -129,3 +129,23 @@ fn plain_names_have_commas_and_brackets_only_where_r_splits() {
     let plain = header("with names = plain");
     assert!(plain.contains(",y[x_1],") && plain.contains("\"mass_kg[from_2_to_4,y=x_1]\""), "{plain}");
 }
+
+#[test]
+fn cml_with_many_labels_reproduces_each_labels_counts() {
+    // At the maximum of a softmax regression, each label's expected count of a class is the one observed.
+    let (folder, labels) = (Folder::new(), 80);
+    let count =
+        |label: usize, other: usize, class: usize| 1 + (label * 7 + other * (3 + label % 2) + class * label) % 5;
+    let cases = || (0..labels).flat_map(|label| (0..3).map(move |other| (label, other)));
+    let lines = cases().flat_map(|(a, b)| (0..2).map(move |y| format!("a{a},b{b},y{y},{}\n", count(a, b, y))));
+    folder.write("wide.csv", format!("a,b,y,n\n{}", lines.collect::<String>()));
+    folder.write("new.csv", format!("a,b\n{}", cases().map(|(a, b)| format!("a{a},b{b}\n")).collect::<String>()));
+    let found =
+        folder.result("data \"wide.csv\" with count = n\ntarget y\npredict naive_bayes() on \"new.csv\" by cml");
+    let mut excesses = vec![0.0; labels + 3];
+    for ((a, b), row) in cases().zip(items(&found["rows"])) {
+        let expected = (count(a, b, 0) + count(a, b, 1)) as f64 * row["probabilities"]["y1"]["mean"].as_f64().unwrap();
+        [a, labels + b].into_iter().for_each(|label| excesses[label] += expected - count(a, b, 1) as f64);
+    }
+    assert!(excesses.iter().all(|excess| excess.abs() < 1e-3), "{excesses:?}");
+}

@@ -1,6 +1,7 @@
 //! Choosing the rows, their reference states and their links, and laying them out for vector instructions.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use super::{Coordinates, Level, NEVER, NONE, Row};
 use crate::ir::Network;
@@ -18,7 +19,13 @@ struct PendingRow {
 impl Coordinates {
     /// `alphas` has each cell's pseudo-count, and `usage` is positive for the cells that are read: the greater, the
     /// better a reference. A node for which `straighten` holds is linked to a parent where one suits.
-    pub fn new(network: &Network, alphas: &[f64], usage: &[f64], straighten: impl Fn(usize) -> bool) -> Self {
+    /// The coordinates that belong to one label of a `wide` variable lie together.
+    pub fn new(
+        network: &Network,
+        (alphas, usage): (&[f64], &[f64]),
+        straighten: impl Fn(usize) -> bool,
+        wide: impl Fn(usize) -> bool,
+    ) -> Self {
         let hosts = hosts(network, straighten);
         let mut depths = vec![0; hosts.len()];
         network.order().iter().for_each(|&node| depths[node] = hosts[node].map_or(0, |host| depths[host] + 1));
@@ -36,6 +43,7 @@ impl Coordinates {
             cell_of: Vec::new(),
             class_ends: Vec::new(),
             row_ends: Vec::new(),
+            label_ends: Vec::new(),
             log_normaliser: 0.0,
         };
         // The place of the row that starts at each cell.
@@ -50,7 +58,7 @@ impl Coordinates {
             }
             built.levels.push(Level { bundles: first_bundle..built.bundles.len(), links });
         }
-        built.number_coordinates(network);
+        built.number_coordinates(network, wide);
         built
     }
 
@@ -98,23 +106,30 @@ impl Coordinates {
     }
 
     /// Orders the coordinates by class and then by cell, since those of one class are the most strongly correlated.
-    fn number_coordinates(&mut self, network: &Network) {
+    /// Those of wide variables come last, label by label.
+    fn number_coordinates(&mut self, network: &Network, wide: impl Fn(usize) -> bool) {
         let mut free = Vec::new();
         for row in &self.rows {
-            let position = network.parents(row.node).iter().position(|&parent| Some(parent) == network.target());
-            let class = position.map(|at| parent_states(network, row)[at]);
+            let family: Vec<usize> = network.family(row.node).collect();
+            let mut states: Vec<Option<usize>> = parent_states(network, row).into_iter().map(Some).collect();
+            let target = family.iter().position(|&member| Some(member) == network.target());
+            let widest = (0..family.len()).filter(|&at| wide(family[at])).max_by_key(|&at| network.size(family[at]));
             for entry in row.entries().skip(1) {
-                let own = (Some(row.node) == network.target() && self.cell_of[entry] != NONE)
-                    .then(|| self.cell_of[entry] as usize - row.cells.start);
-                free.push((class.or(own), row.cells.start, entry as u32));
+                states.push((self.cell_of[entry] != NONE).then(|| self.cell_of[entry] as usize - row.cells.start));
+                let label = widest.and_then(|at| Some((family[at], states[at]?)));
+                free.push((label, target.and_then(|at| states[at]), row.cells.start, entry as u32));
+                states.pop();
             }
         }
         free.sort_unstable();
-        let ends =
-            |differ: &dyn Fn(usize) -> bool| (1..=free.len()).filter(|&at| at == free.len() || differ(at)).collect();
-        self.class_ends = ends(&|at| free[at - 1].0 != free[at].0);
-        self.row_ends = ends(&|at| (free[at - 1].0, free[at - 1].1) != (free[at].0, free[at].1));
-        self.entries = free.into_iter().map(|(_, _, entry)| entry).collect();
+        let shared = free.partition_point(|(label, ..)| label.is_none());
+        let ends = |part: Range<usize>, differ: &dyn Fn(usize) -> bool| {
+            (part.start + 1..=part.end).filter(|&at| at == part.end || differ(at)).collect()
+        };
+        self.class_ends = ends(0..shared, &|at| free[at - 1].1 != free[at].1);
+        self.row_ends = ends(0..shared, &|at| (free[at - 1].1, free[at - 1].2) != (free[at].1, free[at].2));
+        self.label_ends = ends(shared..free.len(), &|at| free[at - 1].0 != free[at].0);
+        self.entries = free.into_iter().map(|(.., entry)| entry).collect();
     }
 }
 

@@ -74,6 +74,8 @@ pub struct Coordinates {
     /// Where the coordinates of one class, or of one table row, end: the places at which a metric may be cut.
     pub class_ends: Vec<usize>,
     pub row_ends: Vec<usize>,
+    /// The same for each label of the wide variables, whose coordinates follow all those.
+    pub label_ends: Vec<usize>,
     /// Σ log B(α).
     log_normaliser: f64,
 }

@@ -34,10 +34,15 @@ pub(super) fn curvature(density: &Density, points: &[&[f64]]) -> BlockMatrix {
             if points.len() > 1 { 0.4 * alpha * alpha * (1.0 - 2.0 * alpha).max(0.0) } else { 0.0 }
         };
         let total = weight + row.entries().map(floor).sum::<f64>();
+        // A covariance sees only differences. Those between two states' descendants fade with each arc, and are cut off.
+        let (reference, least) = (row.entries().next().unwrap_or(0), density.negligible / total.sqrt().max(1.0));
         let shares: Vec<(f64, Sparse)> = (row.entries())
             .map(|entry| {
                 index.add_potential(entry, 1.0, &slopes, &mut sum.gather);
-                ((weight * means.thetas[entry] + floor(entry)) / total.max(f64::MIN_POSITIVE), sum.gather.take())
+                index.add_potential(reference, -1.0, &slopes, &mut sum.gather);
+                let mut difference = sum.gather.take();
+                difference.retain(|(_, slope)| slope.abs() > least);
+                ((weight * means.thetas[entry] + floor(entry)) / total.max(f64::MIN_POSITIVE), difference)
             })
             .collect();
         sum.add_covariance(total, &shares);

@@ -1,5 +1,6 @@
 //! A prior times one closure, as a [`LogDensity`] over the parameters that have no closed form.
 
+mod blocks;
 mod curvature;
 mod expand;
 
@@ -13,9 +14,6 @@ use crate::ir::{Network, TableKind};
 use crate::limits;
 use crate::math::log_beta;
 use crate::random::Stream;
-
-/// No block of a metric is larger, so its memory is at most linear in the dimension.
-const LARGEST_BLOCK: usize = 3000;
 
 /// The conjugate counts are folded into the prior; [`Density::log_constant`] makes up for that.
 #[derive(Debug)]
@@ -40,8 +38,27 @@ pub struct Scratch {
 }
 
 impl Density {
-    /// `pseudo_count` replaces every learned table's prior.
-    pub fn new(network: Arc<Network>, likelihood: Arc<Likelihood>, pseudo_count: Option<f64>) -> Result<Self> {
+    pub fn new(network: Arc<Network>, likelihood: Arc<Likelihood>) -> Result<Self> {
+        Self::build(network, likelihood, None, &[])
+    }
+
+    /// For climbing to a maximum: `pseudo_count` replaces every learned table's prior, and the curvature treats the
+    /// labels of the `wide` variables as independent.
+    pub fn flattened(
+        network: Arc<Network>,
+        likelihood: Arc<Likelihood>,
+        pseudo_count: f64,
+        wide: &[usize],
+    ) -> Result<Self> {
+        Self::build(network, likelihood, Some(pseudo_count), wide)
+    }
+
+    fn build(
+        network: Arc<Network>,
+        likelihood: Arc<Likelihood>,
+        pseudo_count: Option<f64>,
+        wide: &[usize],
+    ) -> Result<Self> {
         let mut alphas = likelihood.counts.clone();
         let tape = likelihood.tape(&network);
         let (mut log_constant, mut weakest) = (0.0, 1.0f64);
@@ -70,7 +87,8 @@ impl Density {
 
         let usage = likelihood.usage();
         let straighten = straightened_nodes(&network, &likelihood, &usage);
-        let coordinates = Coordinates::new(&network, &alphas, &usage, |node| straighten[node]);
+        let coordinates =
+            Coordinates::new(&network, (&alphas, &usage), |node| straighten[node], |node| wide.contains(&node));
         if coordinates.dim() > limits::PARAMETERS {
             let (dim, limit) = (coordinates.dim(), limits::PARAMETERS);
             return Err(Error::limit(format!("the model has {dim} parameters to sample, past the limit of {limit}"))
@@ -79,7 +97,7 @@ impl Density {
         let is_straight = likelihood.kind == LikelihoodKind::Conditional
             && !likelihood.has_holes()
             && is_fully_linked(&network, &coordinates);
-        let block_ends = block_ends(&likelihood, &coordinates);
+        let block_ends = blocks::block_ends(&likelihood, &coordinates);
         let negligible = 1e-3 * weakest.powi(2);
         Ok(Self { network, likelihood, alphas, log_constant, is_straight, coordinates, block_ends, negligible })
     }
@@ -132,9 +150,12 @@ impl Density {
 
     /// About how many bytes the density and a Gaussian fitted to it hold.
     pub fn bytes(&self) -> usize {
-        let starts = std::iter::once(&0).chain(&self.block_ends);
-        let metric: usize = starts.zip(&self.block_ends).map(|(start, end)| (end - start).pow(2)).sum();
+        let metric: usize = self.block_sizes().map(|size| size * size).sum();
         8 * metric + 16 * self.alphas.len() + 8 * self.cost() as usize
+    }
+
+    fn block_sizes(&self) -> impl Iterator<Item = usize> {
+        std::iter::once(&0).chain(&self.block_ends).zip(&self.block_ends).map(|(start, end)| end - start)
     }
 
     /// How far Laplace's approximation falls short of the prior's own log integral, which is 0. Most directions of a
@@ -197,6 +218,10 @@ impl LogDensity for Density {
         curvature::curvature(self, points)
     }
 
+    fn factoring_cost(&self) -> f64 {
+        self.block_sizes().map(|size| (size as f64).powi(3) / 40.0).sum()
+    }
+
     fn draw_prior(&self, rng: &mut Stream, point: &mut [f64]) {
         self.coordinates.draw(0.0, rng, point);
     }
@@ -217,33 +242,4 @@ fn is_fully_linked(network: &Network, coordinates: &Coordinates) -> bool {
     let mut linked = vec![false; coordinates.rows.last().map_or(0, |row| row.place + 1)];
     coordinates.links().for_each(|(row, _)| linked[row] = true);
     coordinates.rows.iter().all(|row| linked[row.place] || Some(row.node) == network.target())
-}
-
-/// Cuts the coordinates into the blocks of the metric.
-fn block_ends(likelihood: &Likelihood, coordinates: &Coordinates) -> Vec<usize> {
-    let dim = coordinates.dim();
-    let classes = likelihood.softmax.as_ref().map_or(1, |softmax| softmax.classes);
-    // Blocks by class miss that only the prior holds the classes' common shift. That costs the more steps, the more
-    // rows and the fewer classes there are; one dense block costs more for each step.
-    let dense_pays = classes <= 4 || 0.17 * (dim * dim) as f64 <= 3.0 * (likelihood.cost() + coordinates.cost());
-    let (cuts, most) = match likelihood.kind {
-        LikelihoodKind::Conditional if dim <= 300 || (dim <= LARGEST_BLOCK && dense_pays) => return vec![dim],
-        LikelihoodKind::Conditional => (&coordinates.class_ends[..], 1000),
-        // Rows are independent here, apart from what their missing cells share.
-        _ => (&[dim][..], 16),
-    };
-    let mut ends: Vec<usize> = Vec::new();
-    let mut last_row = 0;
-    for &end in &coordinates.row_ends {
-        let start = ends.last().copied().unwrap_or(0);
-        if end - start > most && last_row > start {
-            ends.push(last_row);
-        }
-        while let Some(cut) = ends.last().or(Some(&0)).map(|start| start + LARGEST_BLOCK).filter(|&cut| cut < end) {
-            ends.push(cut);
-        }
-        ends.extend(cuts.binary_search(&end).ok().map(|_| end));
-        last_row = end;
-    }
-    ends
 }

@@ -108,8 +108,7 @@ pub fn anneal<D: LogDensity>(
     let (mut done, mut more, mut started) = (Runs::default(), runs, 0);
     loop {
         let affordable = left / (sweep * runs as f64);
-        if done.0.is_empty() && size > 0.4 * affordable {
-            // Rather than leave too little for a longer round, spend it all on this one.
+        if done.0.is_empty() && size > LONE_ROUND * affordable {
             size = affordable.max(1.0);
         }
         let length = length_of(size);

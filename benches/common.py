@@ -105,6 +105,10 @@ def binary_parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
+def add_earlier(arguments: argparse.ArgumentParser) -> None:
+    arguments.add_argument("--earlier", type=Path, help="a binary of an earlier commit, to measure in the same run")
+
+
 def parser(description: str | None, default_tables: Sequence[str] = ()) -> argparse.ArgumentParser:
     """The arguments of a benchmark that reads tables."""
     arguments = binary_parser(description)
@@ -130,6 +134,12 @@ def find_binary(given: Path | None) -> Path:
     if not given.is_file():
         sys.exit(f"there is no binary at {given}")
     return given.resolve()
+
+
+def find_binaries(arguments: argparse.Namespace) -> dict[str, Path]:
+    """The current binary, and any earlier one."""
+    earlier = {"earlier": find_binary(arguments.earlier)} if arguments.earlier else {}
+    return {"current": find_binary(arguments.bnql)} | earlier
 
 
 def progress(text: str) -> None:

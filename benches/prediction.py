@@ -10,6 +10,9 @@ from benches.common import figure, quoted
 
 TRAINING_ROWS = 3000
 FEATURES = 36
+EARLIER_FITS = [("naive_bayes()", "supervised"), ("tan()", "supervised")]
+FITS = [*EARLIER_FITS, ("auto()", "supervised"), ("naive_bayes()", "posterior")]
+OPTIONS = ["interval = none", "interval = 0.9", "interval = none, explain = true", "interval = 0.9, explain = true"]
 NETWORKS = ["alarm", "hepar2", "andes"]
 PEER_JOB = """
 import json, sys, time
@@ -42,28 +45,29 @@ def write_table(path: Path, rows: int, seed: int) -> None:
             file.write(f"{','.join(cells)},{'won' if label else 'lost'}\n")
 
 
-def measure_prediction(binary: Path, folder: Path, rows: int) -> None:
+def measure_prediction(binaries: dict[str, Path], folder: Path, rows: int) -> None:
     training, small, large = (folder / f"{name}.csv" for name in ["training", "small", "large"])
     for seed, (path, count) in enumerate([(training, TRAINING_ROWS), (small, rows // 10), (large, rows)]):
         write_table(path, count, seed)
-    reading, saved = common.quickest(binary, common.complete_data(large), 3).cpu, quoted(folder / "fit.bnm")
-    lines = []
-    for family, fit in [(family, fit) for family in ["naive_bayes", "tan"] for fit in ["posterior", "supervised"]]:
-        common.progress(f"{family} by {fit}")
-        common.query(binary, f"{common.complete_data(training)}save {family}() by {fit} to {saved}\n")
-        for interval in ["none", "0.9"]:
-            clauses = f'by {fit} with interval = {interval} to "predicted.csv"\n'
-            few = common.query(binary, f"predict load({saved}) on {quoted(small)} {clauses}")
-            many = common.quickest(
-                binary, f"predict load({saved}) on {quoted(large)} {clauses}", 3 if few.cpu < 0.2 else 1
-            )
-            numbers = [many.cpu, many.cpu / reading, few.megabytes, many.megabytes]
-            lines.append([f"`{family}`", f"`{fit}`", interval, *map(figure, numbers)])
+    binary, saved, lines = binaries["current"], quoted(folder / "fit.bnm"), []
+    for model, fit in FITS:
+        common.progress(f"{model} by {fit}")
+        # An earlier `auto()` may be another model, so each binary predicts from its own fit.
+        for name, each in binaries.items() if (model, fit) in EARLIER_FITS else [("current", binary)]:
+            common.query(each, f"{common.complete_data(training)}save {model} by {fit} to {saved}\n")
+            for options in OPTIONS if name == "current" else OPTIONS[:2]:
+                query = f'predict load({saved}) on %s by {fit} with {options} to "predicted.csv"\n'
+                few = common.query(each, query % quoted(small))
+                many = common.quickest(each, query % quoted(large), 3 if few.cpu < 0.2 else 1)
+                reading = common.quickest(binary, common.complete_data(large), 2).cpu
+                numbers = [many.cpu, many.cpu / reading, few.megabytes, many.megabytes]
+                lines.append([f"`{model}`", f"`{fit}`", name, f"`{options}`", *map(figure, numbers)])
+    sizes = [f"MB at {rows // 10:,} rows", f"MB at {rows:,}"]
     common.print_table(
         f"Predict {rows:,} rows of {FEATURES} features from a saved fit, and write them",
-        ["Model", "Fit", "Interval", "CPU seconds", "Times reading", f"MB at {rows // 10:,} rows", f"MB at {rows:,}"],
+        ["Model", "Fit", "Binary", "Options", "CPU seconds", "Times reading", *sizes],
         lines,
-        f"Whole processes on one thread. Only reading the file takes {figure(reading)} CPU seconds.",
+        "Whole processes on one thread. The current binary's reading of the file is timed again after each.",
     )
 
 
@@ -86,17 +90,18 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000, help="rows to predict; 0 skips that part")
     parser.add_argument("--networks", type=Path, help=f"a folder with the BIF files of {', '.join(NETWORKS)}")
     parser.add_argument("--python", type=Path, default="python3", help="a Python that has pyAgrum, for --networks")
+    common.add_earlier(parser)
     arguments = parser.parse_args()
-    binary = common.find_binary(arguments.bnql)
+    binaries = common.find_binaries(arguments)
     if arguments.rows:
         with tempfile.TemporaryDirectory() as folder:
-            measure_prediction(binary, Path(folder), arguments.rows)
+            measure_prediction(binaries, Path(folder), arguments.rows)
     if arguments.networks:
         networks = [arguments.networks.resolve() / f"{name}.bif" for name in NETWORKS]
         common.print_table(
             "Three variables given five, file reading included",
             ["Network", "bnql, CPU ms", "pyAgrum, CPU ms", "Largest difference"],
-            [compare_evidence(binary, network, arguments.python) for network in networks],
+            [compare_evidence(binaries["current"], network, arguments.python) for network in networks],
             "The best of 20. bnql is charged for its whole process, and pyAgrum not for starting Python or importing.",
         )
 

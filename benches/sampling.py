@@ -30,22 +30,24 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=["naive_bayes()", "tan()"], help="default: %(default)s")
     parser.add_argument("--score", help="measure this score in place of the posterior")
     parser.add_argument("--threads", type=int, default=2, help="default: %(default)s")
+    common.add_earlier(parser)
     arguments = parser.parse_args()
-    binary, rows = common.find_binary(arguments.bnql), []
+    binaries, rows = common.find_binaries(arguments), []
     for model in arguments.models:
         for table in common.find_tables(arguments.folder, arguments.tables):
-            if arguments.score:
-                found = score(binary, table, model, arguments.score, arguments.threads)
-            else:
-                found = posterior(binary, table, model, arguments.threads)
-            rows.append([table.stem, f"`{model}`", *found])
-            common.progress(" ".join(rows[-1]))
+            for name, binary in binaries.items():
+                if arguments.score:
+                    found = score(binary, table, model, arguments.score, arguments.threads)
+                else:
+                    found = posterior(binary, table, model, arguments.threads)
+                rows.append([table.stem, f"`{model}`", name, *found])
+                common.progress(" ".join(rows[-1]))
     if arguments.score:
         title, header = f"The `{arguments.score}` score", ["Score", "Error", "CPU seconds", "Warnings"]
     else:
         title = "The supervised posterior"
         header = ["Table cells", "Seconds", "CPU seconds", "MB", "Smallest ESS", "Largest R-hat", "Warnings"]
-    common.print_table(title, ["Table", "Model", *header], rows)
+    common.print_table(title, ["Table", "Model", "Binary", *header], rows)
 
 
 if __name__ == "__main__":

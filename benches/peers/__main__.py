@@ -10,7 +10,7 @@ from pathlib import Path
 from benches import common, install
 from benches.peers import pipeline, threads
 
-PARTS = ["posterior", "score", "pipeline", "threads"]
+PARTS = ["posterior", "score", "additive", "pipeline", "threads"]
 PACKAGES = ["numpyro", "nutpie", "pymc", "arviz", "pandas"]
 
 
@@ -29,7 +29,9 @@ def sample(binary: Path, tables: list[Path], parts: list[str]) -> None:
     from benches.peers import posterior, score
 
     if "posterior" in parts:
-        posterior.measure(binary, tables)
+        posterior.measure_naive_bayes(binary, tables)
+    if "additive" in parts:
+        posterior.measure_additive(binary, tables)
     if "score" in parts:
         score.measure(binary, tables)
     print(", ".join(f"{package} {importlib.metadata.version(package)}" for package in PACKAGES) + ".")
@@ -37,13 +39,13 @@ def sample(binary: Path, tables: list[Path], parts: list[str]) -> None:
 
 def main() -> None:
     parser = common.parser(__doc__, common.SPEED_TABLES)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=[part for part in PARTS if part != "additive"])
     parser.add_argument(
         "--rows", type=int, default=1_000_000, help="rows that `pipeline` simulates from the last table"
     )
     arguments = parser.parse_args()
     tables = common.find_tables(arguments.folder, arguments.tables)
-    needs_samplers = bool({"posterior", "score"} & set(arguments.parts))
+    needs_samplers = bool({"posterior", "score", "additive"} & set(arguments.parts))
     if needs_samplers:
         install.enter_python(PACKAGES)
     binary = common.find_binary(arguments.bnql)

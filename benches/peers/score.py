@@ -12,7 +12,7 @@ from benches import common
 from benches.common import figure
 from benches.peers import bridge, posterior
 from benches.peers.problem import Floats, Problem
-from benches.peers.samplers import STRETCH, Sampler
+from benches.peers.samplers import STRETCH
 
 PRECISION = 0.1
 BNQL_SEEDS = range(1, 10)
@@ -42,28 +42,28 @@ def fewest_draws(problem: Problem) -> int:
     return 4 * problem.dimension
 
 
-def peer_seconds(problem: Problem, sampler: Sampler, draws: int) -> float:
+def peer_seconds(problem: Problem, peers: posterior.Peers, name: str, draws: int) -> float:
     """A single chain is the cheapest way there, since it warms up only once."""
-    found = sampler.sample(1, draws, seed=3)
+    found = peers.sample(name, draws, seed=3)
     start = time.process_time()
     bridge.log_evidence(problem, found.theta[0], seed=3)
     return found.cpu + time.process_time() - start
 
 
 def compare(binary: Path, table: Path) -> tuple[list[str], float]:
-    peers = posterior.peers(table)
+    problem, peers = Problem(table), posterior.naive_bayes_peers(table)
     common.progress(f"{table.stem}: bridge sampling")
-    block = STRETCH * math.ceil(max(SHORTEST_BLOCK, fewest_draws(peers.problem)) / STRETCH)
-    chain = peers.samplers[peers.fastest].sample(1, block * BLOCKS[0], seed=2).theta[0]
-    draws = draws_needed(peers.problem, chain)
-    seconds, tool = min((peer_seconds(peers.problem, each, draws), name) for name, each in peers.samplers.items())
+    block = STRETCH * math.ceil(max(SHORTEST_BLOCK, fewest_draws(problem)) / STRETCH)
+    chain = peers.sample(peers.fastest, block * BLOCKS[0], seed=2).theta[0]
+    draws = draws_needed(problem, chain)
+    seconds, tool = min((peer_seconds(problem, peers, name, draws), name) for name in peers.samplers)
 
     source = f"{common.complete_data(table)}score naive_bayes() by supervised with precision = {PRECISION}\n"
     runs = [common.query(binary, source, seed) for seed in BNQL_SEEDS]
     scores = [run.report()["results"][0]["models"][0]["scores"]["supervised"] for run in runs]
     values = [score["value"] for score in scores]
     cpu = statistics.median(run.cpu for run in runs)
-    theirs = [f"{bridge.log_evidence(peers.problem, chain, seed=2):.2f}", tool, f"{draws:,}", figure(seconds)]
+    theirs = [f"{bridge.log_evidence(problem, chain, seed=2):.2f}", tool, f"{draws:,}", figure(seconds)]
     errors = [statistics.median(score["se"] for score in scores), statistics.stdev(values)]
     ours = [f"{statistics.mean(values):.2f}", *(f"{error:.3f}" for error in errors), figure(cpu)]
     return [table.stem, *theirs, *ours, figure(seconds / cpu)], seconds / cpu

@@ -7,10 +7,11 @@ from pathlib import Path
 from benches import common
 from benches.common import figure
 
-REPEATS = 11
+REPEATS = 3
 QUERIES = {
-    "sampling": "supervised posterior naive_bayes() with chains = 4, draws = 4000",
+    "sampling": "supervised posterior naive_bayes()",
     "`evaluate`": "evaluate naive_bayes() by supervised",
+    "`score`": "score naive_bayes() by supervised",
 }
 
 
@@ -34,5 +35,5 @@ def measure(binary: Path, tables: Sequence[Path]) -> None:
         "Two threads against one",
         ["Table", "Work", "One thread, seconds", "Two threads, seconds", "Ratio"],
         rows,
-        f"Wall time of the whole process, the best of {REPEATS}. Geometric mean of the ratios: {' and '.join(means)}.",
+        f"Wall time of the whole process, the best of {REPEATS}. Geometric mean of the ratios: {', '.join(means)}.",
     )

@@ -6,7 +6,6 @@ use crate::compile::LikelihoodKind;
 use crate::diagnostic::{Error, Result};
 use crate::infer::{LogDensity, Whitened};
 use crate::lang::Script;
-use crate::learn::Recipe;
 use crate::learn::problem::Problem;
 use crate::random::stream;
 
@@ -30,14 +29,9 @@ pub(crate) fn with_gradient<T>(
     script: &Script,
     time: impl FnOnce(GradientSize, &mut dyn FnMut(), &mut dyn FnMut()) -> T,
 ) -> Result<T> {
-    let unfit = || Error::new("the first query must name one network, with a table and a target");
-    let models = if script.requests().is_empty() { Vec::new() } else { script.models(0, None)? };
-    let (Some(Recipe::Network(network)), Some(rows)) = (models.first().map(|model| &model.recipe), script.rows())
-    else {
-        return Err(unfit());
-    };
-    network.target().ok_or_else(unfit)?;
-    let problem = Problem::new(network, rows, LikelihoodKind::Conditional, 1)?;
+    let (network, rows) = super::first_network(script)?;
+    let unfit = || Error::new("the model's target has no children to learn");
+    let problem = Problem::new(&network, rows, LikelihoodKind::Conditional, 1)?;
     let (density, softmax) = (&problem.density, problem.density.likelihood().softmax.as_ref().ok_or_else(unfit)?);
     let gaussian = &problem.modes()[0].gaussian;
     let size = GradientSize {

@@ -2,11 +2,18 @@
 
 pub mod fuzz;
 mod gradient;
+mod regression;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use self::gradient::GradientSize;
-use crate::lang::Verb;
+pub use self::regression::Regression;
+use crate::data::Rows;
+use crate::diagnostic::Error;
+use crate::ir::Network;
+use crate::lang::{Script, Verb};
+use crate::learn::Recipe;
 use crate::results::Graph;
 use crate::write::WholeFile;
 pub use crate::write::{discard_unfinished_files, write_csv_cell};
@@ -84,4 +91,17 @@ pub fn with_gradient<T>(
     time: impl FnOnce(GradientSize, &mut dyn FnMut(), &mut dyn FnMut()) -> T,
 ) -> Result<T> {
     gradient::with_gradient(&program.script, time)
+}
+
+/// The logistic table of the program's first model, at the scales that it learns.
+pub fn regression(program: &Program) -> Result<Regression> {
+    regression::of(&program.script)
+}
+
+fn first_network(script: &Script) -> Result<(Arc<Network>, &Rows)> {
+    let models = if script.requests().is_empty() { Vec::new() } else { script.models(0, None)? };
+    match (models.first().map(|model| &model.recipe), script.rows()) {
+        (Some(Recipe::Network(network)), Some(rows)) if network.target().is_some() => Ok((network.clone(), rows)),
+        _ => Err(Error::new("the first query must name one network, with a table and a target")),
+    }
 }

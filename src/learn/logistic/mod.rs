@@ -3,7 +3,7 @@
 //! The target has no children, so its table and the others' have independent posteriors, and the ordinary and the
 //! supervised posterior of its table are one. The others are learned as those of `Network::without_logistic`.
 
-mod problem;
+pub(crate) mod problem;
 mod score;
 pub(super) mod search;
 pub(crate) mod weights;

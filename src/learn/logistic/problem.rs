@@ -23,13 +23,7 @@ impl LogisticProblem {
     /// `name` is the model's, for errors.
     pub fn shared(context: Context, name: &str, network: &Arc<Network>, rows: &Rows) -> Result<Arc<Self>> {
         context.cache.get(&Key::new(network, rows, "logistic"), || {
-            let (target, model) = network.logistic().ok_or_else(|| Error::new("the target has no logistic table"))?;
-            let examples = examples(network, target, rows)?;
-            if examples.labels.is_empty() {
-                return Err(needs_rows(name));
-            }
-            let name = |parent: usize| network.variable(network.parents(target)[parent]).name.clone();
-            let learned = Learned::new(Cases::new(examples), model, name)?;
+            let learned = learn(name, network, rows)?;
             let bytes = learned.bytes();
             Ok((Self { learned, seed: derive(context.seed, "logistic", network.identity()) }, bytes))
         })
@@ -55,6 +49,15 @@ impl LogisticProblem {
         };
         (density, gaussian)
     }
+}
+
+pub(crate) fn learn(name: &str, network: &Network, rows: &Rows) -> Result<Learned> {
+    let (target, model) = network.logistic().ok_or_else(|| Error::new("the target has no logistic table"))?;
+    let examples = examples(network, target, rows)?;
+    if examples.labels.is_empty() {
+        return Err(needs_rows(name));
+    }
+    Learned::new(Cases::new(examples), model, |parent| network.variable(network.parents(target)[parent]).name.clone())
 }
 
 pub(super) fn needs_rows(name: &str) -> Error {

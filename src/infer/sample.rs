@@ -103,7 +103,9 @@ pub fn sample<D: LogDensity>(
         if converged || hopeless || attempt >= ATTEMPTS || 2.0 * chains.work() > demand.budget {
             return Ok(Draws { points, divergences, convergence, gradients: chains.gradients, converged });
         }
-        if divergences > 0 || min_ess < POOR_MIXING * demand.min_ess {
+        // Where lengthening has not brought the draws that it should, some direction is too slow for set trajectories.
+        let is_slow = !chains.uses_nuts() && thin > 1 && min_ess < demand.min_ess;
+        if divergences > 0 || is_slow || min_ess < POOR_MIXING * demand.min_ess {
             thin *= if min_ess < demand.min_ess && chains.uses_nuts() { 2 } else { 1 };
             chains.take_more_care(&points, divergences > 0)?;
             kept = chains.run(per_chain, thin)?;

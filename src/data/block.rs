@@ -22,12 +22,11 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    /// Leaves this many empty columns of each kind.
+    /// Leaves this many columns of each kind. All are empty but the carried ones, whose cells are there to be written over.
     pub fn reset(&mut self, variables: usize, carried: usize) {
         self.columns.resize(variables, Vec::new());
         self.columns.iter_mut().for_each(Vec::clear);
         self.carried.resize(carried, Vec::new());
-        self.carried.iter_mut().for_each(Vec::clear);
         self.unseen.resize(variables, Vec::new());
         self.unseen.iter_mut().for_each(Vec::clear);
         self.weights.clear();

@@ -28,7 +28,8 @@ impl Unseen {
     pub fn settle(&mut self, block: &mut Block, variable: usize, start: usize, label: impl Fn(usize) -> String) {
         let (states, weights) = (&mut block.columns[variable][start..], &block.weights[start..]);
         self.has_match = self.has_match || states.iter().any(|&state| state < UNSEEN);
-        if !states.iter().any(|state| (FAR..MISSING).contains(state)) {
+        // With no early exit, this runs on vectors.
+        if states.iter().fold(0, |found, state| found | u16::from((FAR..MISSING).contains(state))) == 0 {
             return;
         }
         let flags = &mut block.unseen[variable];

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::fit::{NetworkFit, TablePosterior};
 use crate::math::beta::Beta;
-use crate::math::quantile::central_interval;
+use crate::math::quantile::Quantiles;
 use crate::math::vector;
 
 /// Cells that one task summarises, which share the quantiles that they have in common.
@@ -103,7 +103,7 @@ fn of_sampled_row(row: ArrayView2<f64>, interval: Option<f64>) -> Vec<Summary> {
             #[inline(always)]
             || draws.iter_mut().for_each(|draw| *draw = vector::exp(*draw)),
         );
-        of_draws(&mut draws, interval)
+        of_draws(&draws, interval)
     };
     if row.ncols() != 2 {
         return (0..row.ncols()).map(of_cell).collect();
@@ -125,13 +125,17 @@ fn of_sampled_row(row: ArrayView2<f64>, interval: Option<f64>) -> Vec<Summary> {
     summaries
 }
 
-/// Summarises at least one draw, and leaves them in another order.
-pub(crate) fn of_draws(draws: &mut [f64], interval: Option<f64>) -> Summary {
+/// Summarises at least one draw.
+pub(crate) fn of_draws(draws: &[f64], interval: Option<f64>) -> Summary {
     let count = draws.len() as f64;
     let mean = ndarray::aview1(draws).sum() / count;
     let deviations: Vec<f64> = draws.iter().map(|draw| draw - mean).collect();
-    let sd = (vector::dot(&deviations, &deviations) / (count - 1.0).max(1.0)).sqrt();
-    summary(mean, sd, interval.map(|mass| central_interval(draws, mass)))
+    let squares = vector::vectorised(
+        #[inline(always)]
+        || vector::dot(&deviations, &deviations),
+    );
+    let sd = (squares / (count - 1.0).max(1.0)).sqrt();
+    summary(mean, sd, interval.map(|mass| Quantiles::default().central_interval(draws, mass)))
 }
 
 #[cfg(test)]
@@ -151,17 +155,17 @@ mod tests {
 
     #[test]
     fn quantiles_interpolate_between_draws() {
-        assert_close(of_draws(&mut [3.0, 1.0, 5.0, 2.0, 4.0], Some(0.9)), [3.0, 2.5f64.sqrt(), 1.2, 4.8]);
-        assert_close(of_draws(&mut [3.0, 1.0, 5.0, 2.0, 4.0], Some(0.5)), [3.0, 2.5f64.sqrt(), 2.0, 4.0]);
-        assert_close(of_draws(&mut [7.0], Some(0.9)), [7.0, 0.0, 7.0, 7.0]);
+        assert_close(of_draws(&[3.0, 1.0, 5.0, 2.0, 4.0], Some(0.9)), [3.0, 2.5f64.sqrt(), 1.2, 4.8]);
+        assert_close(of_draws(&[3.0, 1.0, 5.0, 2.0, 4.0], Some(0.5)), [3.0, 2.5f64.sqrt(), 2.0, 4.0]);
+        assert_close(of_draws(&[7.0], Some(0.9)), [7.0, 0.0, 7.0, 7.0]);
     }
 
     #[test]
     fn the_mirrored_cell_equals_its_own_summary() {
-        let mut first = [0.9, 0.6, 0.75, 0.3, 0.99];
+        let first = [0.9, 0.6, 0.75, 0.3, 0.99];
         let row = Array2::from_shape_fn((5, 2), |(draw, state)| [first[draw], 1.0 - first[draw]][state]);
         let summaries = of_sampled_row(row.mapv(f64::ln).view(), Some(0.8));
-        assert_close(summaries[0], numbers(of_draws(&mut first, Some(0.8))));
+        assert_close(summaries[0], numbers(of_draws(&first, Some(0.8))));
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Sorting draws in linear time, with the place that each came from.
 
+use super::vector::{extremes, vectorised};
+
 /// Bits of the key that each of the two radix passes sorts by.
 const DIGIT_BITS: u32 = 10;
 const DIGITS: usize = 1 << DIGIT_BITS;
@@ -26,7 +28,7 @@ pub struct Sorter {
 impl Sorter {
     /// The values in ascending order. Any NaN comes first or last.
     pub fn sort(&mut self, values: &[f64]) -> &[Ranked] {
-        super::vector::vectorised(
+        vectorised(
             #[inline(always)]
             || self.place_on_grid(values),
         );
@@ -79,22 +81,6 @@ impl Sorter {
             std::mem::swap(&mut self.keys, &mut self.spare);
         }
     }
-}
-
-/// The least and the greatest value, found in independent lanes so that the loop runs on vectors.
-#[inline(always)]
-fn extremes(values: &[f64]) -> (f64, f64) {
-    const LANES: usize = 8;
-    let (mut least, mut most) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
-    let (chunks, rest) = values.as_chunks::<LANES>();
-    for chunk in chunks {
-        for (lane, &value) in chunk.iter().enumerate() {
-            least[lane] = if value < least[lane] { value } else { least[lane] };
-            most[lane] = if value > most[lane] { value } else { most[lane] };
-        }
-    }
-    let least = least.iter().chain(rest).copied().fold(f64::INFINITY, f64::min);
-    (least, most.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max))
 }
 
 #[cfg(test)]

@@ -103,6 +103,28 @@ pub fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
+/// The least and the greatest value.
+#[inline(always)]
+pub fn extremes(values: &[f64]) -> (f64, f64) {
+    (extreme::<false>(values), extreme::<true>(values))
+}
+
+/// Found in independent lanes, so that the loop runs on vectors.
+#[inline(always)]
+fn extreme<const GREATEST: bool>(values: &[f64]) -> f64 {
+    let further =
+        |held: f64, value: f64| if (GREATEST && value > held) || (!GREATEST && value < held) { value } else { held };
+    let start = if GREATEST { f64::NEG_INFINITY } else { f64::INFINITY };
+    let (mut found, (chunks, rest)) = ([start; 2 * LANES], values.as_chunks::<{ 2 * LANES }>());
+    for chunk in chunks {
+        for lane in 0..2 * LANES {
+            found[lane] = further(found[lane], chunk[lane]);
+        }
+    }
+    // Otherwise the order of this last step leaks into the loop, and fills it with shuffles.
+    std::hint::black_box(found).iter().chain(rest).copied().fold(start, further)
+}
+
 /// The inner product, summed in eight strands.
 #[inline(always)]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {

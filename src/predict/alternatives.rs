@@ -74,38 +74,44 @@ impl<'a> Alternatives<'a> {
         }
     }
 
-    /// Sets p(class, row with `node` in each state) / p(row), summed over the classes in `by_state` and over the states
-    /// in `by_class`. Both are scaled to sum to 1, and their sum before that is returned; none if it overflows.
-    pub fn vary(
-        &self,
-        (node, own): (usize, u16),
-        row: &RowCells,
-        by_state: &mut Vec<f64>,
-        by_class: &mut [f64],
-    ) -> Option<f64> {
-        by_state.clear();
-        by_class.copy_from_slice(&row.shares);
+    /// Sets the chance of each state of `node`, given the rest of the row. None if that overflows.
+    pub fn by_state(&self, cell: (usize, u16), row: &RowCells, chances: &mut Vec<f64>) -> Option<()> {
+        chances.clear();
+        chances.resize(self.question.network.size(cell.0), 0.0);
+        self.vary(cell, row, |state, _, joint| chances[state] += joint);
+        scale_to_one(chances).map(drop)
+    }
+
+    /// Sets the probability of each class without `node`, and returns p(row without it) / p(row). None if that overflows.
+    pub fn by_class(&self, cell: (usize, u16), row: &RowCells, shares: &mut [f64]) -> Option<f64> {
+        shares.fill(0.0);
+        self.vary(cell, row, |_, class, joint| shares[class] += joint);
+        scale_to_one(shares)
+    }
+
+    /// Hands `each` a state of `node`, a class, and p(class, row with that state) / p(row).
+    #[inline(always)]
+    fn vary(&self, (node, own): (usize, u16), row: &RowCells, mut each: impl FnMut(usize, usize, f64)) {
+        let (own, readers) = (usize::from(own), &self.readers[node][..]);
         for state in 0..self.question.network.size(node) {
-            if state == usize::from(own) {
-                by_state.push(1.0);
-                continue;
-            }
-            let mut sum = 0.0;
-            for (class, (total, &share)) in by_class.iter_mut().zip(&row.shares).enumerate() {
+            for (class, &share) in row.shares.iter().enumerate() {
                 let mut joint = share;
-                for &(index, stride) in &self.readers[node] {
+                for &(index, stride) in if state == own { &[] } else { readers } {
                     let table = &self.tables[index];
                     let cell = row.bases[index] + class * table.class_stride;
-                    joint *= table.cells[cell + state * stride - usize::from(own) * stride] / table.cells[cell];
+                    joint *= table.cells[cell + state * stride - own * stride] / table.cells[cell];
                 }
-                (*total, sum) = (*total + joint, sum + joint);
+                each(state, class, joint);
             }
-            by_state.push(sum);
         }
-        let total: f64 = by_state.iter().sum();
-        let scale = total.recip();
-        by_state.iter_mut().for_each(|share| *share *= scale);
-        by_class.iter_mut().for_each(|share| *share *= scale);
-        total.is_finite().then_some(total)
     }
+}
+
+/// Returns the sum before, if it is finite.
+#[inline(always)]
+fn scale_to_one(shares: &mut [f64]) -> Option<f64> {
+    let total: f64 = shares.iter().sum();
+    let scale = total.recip();
+    shares.iter_mut().for_each(|share| *share *= scale);
+    total.is_finite().then_some(total)
 }

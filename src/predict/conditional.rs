@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::columnwise::Columnwise;
 use super::completions::{Completer, Completions};
 use super::detail::Allowance;
-use super::lanes::{mean, normalise, softmax};
+use super::lanes::softmax;
 use super::product::{Extent, Plans, Product, Question, Row};
 use super::scratch::{Forecast, RowScratch};
 use super::tables::{Reading, Tables};
@@ -20,7 +20,7 @@ use crate::policy::prediction::DRAWS_A_COMPLETION;
 
 pub(super) struct Conditional<'a> {
     /// The factors of p(y | x) for a row without holes.
-    product: Product,
+    pub product: Product,
     /// The features that they read, sorted. No other cell matters unless one of these is missing.
     blanket: Vec<usize>,
     pub drawn: Tables<'a>,
@@ -82,9 +82,7 @@ impl<'a> Conditional<'a> {
         }
         let keep_draws = keep_draws && self.linear.is_none();
         self.average(row, self.linear.as_ref().unwrap_or(&self.drawn), keep_draws, scratch, forecast)?;
-        let lanes = forecast.draws.len() / forecast.means.len();
-        forecast.means.iter_mut().zip(forecast.draws.chunks(lanes)).for_each(|(out, draws)| *out = mean(draws));
-        forecast.log_evidence = if normalise(&mut forecast.means) > 0.0 { 0.0 } else { f64::NEG_INFINITY };
+        forecast.average_draws();
         if !keep_draws {
             forecast.draws.clear();
         }

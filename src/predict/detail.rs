@@ -22,7 +22,7 @@ pub(crate) struct Detail {
     /// How many completions of a row's missing features are sampled, when they are too many to enumerate.
     pub(super) completions: usize,
     pub(super) many_rows: bool,
-    /// Whether the means over draws may be worked out in single precision.
+    /// Whether means whose draws are not wanted may be worked out in single precision.
     pub(super) single: bool,
 }
 
@@ -38,9 +38,9 @@ impl Detail {
         Self { interval, draws, completions: SINGLE_ROW_COMPLETIONS, many_rows: false, single: false }
     }
 
-    /// For a user's new rows. Whoever does without intervals wants speed, and gets means to about six digits.
+    /// For a user's new rows. Explanations, and means without intervals, are good to about six digits.
     pub fn of_new_rows(interval: Option<f64>, draws: Option<usize>) -> Self {
-        Self { single: interval.is_none(), ..Self::MEANS.with(interval, draws) }
+        Self { single: true, ..Self::MEANS.with(interval, draws) }
     }
 
     pub fn with(self, interval: Option<f64>, draws: Option<usize>) -> Self {

@@ -6,7 +6,6 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::worker::Worker;
 use super::{Failure, Predictor};
 use crate::cancel::checkpoint;
 use crate::data::MISSING;
@@ -48,8 +47,11 @@ impl Predictor<'_> {
             checkpoint();
             self.with_worker(|worker| {
                 let (mut variants, mut odds) = (Vec::new(), Vec::new());
+                worker.prepare(self, columns, index * RUN..index * RUN + run.len(), false);
                 run.iter_mut().zip(index * RUN..).try_for_each(|(explanation, row)| {
-                    self.variants(worker, columns, row, &mut variants)?;
+                    if !worker.leave_each_out(self, columns, (row, row % RUN), &mut variants) {
+                        self.predict_variants(columns, row, &mut variants)?;
+                    }
                     odds.clear();
                     odds.extend(variants.chunks(self.query.size()).map(|means| odds_of(means, classes[row])));
                     *explanation = self.strongest(&odds);
@@ -68,21 +70,7 @@ impl Predictor<'_> {
         Contribution { variable: variable.name.clone(), state, log_odds }
     }
 
-    /// Sets the probabilities of the row without each feature in turn, and last those of the row itself.
-    fn variants(
-        &self,
-        worker: &mut Worker,
-        columns: &[Vec<u16>],
-        row: usize,
-        out: &mut Vec<f64>,
-    ) -> Result<(), Failure> {
-        if !worker.leave_each_out(self, columns, row, out) {
-            self.predict_variants(columns, row, out)?;
-        }
-        Ok(())
-    }
-
-    /// The same for any row and fit, by predicting each variant from the start.
+    /// What a worker's `leave_each_out` gives, for any row and fit, by predicting each variant from the start.
     pub(super) fn predict_variants(&self, columns: &[Vec<u16>], row: usize, out: &mut Vec<f64>) -> Result<(), Failure> {
         let is_present = |feature: &[usize]| feature.iter().any(|&column| columns[column][row] != MISSING);
         let present = self.features.iter().filter(|feature| is_present(feature));

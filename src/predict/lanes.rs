@@ -1,7 +1,10 @@
 //! From log scores, laid out class by lane, to probabilities and their summaries.
 
-use crate::math::quantile::central_interval;
-use crate::math::vector::{LANES, exp, larger, total, vectorised};
+use crate::math::quantile::Quantiles;
+use crate::math::vector::{exp, larger, total, vectorised};
+
+/// Independent running sums, enough to keep the vector units busy.
+const STRANDS: usize = 16;
 
 /// Replaces each lane's scores by its class probabilities. A lane in which no class is possible gets zeros.
 pub(super) fn softmax(scores: &mut [f64], lanes: usize, spare: &mut Vec<f64>) {
@@ -73,10 +76,10 @@ fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     vectorised(
         #[inline(always)]
         || {
-            let (chunks, rest) = values.as_chunks::<LANES>();
-            let mut strands = [0.0; LANES];
+            let (chunks, rest) = values.as_chunks::<STRANDS>();
+            let mut strands = [0.0; STRANDS];
             for chunk in chunks {
-                for lane in 0..LANES {
+                for lane in 0..STRANDS {
                     strands[lane] += term(chunk[lane]);
                 }
             }
@@ -106,8 +109,8 @@ impl Spread {
         Self { sd: self.sd, lower: 1.0 - self.upper, upper: 1.0 - self.lower }
     }
 
-    /// Of some draws of a probability, which it reorders. The central interval holds `mass` of them.
-    pub(super) fn of(draws: &mut [f64], mass: f64) -> Self {
+    /// Of some draws of a probability. The central interval holds `mass` of them.
+    pub(super) fn of(draws: &[f64], mass: f64, quantiles: &mut Quantiles) -> Self {
         let centre = mean(draws);
         let squares = sum_of(
             draws,
@@ -115,7 +118,7 @@ impl Spread {
             |draw| (draw - centre) * (draw - centre),
         );
         let sd = (squares / (draws.len().max(2) - 1) as f64).sqrt();
-        let (lower, upper) = central_interval(draws, mass);
+        let (lower, upper) = quantiles.central_interval(draws, mass);
         Self { sd, lower: lower.min(1.0), upper: upper.min(1.0) }
     }
 }

@@ -1,7 +1,7 @@
 //! The look-ups of a network's p(y | x), as terms for the fast path over draws.
 
 use super::odds::{Axis, States, Terms};
-use super::product::{Extent, Plans, Product, Question};
+use super::product::{Product, Question};
 use super::tables::Tables;
 use crate::ir::LogitTable;
 
@@ -13,12 +13,10 @@ pub(super) struct Lookups<'s, 'a> {
     pub terms: &'s [LogitTable],
 }
 
-/// The tables whose product is p(y | x) for a row without holes; none if even such a row has something to sum out.
-pub(super) fn terms(question: Question, columns: &[Option<usize>]) -> Vec<LogitTable> {
-    let product =
-        Product::new(question, |node| columns[node].is_some(), |_| false, Extent::Classes, &mut Plans::default());
-    let is_plain = |product: &Product| product.clusters.is_empty() && columns[question.query].is_none();
-    product.ok().filter(is_plain).map_or(Vec::new(), |product| product.lookups)
+/// The tables of `product`, which is p(y | x) for a row without holes; none if even such a row has something to sum out.
+pub(super) fn terms(question: Question, product: &Product, columns: &[Option<usize>]) -> Vec<LogitTable> {
+    let is_plain = product.clusters.is_empty() && columns[question.query].is_none();
+    if is_plain { product.lookups.clone() } else { Vec::new() }
 }
 
 impl Terms for Lookups<'_, '_> {

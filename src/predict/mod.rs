@@ -50,6 +50,10 @@ use crate::diagnostic::{Error, Result};
 use crate::fit::Fit;
 use crate::ir::Variable;
 
+/// The most rows in one task: many where they share their passes over the tables, and few where each is slow.
+const LONG_RUN: usize = 512;
+const SHORT_RUN: usize = 64;
+
 /// A fit, made ready to give the probabilities of one variable's states.
 pub(crate) struct Predictor<'a> {
     query: Variable,
@@ -166,7 +170,8 @@ impl<'a> Predictor<'a> {
         let mut spreads = vec![Spread::default(); if with_spreads { rows * classes } else { 0 }];
         let mut caveats = vec![Caveats::default(); rows];
         let is_light = !with_spreads && self.members.iter().all(NetworkPredictor::is_columnwise);
-        let run = if is_light { 512 } else { (rows / 16).clamp(1, 64) };
+        let run =
+            if is_light { LONG_RUN } else { (rows / 16).clamp(1, if with_spreads { SHORT_RUN } else { LONG_RUN }) };
         let spread_runs = spreads.chunks_mut(run * classes).chain(std::iter::repeat_with(Default::default));
         let outputs = means.chunks_mut(run * classes).zip(spread_runs).zip(caveats.chunks_mut(run));
         let outputs: Vec<Destination> =

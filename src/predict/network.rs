@@ -7,12 +7,12 @@ use super::columnwise::{Columnwise, RunLogits};
 use super::conditional::Conditional;
 use super::detail::Allowance;
 use super::forecasts::Caveats;
-use super::lanes::{mean, normalise, ratio_of_means};
+use super::lanes::ratio_of_means;
 use super::logistic::{LogisticPredictor, LogisticScratch};
 use super::lookups::{self, Lookups};
-use super::odds::{Buffers, Odds, Precision, Terms};
+use super::odds::{Buffers, Located, Odds, Terms};
 use super::ordinary::Ordinary;
-use super::product::{Question, Row};
+use super::product::{Extent, Plans, Product, Question, Row};
 use super::scratch::{Forecast, RowScratch};
 use crate::data::MISSING;
 use crate::diagnostic::{Error, Result};
@@ -24,6 +24,7 @@ pub(super) struct MemberState {
     pub forecast: Forecast,
     pub single: Buffers<f32>,
     pub double: Buffers<f64>,
+    pub located: Located,
     run: RunLogits,
     states: Vec<u16>,
     scratch: RowScratch,
@@ -66,8 +67,15 @@ impl<'a> NetworkPredictor<'a> {
         let (columnwise, lookups) = match &kind {
             _ if !allowance.many_rows => (None, Vec::new()),
             Kind::Logistic(_) => (None, Vec::new()),
-            Kind::Ordinary(ordinary) => (ordinary.columnwise(question, &columns), lookups::terms(question, &columns)),
-            Kind::Conditional(own) => (own.columnwise(question, &columns), lookups::terms(question, &columns)),
+            Kind::Ordinary(ordinary) => {
+                let observed = |node: usize| columns[node].is_some();
+                let product = Product::new(question, observed, |_| false, Extent::Classes, &mut Plans::default());
+                let terms = product.map_or(Vec::new(), |product| lookups::terms(question, &product, &columns));
+                (ordinary.columnwise(question, &columns), terms)
+            }
+            Kind::Conditional(own) => {
+                (own.columnwise(question, &columns), lookups::terms(question, &own.product, &columns))
+            }
         };
         Ok(Self {
             fit,
@@ -87,16 +95,26 @@ impl<'a> NetworkPredictor<'a> {
         self.columnwise.is_some()
     }
 
-    /// Starts on a run of rows.
-    pub fn prepare(&self, columns: &[Vec<u16>], rows: Range<usize>, state: &mut MemberState) {
-        state.forecast.means.resize(self.classes.len(), 0.0);
+    /// Starts on a run of rows. `draws_next` says that [`draw`](Self::draw) may follow each forecast.
+    pub fn prepare(&self, columns: &[Vec<u16>], rows: Range<usize>, draws_next: bool, state: &mut MemberState) {
+        let MemberState { forecast, single, double, located, run, .. } = state;
+        forecast.means.resize(self.classes.len(), 0.0);
         if let Some(columnwise) = &self.columnwise {
-            columnwise.score(columns, rows, &mut state.run);
+            columnwise.score(columns, rows.clone(), run);
+        }
+        let averages = self.columnwise.is_none() && self.means_are_of_draws() && !draws_next;
+        if draws_next || self.means_are_of_draws() {
+            self.with_odds(|odds, terms| {
+                odds.locate(columns, rows, located);
+                if averages && self.allowance.single {
+                    odds.average(terms, columns, located, single);
+                }
+                averages.then(|| odds.average(terms, columns, located, double))
+            });
         }
     }
 
-    /// Forms a forecast of a row of the run by a fast path, if one can serve. `draws_next` says that
-    /// [`draw`](Self::draw) may follow.
+    /// Forms a forecast of a row of the run by a fast path, if one can serve.
     #[inline]
     pub fn forecast_fast(
         &self,
@@ -105,29 +123,18 @@ impl<'a> NetworkPredictor<'a> {
         draws_next: bool,
         state: &mut MemberState,
     ) -> bool {
-        let MemberState { forecast, single, double, run, .. } = state;
-        forecast.caveats = Caveats::default();
+        (state.forecast.caveats, state.forecast.log_evidence) = (Caveats::default(), 0.0);
+        if draws_next && self.columnwise.is_none() && self.means_are_of_draws() {
+            return self.draw_odds((columns, row), state).map(|()| state.forecast.average_draws()).is_some();
+        }
+        let MemberState { forecast, located, run, .. } = state;
         forecast.draws.clear();
         if self.columnwise.is_some() {
             let Some(scores) = run.of(row_in_run) else { return false };
             forecast.log_evidence = ratio_of_means(scores, &mut forecast.means);
             return forecast.log_evidence > f64::NEG_INFINITY;
         }
-        if !self.means_are_of_draws() {
-            return false;
-        }
-        forecast.log_evidence = 0.0;
-        if !draws_next {
-            return (self.allowance.single && self.mean_of_odds((columns, row), single, &mut forecast.means))
-                || self.mean_of_odds((columns, row), double, &mut forecast.means);
-        }
-        let served = self.draw_odds((columns, row), double, &mut forecast.draws);
-        if served {
-            let lanes = forecast.draws.len() / forecast.means.len();
-            forecast.means.iter_mut().zip(forecast.draws.chunks(lanes)).for_each(|(out, draws)| *out = mean(draws));
-            normalise(&mut forecast.means);
-        }
-        served
+        located.means(row_in_run, self.classes.len()).map(|means| forecast.means.copy_from_slice(means)).is_some()
     }
 
     /// Forms a forecast of any row.
@@ -157,8 +164,7 @@ impl<'a> NetworkPredictor<'a> {
     /// Adds draws to the forecast of a possible row: `wanted` of them, or all there are.
     pub fn draw(&self, columns: &[Vec<u16>], row: usize, wanted: usize, state: &mut MemberState) -> Result<()> {
         if !state.forecast.draws.is_empty()
-            || (!state.forecast.caveats.all_zero
-                && self.draw_odds((columns, row), &mut state.double, &mut state.forecast.draws))
+            || (!state.forecast.caveats.all_zero && self.draw_odds((columns, row), state).is_some())
         {
             return Ok(());
         }
@@ -198,17 +204,10 @@ impl<'a> NetworkPredictor<'a> {
         work(self.odds.get_or_init(|| Odds::new(terms, self.classes.len())).as_ref()?, terms)
     }
 
-    fn mean_of_odds<T: Precision>(
-        &self,
-        row: (&[Vec<u16>], usize),
-        buffers: &mut Buffers<T>,
-        means: &mut [f64],
-    ) -> bool {
-        self.with_odds(|odds, terms| odds.row(terms, row, buffers).map(|mut row| row.means(means))).is_some()
-    }
-
-    fn draw_odds(&self, row: (&[Vec<u16>], usize), buffers: &mut Buffers<f64>, draws: &mut Vec<f64>) -> bool {
-        self.with_odds(|odds, terms| odds.row(terms, row, buffers).map(|row| row.draws(draws))).is_some()
+    fn draw_odds(&self, row: (&[Vec<u16>], usize), state: &mut MemberState) -> Option<()> {
+        self.with_odds(|odds, terms| {
+            odds.draw(terms, row, &state.located, &mut state.double, &mut state.forecast.draws)
+        })
     }
 
     fn read(&self, columns: &[Vec<u16>], row: usize, states: &mut Vec<u16>) {

@@ -4,7 +4,7 @@
 
 use super::alternatives::{Alternatives, RowCells};
 use super::network::{Kind, MemberState, NetworkPredictor};
-use super::odds::{Buffers, Precision};
+use super::odds::{Buffers, Located, Precision};
 use crate::data::MISSING;
 use crate::logistic::Conditionals;
 
@@ -47,7 +47,7 @@ impl<'a> NetworkPredictor<'a> {
         if omission.features.iter().any(|&(_, column)| columns[column][row] == MISSING) {
             return false;
         }
-        let MemberState { forecast, single, double, .. } = state;
+        let MemberState { forecast, single, double, located, .. } = state;
         let width = forecast.means.len() + 1;
         scratch.forecasts.resize(columns.len() * width, 0.0);
         for own in scratch.forecasts.chunks_exact_mut(width) {
@@ -65,11 +65,11 @@ impl<'a> NetworkPredictor<'a> {
         if let (Kind::Ordinary(_), Chances::Network(alternatives)) = (&self.kind, &omission.chances) {
             return omission.features.iter().all(|&(node, column)| {
                 let (means, evidence) = scratch.forecasts[column * width..][..width].split_at_mut(width - 1);
-                let gain = alternatives.vary((node, columns[column][row]), &scratch.cells, &mut scratch.chances, means);
+                let gain = alternatives.by_class((node, columns[column][row]), &scratch.cells, means);
                 gain.map(|gain| evidence[0] += if self.weighed { gain.ln() } else { 0.0 }).is_some()
             });
         }
-        let place = (columns, row);
+        let place = (columns, row, &*located);
         (self.allowance.single && self.average_draws(omission, place, &forecast.means, single, scratch).is_some())
             || self.average_draws(omission, place, &forecast.means, double, scratch).is_some()
     }
@@ -78,18 +78,17 @@ impl<'a> NetworkPredictor<'a> {
     fn average_draws<T: Precision>(
         &self,
         omission: &Omission,
-        (columns, row): (&[Vec<u16>], usize),
+        (columns, row, run): (&[Vec<u16>], usize, &Located),
         with_all: &[f64],
         buffers: &mut Buffers<T>,
         OmissionScratch { forecasts, cells, chances, parents }: &mut OmissionScratch,
     ) -> Option<()> {
         self.with_odds(|odds, terms| {
-            let mut odds = odds.row(terms, (columns, row), buffers)?;
-            odds.multiply_out();
+            let mut odds = odds.varied(terms, (columns, row), run, buffers)?;
             for &(node, column) in &omission.features {
                 let means = &mut forecasts[column * (with_all.len() + 1)..][..with_all.len()];
                 match &omission.chances {
-                    Chances::Network(all) => _ = all.vary((node, columns[column][row]), cells, chances, means)?,
+                    Chances::Network(all) => all.by_state((node, columns[column][row]), cells, chances)?,
                     Chances::Tree { conditionals, places, .. } => conditionals.of(places[node], parents, chances),
                 }
                 means.iter_mut().zip(with_all).for_each(|(mean, &own)| *mean = own);

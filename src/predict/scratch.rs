@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::forecasts::Caveats;
+use super::lanes::{mean, normalise};
 use super::product::{Plans, Product, Row};
 use super::tables::Tables;
 use crate::compile::eliminate::Workspace;
@@ -18,6 +19,15 @@ pub(super) struct Forecast {
     pub caveats: Caveats,
     /// p(class | row, θ), class by draw; empty until asked for.
     pub draws: Vec<f64>,
+}
+
+impl Forecast {
+    /// Makes the means of the draws, which are all zero in an impossible row.
+    pub fn average_draws(&mut self) {
+        let lanes = self.draws.len() / self.means.len();
+        self.means.iter_mut().zip(self.draws.chunks(lanes)).for_each(|(out, draws)| *out = mean(draws));
+        self.log_evidence = if normalise(&mut self.means) > 0.0 { 0.0 } else { f64::NEG_INFINITY };
+    }
 }
 
 /// What one thread keeps for one member between rows.

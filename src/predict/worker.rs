@@ -9,6 +9,7 @@ use super::omission::OmissionScratch;
 use super::{Caveats, Failure, Predictor, Spread};
 use crate::cancel::checkpoint;
 use crate::diagnostic::Result;
+use crate::math::quantile::Quantiles;
 
 /// The memory of recent rows is emptied when it reaches this size.
 const MEMORY_BYTES: usize = 8 << 20;
@@ -38,6 +39,7 @@ pub(super) struct Worker {
     stack: Vec<f64>,
     /// The mixture's draws, class by draw.
     pooled: Vec<f64>,
+    quantiles: Quantiles,
     key: Vec<u16>,
     memory: FxHashMap<Box<[u16]>, Remembered>,
     /// The rows found there since it was last emptied.
@@ -56,7 +58,7 @@ impl Worker {
     ) -> Result<(), Failure> {
         checkpoint();
         let classes = predictor.query.size();
-        self.prepare(predictor, columns, rows.clone());
+        self.prepare(predictor, columns, rows.clone(), !out.spreads.is_empty());
         for (index, row) in rows.enumerate() {
             let cells = index * classes..(index + 1) * classes;
             let spreads = out.spreads.get_mut(cells.clone()).unwrap_or_default();
@@ -74,7 +76,7 @@ impl Worker {
 
     /// One row's draws, class by draw; none if it is impossible.
     pub fn draws(&mut self, predictor: &Predictor, columns: &[Vec<u16>], row: usize) -> Result<Option<&[f64]>> {
-        self.prepare(predictor, columns, row..row + 1);
+        self.prepare(predictor, columns, row..row + 1, true);
         self.forecast_members(predictor, columns, (row, 0), true)?;
         if !self.mix(predictor, &mut vec![0.0; predictor.query.size()]) {
             return Ok(None);
@@ -83,23 +85,22 @@ impl Worker {
         Ok(Some(&self.pooled))
     }
 
-    /// Sets `out` to a row's probabilities without each feature in turn, and then to its own. False if the fast path
-    /// cannot serve.
+    /// Sets `out` to the probabilities of a row of the prepared run without each feature in turn, and then to its own.
+    /// False if the fast path cannot serve.
     pub fn leave_each_out(
         &mut self,
         predictor: &Predictor,
         columns: &[Vec<u16>],
-        row: usize,
+        (row, row_in_run): (usize, usize),
         out: &mut Vec<f64>,
     ) -> bool {
         let (classes, features) = (predictor.query.size(), predictor.features.len());
-        self.prepare(predictor, columns, row..row + 1);
         let omissions =
             predictor.omissions.get_or_init(|| predictor.members.iter().map(NetworkPredictor::omission).collect());
         let Some(omissions) = omissions else { return false };
         self.omissions.resize_with(omissions.len(), OmissionScratch::default);
         for (index, (member, state)) in predictor.members.iter().zip(&mut self.states).enumerate() {
-            if !(member.forecast_fast(columns, (row, 0), false, state)
+            if !(member.forecast_fast(columns, (row, row_in_run), false, state)
                 && member.leave_each_out(&omissions[index], (columns, row), state, &mut self.omissions[index]))
             {
                 return false;
@@ -123,11 +124,11 @@ impl Worker {
         true
     }
 
-    fn prepare(&mut self, predictor: &Predictor, columns: &[Vec<u16>], rows: Range<usize>) {
+    pub fn prepare(&mut self, predictor: &Predictor, columns: &[Vec<u16>], rows: Range<usize>, draws_next: bool) {
         self.states.resize_with(predictor.members.len(), MemberState::default);
-        self.shares.resize(predictor.members.len(), 0.0);
+        self.shares.resize(predictor.members.len(), 1.0);
         for (member, state) in predictor.members.iter().zip(&mut self.states) {
-            member.prepare(columns, rows.clone(), state);
+            member.prepare(columns, rows.clone(), draws_next, state);
         }
     }
 
@@ -204,8 +205,12 @@ impl Worker {
     #[inline]
     fn mix(&mut self, predictor: &Predictor, means: &mut [f64]) -> bool {
         let states = &self.states;
-        let log_evidence =
-            predictor.blend.weigh(&|member| states[member].forecast.log_evidence, &mut self.shares, &mut self.stack);
+        let log_evidence = match &states[..] {
+            [only] => only.forecast.log_evidence,
+            _ => {
+                predictor.blend.weigh(&|member| states[member].forecast.log_evidence, &mut self.shares, &mut self.stack)
+            }
+        };
         for ((member, state), share) in predictor.members.iter().zip(states).zip(&self.shares) {
             for (&class, mean) in member.classes.iter().zip(&state.forecast.means) {
                 means[class] = (means[class] + share * mean).min(1.0);
@@ -258,11 +263,11 @@ impl Worker {
         } else if let [first, second] = means {
             // The rarer class's draws have the more significant digits, and the other's mirror them.
             let rarer = usize::from(second < first);
-            spreads[rarer] = Spread::of(&mut self.pooled[rarer * count..][..count], mass);
+            spreads[rarer] = Spread::of(&self.pooled[rarer * count..][..count], mass, &mut self.quantiles);
             spreads[1 - rarer] = spreads[rarer].complement();
         } else {
-            let classes = spreads.iter_mut().zip(self.pooled.chunks_mut(count));
-            classes.for_each(|(spread, draws)| *spread = Spread::of(draws, mass));
+            let classes = spreads.iter_mut().zip(self.pooled.chunks(count));
+            classes.for_each(|(spread, draws)| *spread = Spread::of(draws, mass, &mut self.quantiles));
         }
     }
 }

@@ -178,7 +178,7 @@ pub(super) fn summarise<I: Inquiry>(
     }
     let summary = |(index, &mean): (usize, &f64)| Summary {
         mean,
-        ..of_draws(&mut draws.iter().map(|draw| draw[index]).collect::<Vec<_>>(), Some(mass))
+        ..of_draws(&draws.iter().map(|draw| draw[index]).collect::<Vec<_>>(), Some(mass))
     };
     means.par_iter().enumerate().map(summary).collect()
 }

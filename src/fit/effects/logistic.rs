@@ -49,7 +49,7 @@ pub fn of(
     let intercepts = (1..fit.classes).map(|class| Contrast { change: None, given: Vec::new(), class });
     let forecaster = Forecaster::new(fit, usize::MAX);
     let summarised = |contrast: Contrast| {
-        let summary = of_draws(&mut draws(&forecaster, &contrast), interval);
+        let summary = of_draws(&draws(&forecaster, &contrast), interval);
         (contrast, summary)
     };
     (ranked.into_iter().take(most).map(|(_, contrast)| contrast).chain(intercepts).map(summarised).collect(), count)

@@ -51,7 +51,7 @@ impl<'a> Sums<'a> {
                 TablePosterior::Dirichlet(_) => sums.scaled_add(sign, &ndarray::aview1(&self.drawn[&(node, cell)])),
             }
         }
-        let drawn = summary::of_draws(&mut sums.into_raw_vec_and_offset().0, interval);
+        let drawn = summary::of_draws(&sums.into_raw_vec_and_offset().0, interval);
         Summary { mean, sd: exact_variance.map(f64::sqrt).or(drawn.sd), ..drawn }
     }
 

@@ -7,7 +7,7 @@ use super::values::{EffectAxis, Importance, OddsRatio, StateEffect};
 use crate::fit::Summary;
 use crate::log_odds::model::LogOdds;
 use crate::log_odds::population::Population;
-use crate::math::{self, quantile::central_interval};
+use crate::math::{self, quantile::Quantiles};
 
 pub(super) struct Listing<'a> {
     pub model: &'a LogOdds<'a>,
@@ -103,7 +103,7 @@ impl Listing<'_> {
             return None;
         }
         let sd = (draws.len() > 1).then(|| math::variance(&draws).sqrt());
-        let ends = |mass: f64| (!draws.is_empty()).then(|| central_interval(&draws, mass));
+        let ends = |mass: f64| (!draws.is_empty()).then(|| Quantiles::default().central_interval(&draws, mass));
         let (lower, upper) = self.question.interval.and_then(ends).unzip();
         let factor = |log_odds: f64| log_odds.exp().min(f64::MAX);
         let median = factor(ends(0.0).map_or(mean, |(middle, _)| middle));

@@ -5,11 +5,15 @@
 
 mod groups;
 mod kernel;
+mod run;
+mod varied;
 
 use std::sync::OnceLock;
 
 pub(super) use self::groups::Axis;
 use self::groups::{Group, merge};
+use self::kernel::{Chunk, WIDTH};
+pub(super) use self::run::{Buffers, Located};
 use crate::math::aligned::Aligned;
 use crate::math::vector::{Real, exponentiate, larger, vectorised};
 
@@ -64,6 +68,13 @@ pub(super) struct Factor<T> {
     reach: f64,
 }
 
+impl<T> Factor<T> {
+    #[inline(always)]
+    fn odds(&self) -> &[Chunk<T>] {
+        self.odds.as_chunks().0
+    }
+}
+
 /// A factor in each precision, made when it is first read.
 #[derive(Default)]
 pub(super) struct Cell(OnceLock<Factor<f32>>, OnceLock<Factor<f64>>);
@@ -76,29 +87,6 @@ pub(super) struct Odds {
     readers: Vec<Vec<(usize, usize)>>,
     /// For each column, what its being missing tells.
     holes: Vec<OnceLock<Option<Box<Cell>>>>,
-}
-
-/// One thread's buffers in one precision.
-#[derive(Default)]
-pub(super) struct Buffers<T> {
-    cells: Vec<usize>,
-    whole: Aligned<T>,
-    rest: Aligned<T>,
-    changed: Aligned<T>,
-    spare: Aligned<T>,
-    /// The groups that `rest` is without.
-    left_out: Vec<usize>,
-    means: Vec<f64>,
-}
-
-/// One row on the fast path.
-pub(super) struct RowOdds<'a, T> {
-    odds: &'a Odds,
-    terms: &'a dyn Terms,
-    columns: &'a [Vec<u16>],
-    row: usize,
-    reach: f64,
-    buffers: &'a mut Buffers<T>,
 }
 
 impl Odds {
@@ -124,31 +112,6 @@ impl Odds {
         Some(Self { classes, lanes, groups: groups.into_iter().map(with_cells).collect(), readers, holes })
     }
 
-    /// None if the row has a hole, or if its logits are too large for this precision.
-    pub fn row<'a, T: Precision>(
-        &'a self,
-        terms: &'a dyn Terms,
-        (columns, row): (&'a [Vec<u16>], usize),
-        buffers: &'a mut Buffers<T>,
-    ) -> Option<RowOdds<'a, T>> {
-        if buffers.whole.is_empty() {
-            let later = || Aligned::zeros((self.classes - 1) * self.lanes);
-            (buffers.whole, buffers.rest, buffers.changed) = (later(), later(), later());
-            (buffers.spare, buffers.means) = (Aligned::zeros(self.classes * self.lanes), vec![0.0; self.classes]);
-        }
-        buffers.cells.clear();
-        let mut reach = 0.0;
-        for (index, (group, _)) in self.groups.iter().enumerate() {
-            let mut cell = 0;
-            for (column, offsets) in &group.offsets {
-                cell += offsets.get(usize::from(columns[*column][row]))?;
-            }
-            reach += self.factor::<T>(index, cell, terms, &|column| columns[column][row]).reach;
-            buffers.cells.push(cell);
-        }
-        (reach < T::SAFE_LOGIT).then_some(RowOdds { odds: self, terms, columns, row, reach, buffers })
-    }
-
     /// Which groups read a column. Columns that have the same ones are the quickest to vary one after another.
     pub fn readers(&self, column: usize) -> Vec<usize> {
         self.readers.get(column).into_iter().flatten().map(|&(group, _)| group).collect()
@@ -159,12 +122,6 @@ impl Odds {
         let (group, cells) = &self.groups[group];
         let fill = |logits: &mut [f64]| group.terms.iter().for_each(|&term| terms.add_term(term, states, logits));
         T::factor(&cells[cell]).get_or_init(|| self.exponentiated(fill))
-    }
-
-    /// The odds of the cells of a row, which have been read before.
-    #[inline(always)]
-    fn factors<'a, T: Precision>(&'a self, cells: &'a [usize]) -> impl Iterator<Item = &'a [T]> {
-        self.groups.iter().zip(cells).filter_map(|((_, own), &cell)| Some(&*T::factor(&own[cell]).get()?.odds))
     }
 
     fn hole<T: Precision>(&self, column: usize, terms: &dyn Terms) -> Option<&Factor<T>> {
@@ -178,99 +135,20 @@ impl Odds {
         let mut logits = vec![0.0; (self.classes - 1) * self.lanes];
         fill(&mut logits);
         let size = |logit: &f64| if logit.is_nan() { f64::INFINITY } else { logit.abs() };
-        let (reach, mut odds) = (logits.iter().map(size).fold(0.0, larger), Aligned::zeros(logits.len()));
+        let reach = logits.iter().map(size).fold(0.0, larger);
         vectorised(
             #[inline(always)]
             || exponentiate(&mut logits),
         );
-        odds.iter_mut().zip(logits).for_each(|(odds, power)| *odds = T::nearest(power));
+        let mut odds = Aligned::zeros((self.classes - 1) * self.lanes.next_multiple_of(WIDTH));
+        odds.fill(T::one());
+        for (class, powers) in logits.chunks(self.lanes).enumerate() {
+            for (chunk, powers) in
+                odds.chunks_mut(WIDTH).skip(class).step_by(self.classes - 1).zip(powers.chunks(WIDTH))
+            {
+                chunk.iter_mut().zip(powers).for_each(|(odds, &power)| *odds = T::nearest(power));
+            }
+        }
         Factor { odds, reach }
-    }
-}
-
-impl RowOdds<'_, f64> {
-    /// Sets the class probabilities, class by lane.
-    pub fn draws(self, draws: &mut Vec<f64>) {
-        draws.resize(self.odds.classes * self.odds.lanes, 0.0);
-        let (first, later) = draws.split_at_mut(self.odds.lanes);
-        vectorised(
-            #[inline(always)]
-            || {
-                kernel::product(self.odds.factors(&self.buffers.cells), later);
-                kernel::normalise(first, later);
-            },
-        );
-    }
-}
-
-impl<T: Precision> RowOdds<'_, T> {
-    /// Sets the mean probabilities.
-    pub fn means(&mut self, means: &mut [f64]) {
-        let Buffers { cells, rest, spare, .. } = &mut *self.buffers;
-        let mut factors = self.odds.factors(cells);
-        let first = factors.next().expect("there is a group");
-        vectorised(
-            #[inline(always)]
-            || {
-                kernel::product(factors, rest);
-                kernel::mean_probabilities(rest, first, spare, means);
-            },
-        );
-    }
-
-    /// Prepares for [`Self::means_without`].
-    pub fn multiply_out(&mut self) {
-        let Buffers { cells, whole, left_out, .. } = &mut *self.buffers;
-        left_out.clear();
-        vectorised(
-            #[inline(always)]
-            || kernel::product(self.odds.factors(cells), whole),
-        );
-    }
-
-    /// Turns the row's own `means` into those with a hole in `column`, whose states then have these `chances`. None if
-    /// the logits would grow too large.
-    pub fn means_without(&mut self, column: usize, chances: &[f64], means: &mut [f64]) -> Option<()> {
-        let Self { odds, terms, columns, row, reach, .. } = *self;
-        let Some(readers) = odds.readers.get(column).filter(|readers| !readers.is_empty()) else { return Some(()) };
-        let Buffers { cells, whole, rest, changed, spare, left_out, means: part } = &mut *self.buffers;
-        let (own, hole) = (usize::from(columns[column][row]), odds.hole::<T>(column, terms));
-        let factor = |(group, place): (usize, usize), state: usize| {
-            let offsets = &odds.groups[group].0.offsets[place].1;
-            let states = |other: usize| if other == column { state as u16 } else { columns[other][row] };
-            odds.factor::<T>(group, cells[group] - offsets[own] + offsets[state], terms, &states)
-        };
-        // The row's own state has been seen already, unless the hole itself tells something.
-        means.iter_mut().for_each(|mean| *mean *= if hole.is_none() { chances[own] } else { 0.0 });
-        vectorised(
-            #[inline(always)]
-            || {
-                if !left_out.iter().eq(readers.iter().map(|(group, _)| group)) {
-                    left_out.clear();
-                    rest.copy_from_slice(whole);
-                    for &reader in readers {
-                        kernel::divide(rest, &factor(reader, own).odds);
-                        left_out.push(reader.0);
-                    }
-                }
-                for (state, &chance) in chances.iter().enumerate() {
-                    if state == own && hole.is_none() {
-                        continue;
-                    }
-                    let factors = readers.iter().map(|&reader| factor(reader, state)).chain(hole);
-                    if reach + factors.clone().map(|factor| factor.reach).sum::<f64>() >= T::SAFE_LOGIT {
-                        return None;
-                    }
-                    if let ([reader], None) = (&readers[..], hole) {
-                        kernel::mean_probabilities(rest, &factor(*reader, state).odds, spare, part);
-                    } else {
-                        kernel::product(factors.map(|factor| &*factor.odds), changed);
-                        kernel::mean_probabilities(rest, changed, spare, part);
-                    }
-                    means.iter_mut().zip(&*part).for_each(|(mean, part)| *mean += chance * part);
-                }
-                Some(())
-            },
-        )
     }
 }

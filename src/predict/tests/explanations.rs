@@ -47,8 +47,10 @@ fn changing_one_cell_gives_what_predicting_without_it_does() {
                 let [fast, exact] = [Detail { single, ..Detail::MEANS }, Detail { many_rows: false, ..Detail::MEANS }]
                     .map(|detail| Predictor::for_target(fit, detail).unwrap());
                 let (columns, mut found, mut expected) = (block(&fast, &rows).columns, Vec::new(), Vec::new());
+                let mut worker = Worker::default();
+                worker.prepare(&fast, &columns, 0..rows.len(), false);
                 for row in 0..rows.len() {
-                    if fast.with_worker(|worker| worker.leave_each_out(&fast, &columns, row, &mut found)) {
+                    if worker.leave_each_out(&fast, &columns, (row, row), &mut found) {
                         exact.predict_variants(&columns, row, &mut expected).unwrap();
                         assert_close(&found, &expected, tolerance);
                         *served += 1;

@@ -13,7 +13,7 @@ pub trait Feed: Send {
     /// The names of the carried columns.
     fn carried(&self) -> Vec<String>;
 
-    /// Gives an empty block its states, weights and carried cells, and lists the rows' lines. None is left at the end.
+    /// Gives a reset block its states, weights and carried cells, and lists the rows' lines. None is left at the end.
     fn fill(&mut self, block: &mut Block, lines: &mut Vec<u64>) -> Result<()>;
 
     /// For each variable that has a column, its position and the cells that matched no state.

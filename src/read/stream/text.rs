@@ -84,11 +84,15 @@ impl Feed for TextFeed {
                 binding.read(batch, source, &mut self.codes, block);
             }
             for (&column, cells) in self.carried.iter().zip(&mut block.carried) {
-                cells.extend((0..batch.rows()).map(|row| source.text(batch.cell(row, column)).into_owned()));
+                cells.resize(lines.len().max(cells.len()), String::new());
+                for (row, cell) in cells[lines.len() - batch.rows()..lines.len()].iter_mut().enumerate() {
+                    source.text(batch.cell(row, column)).as_ref().clone_into(cell);
+                }
             }
             self.reader.fill(&mut self.batch)?;
         }
         block.columns.iter_mut().for_each(|states| states.resize(lines.len(), MISSING));
+        block.carried.iter_mut().for_each(|cells| cells.truncate(lines.len()));
         Ok(())
     }
 

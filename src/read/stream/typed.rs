@@ -57,7 +57,7 @@ impl Feed for TypedFeed {
         }
         self.coder.code(&mut self.bindings, frame, run.clone(), block);
         for (&column, cells) in self.carried.iter().zip(&mut block.carried) {
-            cells.extend(run.clone().map(|row| frame.columns[column].text(row)));
+            *cells = run.clone().map(|row| frame.columns[column].text(row)).collect();
         }
         (*fed, self.rows_read) = (run.end, self.rows_read + run.len() as u64);
         Ok(())

@@ -20,18 +20,19 @@ pub(super) fn spanning_forest<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arg
 
 fn spanning<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>, positive_only: bool) -> Eval<Value<'a>> {
     let items = arguments[0].list()?;
-    let (pairs, steps_before) = ((items.len() * items.len().saturating_sub(1) / 2) as u64, evaluator.steps);
-    let mut weighed = 0;
+    let pairs = (items.len() * items.len().saturating_sub(1) / 2) as u64;
+    let (mut weighed, mut cheapest) = (0, u64::MAX);
     let parents = prim(items.len(), positive_only, |a, b| {
-        // The first pairs show what the others will cost, long before the limit itself would be reached.
+        // The cheapest of the first pairs shows what the others will cost, long before the limit itself would be reached.
         if weighed == SAMPLED_PAIRS {
-            let each = (evaluator.steps - steps_before) / weighed;
             let help =
                 format!("a tree over {} items weighs {pairs} pairs; give the family fewer features", items.len());
-            evaluator.foresee(each * (pairs - weighed)).map_err(|stop| stop.map(|error| error.help(help)))?;
+            evaluator.foresee(cheapest * (pairs - weighed)).map_err(|stop| stop.map(|error| error.help(help)))?;
         }
-        weighed += 1;
-        Eval::Ok(evaluator.apply(&arguments[1], &[items[a].clone(), items[b].clone()])?.number()?)
+        let before = evaluator.steps;
+        let weight = evaluator.apply(&arguments[1], &[items[a].clone(), items[b].clone()])?.number()?;
+        (weighed, cheapest) = (weighed + 1, cheapest.min(evaluator.steps - before));
+        Eval::Ok(weight)
     })?;
     let arcs = parents
         .into_iter()

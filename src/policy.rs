@@ -41,6 +41,8 @@ pub mod sampling {
     pub const NUTS_ACCEPTANCE: f64 = 0.8;
     /// Below this share of the wanted ESS the geometry is at fault, and longer chains would not mend it.
     pub const POOR_MIXING: f64 = 0.25;
+    /// An error in the energy that marks a divergence, as in Stan.
+    pub const DIVERGENCE: f64 = 1000.0;
     /// A whitened density that needs more than 2⁹ steps needs a better metric.
     pub const MAX_DEPTH: u64 = 9;
     /// The predictions that convergence is judged on, where the tables are not. More would cost as much as sampling.

@@ -16,4 +16,4 @@ pub use clusters::{Cluster, clusters};
 pub use density::Density;
 pub use likelihood::{LOG_ZERO, Likelihood, LikelihoodKind};
 pub use rows::for_each_row;
-pub use softmax::{Lookup, Slots, Softmax};
+pub use softmax::{Lookup, Operand, Slots, Softmax};

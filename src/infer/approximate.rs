@@ -4,8 +4,9 @@
 //! iterates the conditions for the best Gaussian in the variational sense (Opper and Archambeau 2009): no mean gradient,
 //! and a precision equal to the mean curvature.
 
-use super::gaussian::{Whitened, fill_normal};
-use super::{BlockMatrix, Gaussian, LogDensity, lbfgs};
+use rayon::prelude::*;
+
+use super::{BlockMatrix, Gaussian, LogDensity, Whitened, fill_normal, lbfgs};
 use crate::math::vector::{add_scaled, dot};
 use crate::random::Stream;
 
@@ -120,21 +121,29 @@ struct Probe {
 
 /// Shifts the Gaussian to raise the mean log density over fixed noise.
 fn recentre<D: LogDensity>(density: &D, gaussian: &mut Gaussian, noise: &[Vec<f64>], gradients: &mut u64) -> Probe {
-    let mut whitened = Whitened::new(density, gaussian);
-    let (mut moved, mut slope) = (vec![0.0; density.dim()], vec![0.0; density.dim()]);
-    let mut excesses = vec![0.0; noise.len()];
+    let (dim, at_once) = (density.dim().max(1), Whitened::points_at_once(density, gaussian));
+    let each = noise.len().div_ceil(rayon::current_num_threads()).next_multiple_of(at_once);
+    let mut workers: Vec<_> = noise.chunks(each).map(|_| Whitened::new(density, gaussian)).collect();
+    let (mut slopes, mut excesses) = (vec![0.0; noise.len() * dim], vec![0.0; noise.len()]);
     let mean_excess = |shift: &[f64], gradient: &mut [f64]| {
+        let shares = noise.par_chunks(each).zip(slopes.par_chunks_mut(each * dim)).zip(excesses.par_chunks_mut(each));
+        shares.zip(&mut workers).for_each(|(((noise, slopes), values), whitened)| {
+            for ((noise, slopes), values) in
+                noise.chunks(at_once).zip(slopes.chunks_mut(at_once * dim)).zip(values.chunks_mut(at_once))
+            {
+                let moved = noise.iter().flat_map(|white| white.iter().zip(shift).map(|(z, shift)| z + shift));
+                whitened.evaluate_each(&moved.collect::<Vec<_>>(), slopes, values);
+                values.iter_mut().zip(noise).for_each(|(value, white)| *value += 0.5 * dot(white, white));
+            }
+        });
         gradient.fill(0.0);
-        for (white, excess) in noise.iter().zip(&mut excesses) {
-            moved.iter_mut().zip(white).zip(shift).for_each(|((moved, z), shift)| *moved = z + shift);
-            *excess = whitened.evaluate(&moved, &mut slope) + 0.5 * dot(white, white);
-            add_scaled(gradient, 1.0 / noise.len() as f64, &slope);
-        }
+        slopes.chunks(dim).for_each(|slope| add_scaled(gradient, 1.0 / noise.len() as f64, slope));
         crate::math::mean(&excesses)
     };
     let mut shift = vec![0.0; density.dim()];
     let value = lbfgs::maximise(mean_excess, &mut shift, 3, 0.01 * density.dim() as f64);
-    *gradients += whitened.gradients;
+    *gradients += workers.iter().map(|whitened| whitened.gradients).sum::<u64>();
+    drop(workers);
     gaussian.centre = gaussian.to_point(&shift);
     let pairs: Vec<f64> = excesses.chunks(2).map(crate::math::mean).collect();
     Probe { value, se: (crate::math::variance(&pairs) / pairs.len() as f64).sqrt() }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::approximate::refit;
 use super::stretch::{Stretch, Trace, nominal_work};
-use super::{Gaussian, LogDensity, Meter, hmc, nuts};
+use super::{Gaussian, LogDensity, Meter, Whitened, hmc, nuts};
 use crate::diagnostic::Result;
 use crate::math::mean;
 use crate::policy::sampling::{ACCEPTANCE, NUTS_ACCEPTANCE, TRAJECTORY, WARM_UP};
@@ -66,9 +66,9 @@ impl<'a, D: LogDensity> Chains<'a, D> {
         let traces = self.tune(WARM_UP)?;
         let settled = traces.iter().flat_map(|trace| &trace.points[trace.points.len() / 4..]);
         self.refit(&settled.map(Vec::as_slice).collect::<Vec<_>>());
-        if self.tune(WARM_UP)?.iter().any(|trace| trace.divergences > 0) && !self.uses_nuts() {
-            self.nuts = Some(NUTS_ACCEPTANCE);
-            return self.warm_up();
+        let traces = self.tune(WARM_UP)?;
+        if traces.iter().any(|trace| trace.divergences > 0) {
+            self.take_more_care(&traces.into_iter().flat_map(|trace| trace.points).collect::<Vec<_>>(), true)?;
         }
         Ok(())
     }
@@ -130,7 +130,8 @@ impl<'a, D: LogDensity> Chains<'a, D> {
             chains.par_iter_mut().map(run).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?
         } else {
             let lengths = || stream(self.seed, "lengths", self.stretches);
-            let group = chains.len().div_ceil(rayon::current_num_threads()).min(gaussian.points_at_once());
+            let group =
+                chains.len().div_ceil(rayon::current_num_threads()).min(Whitened::points_at_once(density, gaussian));
             let run = |chains: &mut [_]| hmc::run(density, gaussian, chains, stretch, lengths(), meter);
             chains.par_chunks_mut(group).flat_map_iter(run).collect()
         };

@@ -28,8 +28,28 @@ pub trait LogDensity: Sync {
 
     fn scratch(&self) -> Self::Scratch;
 
-    /// The density's parts at `point`, with the gradient of prior + `heat` × likelihood.
-    fn evaluate(&self, point: &[f64], heat: f64, gradient: &mut [f64], scratch: &mut Self::Scratch) -> Parts;
+    /// How many points [`Self::evaluate_each`] takes together, at less cost than one by one.
+    fn points_at_once(&self) -> usize {
+        1
+    }
+
+    /// For one point for each scratch, end to end: the gradient of prior + `heat` × likelihood, and the density's parts.
+    /// Without `parts`, their work may be spared. No result depends on the other points.
+    fn evaluate_each(
+        &self,
+        points: &[f64],
+        heat: f64,
+        gradients: &mut [f64],
+        parts: &mut [Parts],
+        scratches: &mut [Self::Scratch],
+    );
+
+    /// The same for one point.
+    fn evaluate(&self, point: &[f64], heat: f64, gradient: &mut [f64], scratch: &mut Self::Scratch) -> Parts {
+        let mut parts = [Parts::default()];
+        self.evaluate_each(point, heat, gradient, &mut parts, std::slice::from_mut(scratch));
+        parts[0]
+    }
 
     /// A positive semi-definite approximation of minus the Hessian, averaged over `points`. It affects only speed.
     fn curvature(&self, points: &[&[f64]]) -> BlockMatrix;

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use rand_distr::{Distribution, StandardNormal};
 
+use super::BlockMatrix;
 use super::triangle::Triangle;
-use super::{BlockMatrix, LogDensity};
-use crate::cancel::checkpoint;
 use crate::math::aligned::Aligned;
 use crate::math::vector::{LANES, Real, add, vectorised};
 use crate::random::Stream;
@@ -45,7 +44,7 @@ impl Gaussian {
         blocks + self.scales.iter().map(|scale| scale.ln() + 0.5 * std::f64::consts::TAU.ln()).sum::<f64>()
     }
 
-    /// The work of mapping a point and its gradient, and of a sampler's own step, as in [`LogDensity::cost`].
+    /// The work of mapping a point and its gradient, and of a sampler's own step, as in [`super::LogDensity::cost`].
     pub fn cost(&self) -> f64 {
         200.0 + 3.0 * self.dim() as f64 + 0.12 * self.products() as f64
     }
@@ -144,47 +143,8 @@ pub fn fill_normal(rng: &mut Stream, out: &mut [f64]) {
     out.iter_mut().for_each(|z| *z = StandardNormal.sample(rng));
 }
 
-/// A density seen in a Gaussian's white coordinates, with the buffers of one thread.
-pub struct Whitened<'a, D: LogDensity> {
-    density: &'a D,
-    pub gaussian: &'a Gaussian,
-    scratch: D::Scratch,
-    buffers: Buffers,
-    point: Vec<f64>,
-    pub gradients: u64,
-}
-
-impl<'a, D: LogDensity> Whitened<'a, D> {
-    pub fn new(density: &'a D, gaussian: &'a Gaussian) -> Self {
-        let (scratch, buffers, point) = (density.scratch(), gaussian.buffers(), gaussian.centre.clone());
-        Self { density, gaussian, scratch, buffers, point, gradients: 0 }
-    }
-
-    /// The log density at the point that `white` stands for, without the constant Jacobian.
-    pub fn evaluate(&mut self, white: &[f64], gradient: &mut [f64]) -> f64 {
-        let (mut point, mut value) = (std::mem::take(&mut self.point), [0.0]);
-        self.evaluate_each(white, &mut point, gradient, &mut value);
-        self.point = point;
-        value[0]
-    }
-
-    /// The same for several, which lie end to end. It gives their points too.
-    pub(super) fn evaluate_each(
-        &mut self,
-        whites: &[f64],
-        points: &mut [f64],
-        gradients: &mut [f64],
-        values: &mut [f64],
-    ) {
-        checkpoint();
-        self.gradients += values.len() as u64;
-        self.gaussian.colour(whites, points, &mut self.buffers);
-        for (at, value) in values.iter_mut().enumerate() {
-            let own = at * self.gaussian.dim()..(at + 1) * self.gaussian.dim();
-            let found =
-                self.density.evaluate(&points[own.clone()], 1.0, &mut gradients[own], &mut self.scratch).total();
-            *value = if found.is_finite() { found } else { f64::NEG_INFINITY };
-        }
-        self.gaussian.pull_back(gradients, &mut self.buffers);
-    }
+/// The exact motion under a standard normal, which is a rotation (Shahbaba, Lan, Johnson and Neal 2014).
+pub(super) fn turn(whites: &mut [f64], velocities: &mut [f64], time: f64) {
+    let (sin, cos) = time.sin_cos();
+    whites.iter_mut().zip(velocities).for_each(|(z, v)| (*z, *v) = (cos * *z + sin * *v, cos * *v - sin * *z));
 }

@@ -1,20 +1,20 @@
 //! One stretch of several chains of Hamiltonian Monte Carlo, with trajectories of a set length (Neal 2011).
 //!
 //! Whitening makes every period nearly 2π, so there is no U-turn to search for, and each gradient carries a chain
-//! further than in NUTS. The motion under a standard normal is exact (Shahbaba, Lan, Johnson and Neal 2014), so only the
-//! departure from it limits the step. The chains move in step, and so share each pass over a large metric.
+//! further than in NUTS. The motion under a standard normal is exact, so only the departure from it limits the step. The
+//! chains move in step, and so share each pass over the rows and over a large metric.
 
 use rand::RngExt;
 
-use super::gaussian::{Whitened, fill_normal};
+use super::gaussian::{fill_normal, turn};
 use super::stretch::{Stretch, Trace, nominal_work};
-use super::{Gaussian, LogDensity, Meter};
+use super::{Gaussian, LogDensity, Meter, Whitened};
 use crate::math::vector::{add, add_scaled, dot, vectorised};
-use crate::policy::sampling::{MAX_DEPTH, STEP_JITTER, TRAJECTORY};
+use crate::policy::sampling::{DIVERGENCE, MAX_DEPTH, STEP_JITTER, TRAJECTORY};
 use crate::random::Stream;
 
-/// An error in the energy that marks a divergence, as in Stan.
-const DIVERGENCE: f64 = 1000.0;
+/// A chain with this much kinetic energy has diverged, and is stopped before its numbers overflow.
+const RUNAWAY: f64 = 1e30;
 
 /// Where some chains are, chain by coordinate.
 #[derive(Clone)]
@@ -40,25 +40,35 @@ pub(super) fn run<D: LogDensity>(
     let whites: Vec<f64> = chains.iter().flat_map(|(start, _)| gaussian.to_white(start)).collect();
     let mut velocities = whites.clone();
     let mut state = State { points: whites.clone(), forces: whites.clone(), whites, values: vec![0.0; chains.len()] };
-    state.evaluate(&mut whitened);
+    state.evaluate(&mut whitened, true);
     let (mut proposal, mut errors, mut energies) = (state.clone(), state.values.clone(), state.values.clone());
-    let mut traces: Vec<Trace> = chains.iter().map(|_| Trace { step: stretch.step, ..Trace::default() }).collect();
+    let mut traces: Vec<Trace> = chains.iter().map(|_| Trace::default()).collect();
     let (iterations, work) = (stretch.draws * stretch.thin, chains.len() as f64 * nominal_work(density, gaussian));
     for iteration in 1..=iterations {
         velocities.chunks_mut(dim).zip(&mut *chains).for_each(|(velocity, (_, rng))| fill_normal(rng, velocity));
         proposal.whites.copy_from_slice(&state.whites);
         proposal.forces.copy_from_slice(&state.forces);
-        energies.iter_mut().enumerate().for_each(|(chain, energy)| *energy = state.energy(chain, &velocities));
+        for ((energy, velocity), value) in energies.iter_mut().zip(velocities.chunks(dim)).zip(&state.values) {
+            *energy = kinetic(velocity) - value;
+        }
         errors.fill(0.0);
         let step = stretch.step * lengths.random_range(STEP_JITTER);
         let steps = (lengths.random_range(TRAJECTORY) / step + lengths.random::<f64>()) as usize;
         let steps = steps.clamp(1, 1 << MAX_DEPTH);
-        for _ in 0..steps {
-            proposal.leap(&mut velocities, step, &mut whitened);
+        for left in (0..steps).rev() {
+            proposal.leap(&mut velocities, step, &mut whitened, left == 0);
             for (chain, error) in errors.iter_mut().enumerate() {
-                let found = proposal.energy(chain, &velocities) - energies[chain];
-                *error = if *error < DIVERGENCE && found < DIVERGENCE { found } else { f64::INFINITY };
-                if error.is_infinite() {
+                let kinetic = kinetic(&velocities[chain * dim..][..dim]);
+                let found = kinetic - proposal.values[chain] - energies[chain];
+                let is_sound = error.is_finite() && if left == 0 { found < DIVERGENCE } else { kinetic < RUNAWAY };
+                *error = if !is_sound {
+                    f64::INFINITY
+                } else if left == 0 {
+                    found
+                } else {
+                    0.0
+                };
+                if !is_sound {
                     // It waits for the others where its numbers stay finite.
                     let all = [&mut proposal.whites, &mut proposal.forces, &mut velocities];
                     all.into_iter().for_each(|numbers| numbers[chain * dim..][..dim].fill(0.0));
@@ -80,29 +90,29 @@ pub(super) fn run<D: LogDensity>(
     traces
 }
 
+fn kinetic(velocity: &[f64]) -> f64 {
+    0.5 * vectorised(
+        #[inline(always)]
+        || dot(velocity, velocity),
+    )
+}
+
 impl State {
-    fn evaluate<D: LogDensity>(&mut self, whitened: &mut Whitened<D>) {
-        whitened.evaluate_each(&self.whites, &mut self.points, &mut self.forces, &mut self.values);
+    /// Sets the forces. The values and the points are wanted only at the end of a trajectory.
+    fn evaluate<D: LogDensity>(&mut self, whitened: &mut Whitened<D>, is_end: bool) {
+        whitened.evaluate_each(&self.whites, &mut self.forces, if is_end { &mut self.values } else { &mut [] });
         add(&mut self.forces, &self.whites);
+        if is_end {
+            std::mem::swap(&mut self.points, &mut whitened.points);
+        }
     }
 
     /// Half a kick from the forces, a turn under the standard normal, and another half kick.
-    fn leap<D: LogDensity>(&mut self, velocities: &mut [f64], step: f64, whitened: &mut Whitened<D>) {
-        let (sin, cos) = step.sin_cos();
+    fn leap<D: LogDensity>(&mut self, velocities: &mut [f64], step: f64, whitened: &mut Whitened<D>, is_end: bool) {
         add_scaled(velocities, 0.5 * step, &self.forces);
-        let pairs = self.whites.iter_mut().zip(&mut *velocities);
-        pairs.for_each(|(z, v)| (*z, *v) = (cos * *z + sin * *v, cos * *v - sin * *z));
-        self.evaluate(whitened);
+        turn(&mut self.whites, velocities, step);
+        self.evaluate(whitened, is_end);
         add_scaled(velocities, 0.5 * step, &self.forces);
-    }
-
-    fn energy(&self, chain: usize, velocities: &[f64]) -> f64 {
-        let dim = self.whites.len() / self.values.len();
-        let velocity = &velocities[chain * dim..][..dim];
-        0.5 * vectorised(
-            #[inline(always)]
-            || dot(velocity, velocity),
-        ) - self.values[chain]
     }
 
     fn take(&mut self, chain: usize, from: &Self) {

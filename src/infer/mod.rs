@@ -16,10 +16,12 @@ mod stretch;
 #[cfg(test)]
 mod tests;
 mod triangle;
+mod whitened;
 
 pub use anneal::{Base, LogIntegral, anneal, anneal_briefly};
 pub use approximate::{Approximation, Mode, find_mode, fit_variational};
 pub use blocks::{BlockMatrix, Sparse};
 pub use density::{LogDensity, Meter, Parts};
-pub use gaussian::{Gaussian, Whitened, fill_normal};
+pub use gaussian::{Gaussian, fill_normal};
 pub use sample::{Demand, Draws, sample};
+pub use whitened::Whitened;

@@ -11,9 +11,8 @@ use nuts_rs::{
 };
 use rand::Rng;
 
-use super::gaussian::Whitened;
 use super::stretch::{Stretch, Trace, nominal_work};
-use super::{Gaussian, LogDensity, Meter};
+use super::{Gaussian, LogDensity, Meter, Whitened};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::policy::sampling::MAX_DEPTH;
 use crate::random::Stream;

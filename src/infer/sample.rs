@@ -49,6 +49,12 @@ impl Demand {
         if self.is_full() { found.ess.min(found.tail_ess) } else { found.ess }
     }
 
+    /// Whether the geometry is at fault, so that longer chains would not serve. Where set trajectories `were_lengthened`
+    /// and still lack draws, some direction is too slow for them.
+    fn needs_care(self, ess: f64, divergences: usize, were_lengthened: bool) -> bool {
+        divergences > 0 || ess < self.min_ess * if were_lengthened { 1.0 } else { POOR_MIXING }
+    }
+
     /// About how many times longer the chains must run. R-hat² − 1 falls as one over their length, from a floor that
     /// even independent draws would have.
     fn shortfall(self, found: Convergence) -> f64 {
@@ -88,29 +94,24 @@ pub fn sample<D: LogDensity>(
         let coordinates = || Array2::from_shape_fn((points.len(), density.dim()), |(draw, axis)| points[draw][axis]);
         let convergence =
             (worst(monitor(&points).view(), demand.chains)).or_else(|| worst(coordinates().view(), demand.chains));
-        let Some(convergence) = convergence else {
-            if chains.uses_nuts() {
-                return Err(Error::new("the sampler failed: its chains never moved").of_kind(ErrorKind::Numerical));
+        let min_ess = convergence.map_or(0.0, |found| demand.effective_size(found));
+        if let Some(convergence) = convergence {
+            let converged = divergences == 0 && min_ess >= demand.min_ess && convergence.rhat <= demand.max_rhat;
+            // Thinning cannot make more effective draws than were asked for.
+            let hopeless = divergences == 0 && (points.len() as f64) < demand.min_ess;
+            if converged || hopeless || attempt >= ATTEMPTS || 2.0 * chains.work() > demand.budget {
+                return Ok(Draws { points, divergences, convergence, gradients: chains.gradients, converged });
             }
-            chains.take_more_care(&points, false)?;
-            kept = chains.run(per_chain, thin)?;
-            continue;
-        };
-        let min_ess = demand.effective_size(convergence);
-        let converged = divergences == 0 && min_ess >= demand.min_ess && convergence.rhat <= demand.max_rhat;
-        // Thinning cannot make more effective draws than were asked for.
-        let hopeless = divergences == 0 && (points.len() as f64) < demand.min_ess;
-        if converged || hopeless || attempt >= ATTEMPTS || 2.0 * chains.work() > demand.budget {
-            return Ok(Draws { points, divergences, convergence, gradients: chains.gradients, converged });
+        } else if chains.uses_nuts() {
+            return Err(Error::new("the sampler failed: its chains never moved").of_kind(ErrorKind::Numerical));
         }
-        // Where lengthening has not brought the draws that it should, some direction is too slow for set trajectories.
-        let is_slow = !chains.uses_nuts() && thin > 1 && min_ess < demand.min_ess;
-        if divergences > 0 || is_slow || min_ess < POOR_MIXING * demand.min_ess {
+        let was_lengthened = thin > 1 && !chains.uses_nuts();
+        let Some(convergence) = convergence.filter(|_| !demand.needs_care(min_ess, divergences, was_lengthened)) else {
             thin *= if min_ess < demand.min_ess && chains.uses_nuts() { 2 } else { 1 };
             chains.take_more_care(&points, divergences > 0)?;
             kept = chains.run(per_chain, thin)?;
             continue;
-        }
+        };
         // The chains are sound but short: lengthen them, and keep fewer of the draws so far.
         let growth = (OVERSHOOT * demand.shortfall(convergence)).clamp(GROWTH.start, GROWTH.end);
         let longer = (thin as f64 * growth.min(demand.budget / chains.work())).ceil() as usize;
@@ -125,4 +126,16 @@ pub fn sample<D: LogDensity>(
         thin = longer;
     }
     unreachable!("the last attempt returns")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_chains_are_lengthened_once_before_they_are_blamed_on_the_geometry() {
+        let needs_care = |ess, divergences, lengthened| Demand::FULL.needs_care(ess, divergences, lengthened);
+        assert!(!needs_care(300.0, 0, false) && needs_care(300.0, 0, true));
+        assert!(!needs_care(500.0, 0, true) && needs_care(500.0, 1, false) && needs_care(50.0, 0, false));
+    }
 }

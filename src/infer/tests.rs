@@ -77,7 +77,7 @@ impl LogDensity for Toy {
 
     fn scratch(&self) {}
 
-    fn evaluate(&self, point: &[f64], heat: f64, gradient: &mut [f64], (): &mut ()) -> Parts {
+    fn evaluate_each(&self, point: &[f64], heat: f64, gradient: &mut [f64], parts: &mut [Parts], _: &mut [()]) {
         let mut prior = 0.0;
         for (axis, (&x, slope)) in point.iter().zip(&mut *gradient).enumerate() {
             let sd = self.prior_sd(point, axis);
@@ -108,7 +108,7 @@ impl LogDensity for Toy {
                 -log_sum_exp(&terms)
             }
         };
-        Parts { prior, likelihood }
+        parts.fill(Parts { prior, likelihood });
     }
 
     fn curvature(&self, points: &[&[f64]]) -> BlockMatrix {

@@ -13,6 +13,8 @@ use crate::math::vector::{LANES, Real, total};
 const CACHED_BYTES: usize = 1 << 19;
 /// Up to this stiffness, entries of eight significant bits whiten the block about as well as exact ones.
 const HALF_STIFFNESS: f64 = 2e6;
+/// What stands for a zero in a halved factor, even below the diagonal. It is lost in the rounding of any sum.
+const NEARLY_ZERO: f32 = 1e-25;
 
 /// Eight columns of eight rows. Rounding them costs no accuracy, since the rounded entries define the change of
 /// variables; it only makes the metric a little worse.
@@ -21,7 +23,7 @@ trait Tile {
 }
 
 type SingleTile = [[f32; LANES]; LANES];
-/// Each number holds the leading halves of two entries, which lie side by side.
+/// Each number is one entry, and its trailing half is the leading half of the next.
 type HalfTile = [[u32; LANES]; LANES / 2];
 
 /// The tiles on and above the diagonal, in strips of eight columns.
@@ -145,18 +147,20 @@ impl Tile for HalfTile {
     fn column(&self, column: usize) -> [f32; LANES] {
         let (pairs, mut entries) = (self[column / 2], [0.0; LANES]);
         for lane in 0..LANES {
-            entries[lane] =
-                f32::from_bits(if column.is_multiple_of(2) { pairs[lane] & 0xffff_0000 } else { pairs[lane] << 16 });
+            entries[lane] = f32::from_bits(if column.is_multiple_of(2) { pairs[lane] } else { pairs[lane] << 16 });
         }
         entries
     }
 }
 
 fn halved(tile: &SingleTile) -> HalfTile {
-    let rounded = |entry: f32| (entry.to_bits() + 0x8000) >> 16;
-    std::array::from_fn(|pair| {
-        std::array::from_fn(|lane| rounded(tile[2 * pair][lane]) << 16 | rounded(tile[2 * pair + 1][lane]))
-    })
+    let pair = |first: f32, second: f32| {
+        let trailing = (second.to_bits() + 0x8000) >> 16;
+        // The nearest number that ends so. Next to zero it would be subnormal, and slow.
+        let first = if trailing == 0 { first } else { first.abs().max(NEARLY_ZERO).copysign(first) };
+        (first.to_bits() + 0x8000 - trailing) & 0xffff_0000 | trailing
+    };
+    std::array::from_fn(|at| std::array::from_fn(|lane| pair(tile[2 * at][lane], tile[2 * at + 1][lane])))
 }
 
 /// Where a strip starts.

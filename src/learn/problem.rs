@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use rayon::prelude::*;
+
 use crate::compile::{Density, Likelihood, LikelihoodKind};
 use crate::data::Rows;
 use crate::diagnostic::Result;
@@ -19,7 +21,6 @@ pub(crate) struct Problem {
     pub unseen: Vec<usize>,
     /// Differs between networks, so that their Monte Carlo errors are independent.
     pub seed: u64,
-    // Filling these uses no threads, so waiting on them cannot deadlock the pool.
     modes: OnceLock<Vec<Mode>>,
     approximation: OnceLock<Approximation>,
 }
@@ -67,7 +68,7 @@ impl Problem {
 
     /// The best mode found, and then any distinct ones that rival it.
     pub fn modes(&self) -> &[Mode] {
-        self.modes.get_or_init(|| {
+        once::<Vec<Mode>>(&self.modes, || {
             let found = climb(&self.density, self.has_hidden(), self.seed, TOLERANCE);
             let mut distinct: Vec<Mode> = Vec::new();
             for mode in found {
@@ -88,8 +89,9 @@ impl Problem {
     }
 
     pub fn approximation(&self) -> &Approximation {
-        self.approximation
-            .get_or_init(|| fit_variational(&self.density, &self.modes()[0], &mut stream(self.seed, "widen", 0)))
+        once(&self.approximation, || {
+            fit_variational(&self.density, &self.modes()[0], &mut stream(self.seed, "widen", 0))
+        })
     }
 
     /// Whether the prior's tails are so long, beside the likelihood's walls, that no Gaussian covers the density.
@@ -101,6 +103,14 @@ impl Problem {
     pub fn is_unimodal(&self) -> bool {
         !self.has_hidden() && self.modes().len() == 1
     }
+}
+
+/// Waiting for a thread that itself waits for the pool could deadlock it, so at worst two threads make the same value.
+fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let value = make();
+        cell.get_or_init(|| value)
+    })
 }
 
 /// The variables that the likelihood sums over and that no row shows. One that it never reads is not among them: the
@@ -128,7 +138,8 @@ pub(crate) fn climb(density: &Density, has_hidden: bool, seed: u64, tolerance: f
     let first = usize::from(has_hidden);
     let start = |index: usize| density.start((index > 0).then_some(&mut stream(seed, "climb", index as u64)));
     let starts = first..first + wanted.min(affordable.max(1));
-    let mut modes: Vec<Mode> = starts.map(|index| find_mode(density, start(index), tolerance)).collect();
+    let mut modes: Vec<Mode> =
+        starts.into_par_iter().map(|index| find_mode(density, start(index), tolerance)).collect();
     modes.sort_by(|a, b| b.value.total_cmp(&a.value));
     modes
 }

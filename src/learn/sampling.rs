@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView1, s};
+use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::problem::Problem;
@@ -16,6 +16,9 @@ use crate::limits;
 use crate::policy::sampling::{DRAWS, WATCHED};
 use crate::random::{derive, stream};
 use crate::run::{Context, Key};
+
+/// Draws that one task turns into tables or into watched quantities.
+const DRAWS_A_TASK: usize = 128;
 
 #[derive(Clone)]
 pub(super) struct Sampled {
@@ -90,20 +93,35 @@ fn draw(context: Context, problem: &Problem, demand: Demand) -> Result<Sampled> 
     let seed = derive(problem.seed, "sample", 0);
     let found = sample(density, &approximation.gaussian, &modes, demand, seed, &monitor, &context)?;
 
-    let mut draws: Vec<Array2<f64>> =
-        nodes.iter().map(|&node| Array2::zeros((found.points.len(), network.cells(node).len()))).collect();
-    let (mut scratch, mut log_theta) = (density.scratch(), vec![0.0; network.total_cells()]);
-    let (rng, expander) = (&mut stream(problem.seed, "unread", 0), density.expander());
-    for (index, point) in found.points.iter().enumerate() {
-        expander.tables(point, Some(rng), &mut scratch, &mut log_theta);
-        for (&node, draws) in nodes.iter().zip(&mut draws) {
-            draws.slice_mut(s![index, ..]).assign(&ArrayView1::from(&log_theta[network.cells(node)]));
-        }
-    }
+    let draws = expand(density, &nodes, &found.points, problem.seed);
     nodes.into_iter().zip(draws).for_each(|(node, draws)| tables[node] = TablePosterior::Draws(draws));
     let diagnostics =
         Diagnostics { gradients: found.gradients + approximation.gradients, ..Diagnostics::of(&found, demand.chains) };
     Ok(Sampled { tables, diagnostics: Some(diagnostics), modes: modes.len() })
+}
+
+/// The log probabilities of each of `nodes` at the points, draw by cell.
+fn expand(density: &Density, nodes: &[usize], points: &[Vec<f64>], seed: u64) -> Vec<Array2<f64>> {
+    let (network, expander) = (density.network(), density.expander());
+    let mut draws: Vec<Vec<f64>> =
+        nodes.iter().map(|&node| vec![0.0; points.len() * network.cells(node).len()]).collect();
+    let mut tasks: Vec<Vec<&mut [f64]>> = points.chunks(DRAWS_A_TASK).map(|_| Vec::new()).collect();
+    for (&node, draws) in nodes.iter().zip(&mut draws) {
+        let parts = draws.chunks_mut(DRAWS_A_TASK * network.cells(node).len());
+        tasks.iter_mut().zip(parts).for_each(|(task, part)| task.push(part));
+    }
+    tasks.into_par_iter().zip(points.par_chunks(DRAWS_A_TASK)).enumerate().for_each(|(task, (mut parts, points))| {
+        let (mut scratch, mut log_theta) = (density.scratch(), vec![0.0; network.total_cells()]);
+        let rng = &mut stream(seed, "unread", task as u64);
+        for (index, point) in points.iter().enumerate() {
+            expander.tables(point, Some(rng), &mut scratch, &mut log_theta);
+            for (cells, part) in nodes.iter().map(|&node| &log_theta[network.cells(node)]).zip(&mut parts) {
+                part[index * cells.len()..][..cells.len()].copy_from_slice(cells);
+            }
+        }
+    });
+    let matrix = |cells: Vec<f64>| Array2::from_shape_vec((points.len(), cells.len() / points.len()), cells);
+    draws.into_iter().map(|cells| matrix(cells).expect("every draw has all the cells")).collect()
 }
 
 /// The quantities that convergence is judged on, one row for each point: the sampled table entries, or else some rows'
@@ -112,7 +130,7 @@ fn watch(density: &Density, points: &[Vec<f64>], on_tables: bool) -> Array2<f64>
     let likelihood = density.likelihood();
     let quantities = |scratch: &mut _, point: &Vec<f64>| -> Vec<f64> {
         if on_tables {
-            return density.entries(point, scratch).collect();
+            return density.entries(point, scratch);
         }
         density.load(point, scratch);
         let results = likelihood.results(&scratch.tape);
@@ -128,8 +146,16 @@ fn watch(density: &Density, points: &[Vec<f64>], on_tables: bool) -> Array2<f64>
             _ => results.iter().copied().step_by(results.len().div_ceil(WATCHED)).collect(),
         }
     };
-    let rows: Vec<Vec<f64>> = points.par_iter().with_min_len(64).map_init(|| density.scratch(), quantities).collect();
-    Array2::from_shape_fn((rows.len(), rows[0].len()), |(draw, quantity)| rows[draw][quantity])
+    let width = quantities(&mut density.scratch(), &points[0]).len();
+    let mut watched = vec![0.0; points.len() * width];
+    let tasks = watched.par_chunks_mut(DRAWS_A_TASK * width.max(1)).zip(points.par_chunks(DRAWS_A_TASK));
+    tasks.for_each(|(rows, points)| {
+        let mut scratch = density.scratch();
+        rows.chunks_mut(width)
+            .zip(points)
+            .for_each(|(row, point)| row.copy_from_slice(&quantities(&mut scratch, point)));
+    });
+    Array2::from_shape_vec((points.len(), width), watched).expect("every draw has all the quantities")
 }
 
 pub(super) fn describe_trouble(found: Diagnostics, demand: Demand, modes: usize) -> String {

@@ -121,6 +121,12 @@ impl Basis {
         }
     }
 
+    /// None unless it is dense.
+    pub fn transposed(&self) -> Option<Self> {
+        let Self::Dense { directions, entries } = self else { return None };
+        Some(Self::of_columns(&entries.chunks(*directions).map(<[f64]>::to_vec).collect::<Vec<_>>()))
+    }
+
     /// Adds to `to` the product of the basis, or its transpose, with `from`, whose rows hold `width` numbers.
     #[inline(always)]
     pub fn multiply(&self, transposed: bool, from: &[f64], to: &mut [f64], width: usize) {

@@ -22,6 +22,8 @@ pub struct LogisticDensity<'a> {
     likelihood: Likelihood,
     /// The prior standard deviation of each weight that is not a step.
     scales: Vec<f64>,
+    /// One over their squares, and 0 for a step.
+    precisions: Vec<f64>,
     steps: Vec<Steps>,
     is_step: Vec<bool>,
     partition: Partition,
@@ -33,9 +35,13 @@ pub struct LogisticDensity<'a> {
 
 pub struct Scratch {
     free: Vec<f64>,
-    weights: Vec<f64>,
-    slopes: Vec<f64>,
     tape: Tape,
+}
+
+impl AsMut<Tape> for Scratch {
+    fn as_mut(&mut self) -> &mut Tape {
+        &mut self.tape
+    }
 }
 
 impl<'a> LogisticDensity<'a> {
@@ -56,7 +62,19 @@ impl<'a> LogisticDensity<'a> {
             scales.iter().zip(&is_step).filter(|(_, is_step)| !**is_step).map(|(scale, _)| scale.ln()).sum();
         let volume = free + steps.iter().map(Steps::half_log_determinant).sum::<f64>();
         let log_constant = -volume - 0.5 * design.dim() as f64 * TAU.ln();
-        Self { likelihood: Likelihood::new(&design), design, scales, steps, is_step, partition, order, log_constant }
+        let precisions =
+            scales.iter().zip(&is_step).map(|(scale, &it)| if it { 0.0 } else { scale.powi(-2) }).collect();
+        Self {
+            likelihood: Likelihood::new(&design),
+            design,
+            scales,
+            precisions,
+            steps,
+            is_step,
+            partition,
+            order,
+            log_constant,
+        }
     }
 
     pub fn weights(&self, point: &[f64]) -> Vec<f64> {
@@ -87,24 +105,36 @@ impl LogDensity for LogisticDensity<'_> {
     }
 
     fn scratch(&self) -> Scratch {
-        let zeros = || vec![0.0; self.dim()];
-        Scratch { free: zeros(), weights: zeros(), slopes: zeros(), tape: self.likelihood.tape() }
+        Scratch { free: vec![0.0; self.dim()], tape: self.likelihood.tape(&self.design) }
     }
 
-    fn evaluate(&self, point: &[f64], heat: f64, gradient: &mut [f64], scratch: &mut Scratch) -> Parts {
-        let Scratch { free, weights, slopes, tape } = scratch;
-        self.order.iter().zip(point).for_each(|(&weight, &value)| free[weight] = value);
-        weights.copy_from_slice(free);
-        self.steps.iter().for_each(|steps| steps.link(weights));
-        let likelihood = self.likelihood.evaluate(&self.design, weights, slopes, tape);
-        let mut prior = self.log_constant;
-        for (((slope, value), scale), &is_step) in slopes.iter_mut().zip(&*free).zip(&self.scales).zip(&self.is_step) {
-            let pull = if is_step { 0.0 } else { value / (scale * scale) };
-            (*slope, prior) = (heat * *slope - pull, prior - 0.5 * pull * value);
+    fn points_at_once(&self) -> usize {
+        self.likelihood.points_at_once()
+    }
+
+    fn evaluate_each(
+        &self,
+        points: &[f64],
+        heat: f64,
+        gradients: &mut [f64],
+        parts: &mut [Parts],
+        scratches: &mut [Scratch],
+    ) {
+        for (point, Scratch { free, tape }) in points.chunks(self.dim()).zip(&mut *scratches) {
+            self.order.iter().zip(point).for_each(|(&weight, &value)| free[weight] = value);
+            tape.weights.copy_from_slice(free);
+            self.steps.iter().for_each(|steps| steps.link(&mut tape.weights));
         }
-        prior += self.steps.iter().map(|steps| steps.pull_back(free, slopes)).sum::<f64>();
-        gradient.iter_mut().zip(&self.order).for_each(|(out, &weight)| *out = slopes[weight]);
-        Parts { prior, likelihood }
+        self.likelihood.evaluate(&self.design, scratches, !parts.is_empty());
+        for (at, (gradient, Scratch { free, tape })) in gradients.chunks_mut(self.dim()).zip(scratches).enumerate() {
+            let (slopes, mut prior) = (&mut tape.gradient, self.log_constant);
+            for ((slope, value), precision) in slopes.iter_mut().zip(&*free).zip(&self.precisions) {
+                (*slope, prior) = (heat * *slope - precision * value, prior - 0.5 * precision * value * value);
+            }
+            prior += self.steps.iter().map(|steps| steps.pull_back(free, slopes)).sum::<f64>();
+            gradient.iter_mut().zip(&self.order).for_each(|(out, &weight)| *out = slopes[weight]);
+            parts.get_mut(at).into_iter().for_each(|parts| *parts = Parts { prior, likelihood: tape.sum });
+        }
     }
 
     fn curvature(&self, points: &[&[f64]]) -> BlockMatrix {
@@ -122,7 +152,7 @@ impl LogDensity for LogisticDensity<'_> {
         }
         let prior = |a: usize, b: usize| match self.is_step[a] {
             true => self.steps.iter().map(|steps| steps.precision(a, b)).sum(),
-            false if a == b => self.scales[a].powi(-2),
+            false if a == b => self.precisions[a],
             false => 0.0,
         };
         let mut blocks = Vec::new();

@@ -6,13 +6,15 @@
 use std::ops::Range;
 
 use super::design::{Design, Placed, channel};
-use super::table::Buffers;
-use crate::compile::{Lookup, Slots, Softmax};
+use super::table::{Buffers, TermTable};
+use crate::compile::{Lookup, Operand, Slots, Softmax};
 use crate::math::vector::{add_scaled, dot, exponentiate, larger, vectorised};
 
 pub struct Likelihood {
     /// Where each term's cells lie among the values, cell by channel. With two classes, as many zeros come before them.
     ranges: Vec<Range<usize>>,
+    /// A basis has more levels than directions, so the rows of its transpose fill vectors better.
+    transposes: Vec<Option<TermTable>>,
     softmax: Option<Softmax>,
     /// The complete cases' log odds against the first class are this, times the values.
     counts: Vec<f64>,
@@ -30,6 +32,10 @@ struct HoleyCase {
 
 /// One thread's buffers.
 pub struct Tape {
+    /// The caller writes the weights, and reads the log-likelihood and its gradient.
+    pub weights: Vec<f64>,
+    pub sum: f64,
+    pub gradient: Vec<f64>,
     values: Vec<f64>,
     adjoints: Vec<f64>,
     slots: Option<Slots>,
@@ -78,12 +84,22 @@ impl Likelihood {
             }
         }
         let softmax = (!totals.is_empty()).then(|| Softmax::new(classes, &patterns, totals, counts.len()));
-        Self { ranges, softmax, counts, holey }
+        let transposes = design.terms.iter().map(|term| term.table.transposed()).collect();
+        Self { ranges, transposes, softmax, counts, holey }
     }
 
-    pub fn tape(&self) -> Tape {
+    pub fn tape(&self, design: &Design) -> Tape {
         let (zeros, slots) = (vec![0.0; self.counts.len()], self.softmax.as_ref().map(Softmax::slots));
-        Tape { values: zeros.clone(), adjoints: zeros, slots, buffers: Buffers::default(), shares: Vec::new() }
+        Tape {
+            weights: vec![0.0; design.dim()],
+            sum: 0.0,
+            gradient: vec![0.0; design.dim()],
+            values: zeros.clone(),
+            adjoints: zeros,
+            slots,
+            buffers: Buffers::default(),
+            shares: Vec::new(),
+        }
     }
 
     /// As in [`crate::infer::LogDensity::cost`].
@@ -95,27 +111,44 @@ impl Likelihood {
         self.softmax.as_ref().map_or(0.0, Softmax::cost) + (products + mixtures) as f64
     }
 
-    /// Returns the log-likelihood, and sets `gradient`.
-    pub fn evaluate(&self, design: &Design, weights: &[f64], gradient: &mut [f64], tape: &mut Tape) -> f64 {
-        for (term, range) in design.terms.iter().zip(&self.ranges) {
-            let cells = &mut tape.values[range.clone()];
-            cells.fill(0.0);
-            term.table.expand(&weights[design.weights(term)], cells, design.channels, &mut tape.buffers);
+    /// How many tapes [`Self::evaluate`] takes together.
+    pub fn points_at_once(&self) -> usize {
+        self.softmax.as_ref().map_or(1, Softmax::points_at_once)
+    }
+
+    pub fn evaluate(&self, design: &Design, tapes: &mut [impl AsMut<Tape>], wants_sum: bool) {
+        for tape in tapes.iter_mut().map(AsMut::as_mut) {
+            tape.values.fill(0.0);
+            for ((term, range), transpose) in design.terms.iter().zip(&self.ranges).zip(&self.transposes) {
+                let (weights, cells) = (&tape.weights[design.weights(term)], &mut tape.values[range.clone()]);
+                match transpose {
+                    Some(transpose) => transpose.contract(weights, cells, design.channels, &mut tape.buffers),
+                    None => term.table.expand(weights, cells, design.channels, &mut tape.buffers),
+                }
+            }
+            tape.adjoints.copy_from_slice(&self.counts);
+            tape.sum = vectorised(
+                #[inline(always)]
+                || dot(&self.counts, &tape.values) + self.mixtures(design, tape),
+            );
         }
-        tape.adjoints.copy_from_slice(&self.counts);
-        let mut total = vectorised(
-            #[inline(always)]
-            || dot(&self.counts, &tape.values) + self.mixtures(design, tape),
-        );
-        if let (Some(softmax), Some(slots)) = (&self.softmax, &mut tape.slots) {
-            total += softmax.accumulate(&tape.values, -1.0, &mut tape.adjoints, slots);
+        if let Some(softmax) = &self.softmax {
+            let operands =
+                tapes.iter_mut().map(AsMut::as_mut).filter_map(|Tape { values, adjoints, sum, slots, .. }| {
+                    Some(Operand { values, gradient: adjoints, sum: wants_sum.then_some(sum), slots: slots.as_mut()? })
+                });
+            softmax.accumulate(-1.0, operands);
         }
-        gradient.fill(0.0);
-        for (term, range) in design.terms.iter().zip(&self.ranges) {
-            let own = &mut gradient[design.weights(term)];
-            term.table.contract(&tape.adjoints[range.clone()], own, design.channels, &mut tape.buffers);
+        for tape in tapes.iter_mut().map(AsMut::as_mut) {
+            tape.gradient.fill(0.0);
+            for ((term, range), transpose) in design.terms.iter().zip(&self.ranges).zip(&self.transposes) {
+                let (cells, own) = (&tape.adjoints[range.clone()], &mut tape.gradient[design.weights(term)]);
+                match transpose {
+                    Some(transpose) => transpose.expand(cells, own, design.channels, &mut tape.buffers),
+                    None => term.table.contract(cells, own, design.channels, &mut tape.buffers),
+                }
+            }
         }
-        total
     }
 
     /// The part of the cases that have holes.

@@ -80,15 +80,21 @@ impl TermTable {
         Self { axes: self.axes.iter().map(|axis| Axis { basis: axis.basis.squared(), ..axis.clone() }).collect() }
     }
 
+    /// The table whose cells are this one's weights, so that it expands as this contracts. None if a basis is not dense.
+    pub fn transposed(&self) -> Option<Self> {
+        let axes = self.axes.iter().map(|axis| Some(Axis { basis: axis.basis.transposed()?, ..axis.clone() }));
+        Some(Self { axes: axes.collect::<Option<_>>()? })
+    }
+
     /// Adds to `table` the cells that `weights` give. A weight and a cell each hold `width` numbers.
     pub fn expand(&self, weights: &[f64], table: &mut [f64], width: usize, buffers: &mut Buffers) {
-        debug_assert_eq!(weights.len(), self.directions() * width);
+        assert_eq!(weights.len(), self.directions() * width);
         self.multiply(false, weights, table, buffers);
     }
 
     /// The transpose of [`Self::expand`], which turns a gradient over the cells into one over the weights.
     pub fn contract(&self, table: &[f64], weights: &mut [f64], width: usize, buffers: &mut Buffers) {
-        debug_assert_eq!(table.len(), self.cells() * width);
+        assert_eq!(table.len(), self.cells() * width);
         self.multiply(true, table, weights, buffers);
     }
 

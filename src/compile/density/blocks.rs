@@ -14,7 +14,7 @@ pub(super) fn block_ends(likelihood: &Likelihood, coordinates: &Coordinates) -> 
     let classes = likelihood.softmax.as_ref().map_or(1, |softmax| softmax.classes);
     // Blocks by class miss that only the prior holds the classes' common shift. That costs the more steps, the more
     // rows and the fewer classes there are; one dense block costs more for each step.
-    let dense_pays = classes <= 4 || 0.12 * (shared * shared) as f64 <= 4.0 * (likelihood.cost() + coordinates.cost());
+    let dense_pays = classes <= 4 || 0.12 * (shared * shared) as f64 <= 8.0 * (likelihood.cost() + coordinates.cost());
     let is_dense = shared <= 300 || (shared <= LARGEST_BLOCK && dense_pays);
     let mut ends = Vec::new();
     match likelihood.kind {

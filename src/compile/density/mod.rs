@@ -37,6 +37,12 @@ pub struct Scratch {
     pub tape: Tape,
 }
 
+impl AsMut<Tape> for Scratch {
+    fn as_mut(&mut self) -> &mut Tape {
+        &mut self.tape
+    }
+}
+
 impl Density {
     pub fn new(network: Arc<Network>, likelihood: Arc<Likelihood>) -> Result<Self> {
         Self::build(network, likelihood, None, &[])
@@ -188,11 +194,19 @@ impl Density {
         self.likelihood.sum_out(&mut scratch.tape);
     }
 
-    /// The log probability of every entry of every row that has coordinates.
-    pub fn entries<'a>(&'a self, point: &[f64], scratch: &'a mut Scratch) -> impl Iterator<Item = f64> + 'a {
+    /// The log probabilities whose ranks tell whether chains agree: those of the rows that have coordinates.
+    pub fn entries(&self, point: &[f64], scratch: &mut Scratch) -> Vec<f64> {
         self.coordinates.forward(point, &mut scratch.state, &mut scratch.tape.values);
-        let entries = self.coordinates.rows.iter().flat_map(|row| row.entries());
-        entries.map(|entry| Coordinates::log_theta(&scratch.state, entry))
+        let mut logs = Vec::with_capacity(self.dim() + self.coordinates.rows.len());
+        for row in &self.coordinates.rows {
+            logs.extend(row.entries().map(|entry| Coordinates::log_theta(&scratch.state, entry)));
+            // Two entries are one quantity, which their log ratio holds with all its digits.
+            if let (2, [.., first, second]) = (row.entries().count(), &mut logs[..]) {
+                *first -= *second;
+                logs.pop();
+            }
+        }
+        logs
     }
 }
 
@@ -207,11 +221,28 @@ impl LogDensity for Density {
         Scratch { state: self.coordinates.state(), tape: self.likelihood.tape(&self.network) }
     }
 
-    fn evaluate(&self, point: &[f64], heat: f64, gradient: &mut [f64], Scratch { state, tape }: &mut Scratch) -> Parts {
-        let prior = self.coordinates.forward(point, state, &mut tape.values);
-        let likelihood = self.likelihood.evaluate(tape);
-        self.coordinates.backward(state, heat, &tape.adjoints, gradient);
-        Parts { prior, likelihood }
+    fn points_at_once(&self) -> usize {
+        self.likelihood.points_at_once()
+    }
+
+    fn evaluate_each(
+        &self,
+        points: &[f64],
+        heat: f64,
+        gradients: &mut [f64],
+        parts: &mut [Parts],
+        scratches: &mut [Scratch],
+    ) {
+        let own = |at: usize| at * self.dim()..(at + 1) * self.dim();
+        for (at, Scratch { state, tape }) in scratches.iter_mut().enumerate() {
+            let prior = self.coordinates.forward(&points[own(at)], state, &mut tape.values);
+            parts.get_mut(at).into_iter().for_each(|parts| parts.prior = prior);
+        }
+        self.likelihood.evaluate(scratches, !parts.is_empty());
+        parts.iter_mut().zip(&*scratches).for_each(|(parts, scratch)| parts.likelihood = scratch.tape.sum);
+        for (at, Scratch { state, tape }) in scratches.iter_mut().enumerate() {
+            self.coordinates.backward(state, heat, &tape.adjoints, &mut gradients[own(at)]);
+        }
     }
 
     fn curvature(&self, points: &[&[f64]]) -> BlockMatrix {

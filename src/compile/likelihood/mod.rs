@@ -13,7 +13,7 @@ mod factorisation;
 
 use self::component::Component;
 use super::eliminate::Workspace;
-use super::softmax::{Slots, Softmax};
+use super::softmax::{Operand, Slots, Softmax};
 use crate::ir::Network;
 
 /// Stands for log 0, so that differences of logarithms stay numbers. Its exponential is exactly 0.
@@ -55,9 +55,17 @@ pub struct Outcome {
 pub struct Tape {
     pub values: Vec<f64>,
     pub adjoints: Vec<f64>,
+    /// The part beyond the counts, where that was wanted.
+    pub sum: f64,
     slots: Option<Slots>,
     workspaces: Vec<Workspace>,
     weights: Vec<f64>,
+}
+
+impl AsMut<Self> for Tape {
+    fn as_mut(&mut self) -> &mut Self {
+        self
+    }
 }
 
 impl Likelihood {
@@ -105,36 +113,48 @@ impl Likelihood {
         Tape {
             values,
             adjoints: vec![0.0; self.values],
+            sum: 0.0,
             slots: self.softmax.as_ref().map(Softmax::slots),
             workspaces: vec![Workspace::default(); self.components.len()],
             weights: Vec::new(),
         }
     }
 
-    /// The part beyond the counts. Its gradient is left in the adjoints of the used cells.
-    pub fn evaluate(&self, tape: &mut Tape) -> f64 {
-        self.sum_out(tape);
-        let Tape { values, adjoints, slots, workspaces, weights } = tape;
-        let mut strands = [0.0; 4];
-        for (index, &(at, coefficient)) in self.linear.iter().enumerate() {
-            adjoints[at as usize] = coefficient;
-            strands[index % 4] += coefficient * values[at as usize];
+    /// How many tapes [`Self::evaluate`] takes together.
+    pub fn points_at_once(&self) -> usize {
+        self.softmax.as_ref().map_or(1, Softmax::points_at_once)
+    }
+
+    /// Leaves the gradient of the part beyond the counts in the adjoints of each tape's used cells.
+    pub fn evaluate(&self, tapes: &mut [impl AsMut<Tape>], wants_sum: bool) {
+        for tape in tapes.iter_mut().map(AsMut::as_mut) {
+            self.sum_out(tape);
+            self.linear.iter().for_each(|&(at, coefficient)| tape.adjoints[at as usize] = coefficient);
+            let mut strands = [0.0; 4];
+            for (index, &(at, coefficient)) in self.linear.iter().enumerate().take_while(|_| wants_sum) {
+                strands[index % 4] += coefficient * tape.values[at as usize];
+            }
+            tape.sum = strands.iter().sum();
         }
-        let mut total = strands.iter().sum();
-        if let (Some(softmax), Some(slots)) = (&self.softmax, slots) {
-            let sign = if self.kind == LikelihoodKind::Conditional { -1.0 } else { 1.0 };
-            total += softmax.accumulate(values, sign, adjoints, slots);
+        if let Some(softmax) = &self.softmax {
+            let operands =
+                tapes.iter_mut().map(AsMut::as_mut).filter_map(|Tape { values, adjoints, sum, slots, .. }| {
+                    Some(Operand { values, gradient: adjoints, sum: wants_sum.then_some(sum), slots: slots.as_mut()? })
+                });
+            softmax.accumulate(if self.kind == LikelihoodKind::Conditional { -1.0 } else { 1.0 }, operands);
         }
-        for (component, workspace) in self.components.iter().zip(workspaces) {
-            component.backward(adjoints, workspace, weights);
+        for Tape { adjoints, workspaces, weights, .. } in tapes.iter_mut().map(AsMut::as_mut) {
+            for (component, workspace) in self.components.iter().zip(workspaces) {
+                component.backward(adjoints, workspace, weights);
+            }
         }
-        total
     }
 
     /// The whole log-likelihood, with the counts.
     pub fn total(&self, tape: &mut Tape) -> f64 {
+        self.evaluate(std::slice::from_mut(tape), true);
         let counted = self.counts.iter().zip(&tape.values).filter(|&(&count, _)| count > 0.0);
-        counted.map(|(count, value)| count * value).sum::<f64>() + self.evaluate(tape)
+        counted.map(|(count, value)| count * value).sum::<f64>() + tape.sum
     }
 
     /// Fills in the components' results.

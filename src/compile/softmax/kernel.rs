@@ -8,17 +8,34 @@ use crate::math::aligned::Aligned;
 use crate::math::vector::{LANES, dot, exp, exponentiate, larger, ln, total, vectorised};
 
 /// Patterns handled at a time, so that their odds stay in the nearest cache between the passes.
-const BLOCK: usize = 64;
+pub(super) const BLOCK: usize = 64;
 /// The logit of a padding lane.
 const NEVER: f64 = -1e30;
 /// Products of odds are safe while no logit can pass this.
-const SAFE_LOGIT: f64 = 600.0;
+pub(super) const SAFE_LOGIT: f64 = 600.0;
 
 /// One thread's buffers.
 pub struct Slots {
-    values: Aligned,
+    pub(super) values: Aligned,
     adjoints: Aligned,
     odds: Aligned,
+    /// Room for several points, if this one has ever led them.
+    pub(super) abreast: Aligned,
+}
+
+/// One point's values, and what its results are added to.
+pub struct Operand<'a> {
+    pub values: &'a [f64],
+    pub gradient: &'a mut [f64],
+    /// None spares the logarithms, where only the gradient is wanted.
+    pub sum: Option<&'a mut f64>,
+    pub slots: &'a mut Slots,
+}
+
+impl Operand<'_> {
+    pub(super) fn add_to_sum(&mut self, part: f64) {
+        self.sum.iter_mut().for_each(|sum| **sum += part);
+    }
 }
 
 impl Softmax {
@@ -26,22 +43,33 @@ impl Softmax {
         let width = padded_width(self.classes);
         // A power of two, so that a mask can stand in for the bounds check.
         let length = ((self.leaves.len() + self.pairs.len()) * width).next_power_of_two();
-        Slots { values: Aligned::zeros(length), adjoints: Aligned::zeros(length), odds: Aligned::zeros(BLOCK * width) }
+        let [values, adjoints, odds] = [length, length, BLOCK * width].map(Aligned::zeros);
+        Slots { values, adjoints, odds, abreast: Aligned::default() }
     }
 
-    /// Returns `sign` times the sum, and adds its gradient to `gradient`.
-    pub fn accumulate(&self, values: &[f64], sign: f64, gradient: &mut [f64], slots: &mut Slots) -> f64 {
-        let width = padded_width(self.classes);
+    /// Adds `sign` times the sum and its gradient to each of at most [`Self::points_at_once`] operands. Either all of
+    /// them want the sum, or none does.
+    pub fn accumulate<'a>(&self, sign: f64, mut operands: impl Iterator<Item = Operand<'a>>) {
+        match std::array::from_fn(|_| operands.next()) {
+            [Some(mut only), None, _, _] => self.accumulate_one(sign, &mut only),
+            [first, second, None, _] => self.accumulate_abreast(sign, [first, second]),
+            all => self.accumulate_abreast(sign, all),
+        }
+    }
+
+    pub(super) fn accumulate_one(&self, sign: f64, operand: &mut Operand) {
+        let Operand { values, gradient, sum, slots } = operand;
+        let (width, wants_sum) = (padded_width(self.classes), sum.is_some());
         let highest = self.load_leaves(values, &mut slots.values);
         let sum = match (width, highest < SAFE_LOGIT) {
-            (1, true) => self.run_unrolled::<1>(slots),
-            (2, true) => self.run_unrolled::<2>(slots),
-            (4, true) => self.run_unrolled::<4>(slots),
-            (_, true) => self.run::<LANES, 0, true>(slots),
-            (1, false) => self.run::<1, 0, false>(slots),
-            (2, false) => self.run::<2, 0, false>(slots),
-            (4, false) => self.run::<4, 0, false>(slots),
-            (_, false) => self.run::<LANES, 0, false>(slots),
+            (1, true) => self.run_unrolled::<1>(slots, wants_sum),
+            (2, true) => self.run_unrolled::<2>(slots, wants_sum),
+            (4, true) => self.run_unrolled::<4>(slots, wants_sum),
+            (_, true) => self.run::<LANES, 0, true>(slots, wants_sum),
+            (1, false) => self.run::<1, 0, false>(slots, wants_sum),
+            (2, false) => self.run::<2, 0, false>(slots, wants_sum),
+            (4, false) => self.run::<4, 0, false>(slots, wants_sum),
+            (_, false) => self.run::<LANES, 0, false>(slots, wants_sum),
         };
         for (&leaf, adjoints) in self.leaves.iter().zip(slots.adjoints.chunks_exact(width)) {
             if leaf != Lookup::NONE {
@@ -53,11 +81,11 @@ impl Softmax {
                 gradient[leaf.at(0)] -= sign * all;
             }
         }
-        sign * sum
+        operand.add_to_sum(sign * sum);
     }
 
     /// Fills the leaves' slots with logits against the first class, and returns a bound on any pattern's logit.
-    fn load_leaves(&self, values: &[f64], slots: &mut [f64]) -> f64 {
+    pub(super) fn load_leaves(&self, values: &[f64], slots: &mut [f64]) -> f64 {
         let width = padded_width(self.classes);
         let mut bound = 0.0;
         for column in &self.columns {
@@ -78,16 +106,20 @@ impl Softmax {
     }
 
     /// With narrow slots the loop over a pattern's lookups costs as much as its body, so the usual counts are unrolled.
-    fn run_unrolled<const W: usize>(&self, slots: &mut Slots) -> f64 {
+    fn run_unrolled<const W: usize>(&self, slots: &mut Slots, wants_sum: bool) -> f64 {
         match self.lookups {
-            2 => self.run::<W, 2, true>(slots),
-            3 => self.run::<W, 3, true>(slots),
-            _ => self.run::<W, 0, true>(slots),
+            2 => self.run::<W, 2, true>(slots, wants_sum),
+            3 => self.run::<W, 3, true>(slots, wants_sum),
+            _ => self.run::<W, 0, true>(slots, wants_sum),
         }
     }
 
     /// A slot is a whole number of vectors of `W` lanes. `LOOKUPS` is 0 when it is known only at run time.
-    fn run<const W: usize, const LOOKUPS: usize, const PRODUCTS: bool>(&self, slots: &mut Slots) -> f64 {
+    fn run<const W: usize, const LOOKUPS: usize, const PRODUCTS: bool>(
+        &self,
+        slots: &mut Slots,
+        wants_sum: bool,
+    ) -> f64 {
         vectorised(
             #[inline(always)]
             || {
@@ -133,11 +165,15 @@ impl Softmax {
                         *share = total(odds[1..].iter().fold(odds[0], |sum, &more| combine::<W, false>(sum, more)));
                     }
                     for at in 0..count {
-                        let normaliser = shares[at] + if PRODUCTS { 1.0 } else { exp(-shifts[at]) };
-                        logs[at] = if PRODUCTS { ln(normaliser) } else { ln(normaliser) + shifts[at] };
-                        shares[at] = totals[at] / normaliser;
+                        logs[at] = shares[at] + if PRODUCTS { 1.0 } else { exp(-shifts[at]) };
+                        shares[at] = totals[at] / logs[at];
                     }
-                    sum += dot(totals, logs);
+                    if wants_sum {
+                        for at in 0..count {
+                            logs[at] = if PRODUCTS { ln(logs[at]) } else { ln(logs[at]) + shifts[at] };
+                        }
+                        sum += dot(totals, logs);
+                    }
                     for ((picks, odds), share) in
                         picks.chunks_exact(lookups).zip(odds.chunks_exact(vectors)).zip(&*shares)
                     {
@@ -165,7 +201,7 @@ impl Softmax {
 }
 
 #[inline(always)]
-fn combine<const W: usize, const PRODUCT: bool>(mut a: [f64; W], b: [f64; W]) -> [f64; W] {
+pub(super) fn combine<const W: usize, const PRODUCT: bool>(mut a: [f64; W], b: [f64; W]) -> [f64; W] {
     for lane in 0..W {
         a[lane] = if PRODUCT { a[lane] * b[lane] } else { a[lane] + b[lane] };
     }

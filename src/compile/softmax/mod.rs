@@ -2,12 +2,13 @@
 //!
 //! Nearly all the time of a supervised fit is spent here.
 
+mod abreast;
 mod kernel;
 mod merge;
 
 use std::ops::Range;
 
-pub use kernel::Slots;
+pub use kernel::{Operand, Slots};
 
 use self::merge::{Column, merge};
 use crate::math::vector::{LANES, add, exp, larger, ln, vectorised};
@@ -164,6 +165,36 @@ mod tests {
     use crate::math::log_sum_exp;
     use crate::random::stream;
 
+    /// Minus the sum and its gradient at some points, taken together.
+    fn accumulated(softmax: &Softmax, points: &[Vec<f64>], wants_sum: bool) -> Vec<(f64, Vec<f64>)> {
+        let mut results: Vec<_> = points.iter().map(|values| (0.0, vec![0.0; values.len()], softmax.slots())).collect();
+        let operands = points.iter().zip(&mut results).map(|(values, (sum, gradient, slots))| Operand {
+            values,
+            gradient,
+            sum: wants_sum.then_some(sum),
+            slots,
+        });
+        softmax.accumulate(-1.0, operands);
+        results.into_iter().map(|(sum, gradient, _)| (sum, gradient)).collect()
+    }
+
+    #[test]
+    fn points_abreast_get_exactly_what_each_would_alone() {
+        let rng = &mut stream(1, "test", 0);
+        let leaf = |at: usize| match rng.random_range(0..4) {
+            3 => Lookup::NONE,
+            state => Lookup { base: (at % 9 * 6 + state) as u32, stride: 3 },
+        };
+        let patterns: Vec<Lookup> = (0..9 * 301).map(leaf).collect();
+        let softmax = Softmax::new(2, &patterns, (0..301).map(|at| f64::from(1 + at % 3)).collect(), 54);
+        // The second point's odds would overflow.
+        let points = [1.0, 500.0, 3.0, 0.1].map(|scale| (0..54).map(|_| scale * rng.random_range(-1.0..1.0)).collect());
+        for (count, wants_sum) in [(2, true), (3, true), (4, true), (4, false)] {
+            let alone = points[..count].chunks(1).flat_map(|point| accumulated(&softmax, point, wants_sum));
+            assert_eq!(accumulated(&softmax, &points[..count], wants_sum), alone.collect::<Vec<_>>());
+        }
+    }
+
     /// Every width of the kernel, and both of its paths, against plain loops.
     #[test]
     fn the_kernel_matches_its_scalar_twin() {
@@ -179,8 +210,7 @@ mod tests {
             let patterns: Vec<Lookup> = (0..width * count).map(leaf).collect();
             let totals: Vec<f64> = (0..count).map(|_| rng.random_range(1..5).into()).collect();
             let softmax = Softmax::new(classes, &patterns, totals.clone(), values.len());
-            let mut gradient = vec![0.0; values.len()];
-            let got = softmax.accumulate(&values, -1.0, &mut gradient, &mut softmax.slots());
+            let (got, mut gradient) = accumulated(&softmax, std::slice::from_ref(&values), true).remove(0);
             let log_probabilities = softmax.log_probabilities(&values, 0..count);
 
             let mut expected = 0.0;

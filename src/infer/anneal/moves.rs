@@ -4,9 +4,10 @@ use rand::RngExt;
 
 use super::slice::Slices;
 use crate::cancel::checkpoint;
-use crate::infer::gaussian::{Whitened, fill_normal};
-use crate::infer::{Gaussian, LogDensity};
+use crate::infer::gaussian::{fill_normal, turn};
+use crate::infer::{Gaussian, LogDensity, Whitened};
 use crate::math::vector::{add, add_scaled, dot, vectorised};
+use crate::policy::sampling::DIVERGENCE;
 use crate::random::Stream;
 
 /// Where a path starts.
@@ -129,7 +130,7 @@ impl<'a, D: LogDensity> Mover<'a, D> {
             self.evaluate(heat);
             self.kick(0.5 * step, heat, tuning);
             let error = energy(&self.proposal, &self.velocity) - before;
-            if error.is_nan() || error > 1000.0 {
+            if error.is_nan() || error > DIVERGENCE {
                 return 0.0;
             }
         }
@@ -151,14 +152,12 @@ impl<'a, D: LogDensity> Mover<'a, D> {
     }
 
     fn drift(&mut self, time: f64, tuning: &Tuning) {
-        let pairs = self.proposal.position.iter_mut().zip(&mut self.velocity);
         match self.path {
-            Path::Prior(..) => pairs.zip(&tuning.scales).for_each(|((x, v), scale)| *x += time * scale * *v),
-            Path::Gaussian(..) => {
-                // The exact motion under the base alone (Shahbaba, Lan, Johnson and Neal 2014).
-                let (sin, cos) = time.sin_cos();
-                pairs.for_each(|(x, v)| (*x, *v) = (cos * *x + sin * *v, cos * *v - sin * *x));
+            Path::Prior(..) => {
+                let moves = self.velocity.iter().zip(&tuning.scales);
+                self.proposal.position.iter_mut().zip(moves).for_each(|(x, (v, scale))| *x += time * scale * v);
             }
+            Path::Gaussian(..) => turn(&mut self.proposal.position, &mut self.velocity, time),
         }
     }
 

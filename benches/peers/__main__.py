@@ -43,6 +43,7 @@ def main() -> None:
     parser.add_argument(
         "--rows", type=int, default=1_000_000, help="rows that `pipeline` simulates from the last table"
     )
+    parser.add_argument("--model", default="tan()", help="what `threads` runs; default: %(default)s")
     arguments = parser.parse_args()
     tables = common.find_tables(arguments.folder, arguments.tables)
     needs_samplers = bool({"posterior", "score", "additive"} & set(arguments.parts))
@@ -54,7 +55,7 @@ def main() -> None:
     if "pipeline" in arguments.parts:
         pipeline.measure(binary, tables[-1], arguments.rows)
     if "threads" in arguments.parts:
-        threads.measure(binary, tables)
+        threads.measure(binary, tables, arguments.model)
     if needs_samplers:
         sample(binary, tables, arguments.parts)
 

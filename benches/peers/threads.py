@@ -8,10 +8,12 @@ from benches import common
 from benches.common import figure
 
 REPEATS = 3
+# Shorter runs are mostly starting, reading and printing.
+LONG_SECONDS = 2
 QUERIES = {
-    "sampling": "supervised posterior naive_bayes()",
-    "`evaluate`": "evaluate naive_bayes() by supervised",
-    "`score`": "score naive_bayes() by supervised",
+    "sampling": "supervised posterior {}",
+    "`evaluate`": "evaluate {} by supervised",
+    "`score`": "score {} by supervised",
 }
 
 
@@ -24,16 +26,18 @@ def wall_times(binary: Path, source: str) -> tuple[float, float]:
     return one, two
 
 
-def measure(binary: Path, tables: Sequence[Path]) -> None:
-    rows, means = [], []
+def measure(binary: Path, tables: Sequence[Path], model: str) -> None:
+    rows, ratios = [], []
     for work, text in QUERIES.items():
         common.progress(f"timing {work} on one thread and on two")
-        times = {table.stem: wall_times(binary, common.complete_data(table) + text) for table in tables}
+        times = {table.stem: wall_times(binary, common.data(table) + text.format(model)) for table in tables}
         rows += [[name, work, *map(figure, [one, two, one / two])] for name, (one, two) in times.items()]
-        means.append(f"**{figure(statistics.geometric_mean(one / two for one, two in times.values()))}** for {work}")
+        ratios += [one / two for one, two in times.values() if one > LONG_SECONDS]
+    mean = f"**{figure(statistics.geometric_mean(ratios))}**" if ratios else "none was so long"
     common.print_table(
-        "Two threads against one",
+        f"Two threads against one, for `{model}`",
         ["Table", "Work", "One thread, seconds", "Two threads, seconds", "Ratio"],
         rows,
-        f"Wall time of the whole process, the best of {REPEATS}. Geometric mean of the ratios: {', '.join(means)}.",
+        f"Wall time of the whole process, the best of {REPEATS}. Geometric mean of the ratios, over the runs of more "
+        f"than {LONG_SECONDS} seconds: {mean}.",
     )

@@ -2,6 +2,7 @@
 //!
 //! Only the tables of that feature and of its children change, so this costs a few look-ups for each state.
 
+use super::lanes::states_but;
 use super::product::Question;
 use crate::fit::TablePosterior;
 
@@ -93,10 +94,11 @@ impl<'a> Alternatives<'a> {
     #[inline(always)]
     fn vary(&self, (node, own): (usize, u16), row: &RowCells, mut each: impl FnMut(usize, usize, f64)) {
         let (own, readers) = (usize::from(own), &self.readers[node][..]);
-        for state in 0..self.question.network.size(node) {
+        row.shares.iter().enumerate().for_each(|(class, &share)| each(own, class, share));
+        for state in states_but(Some(own), self.question.network.size(node)) {
             for (class, &share) in row.shares.iter().enumerate() {
                 let mut joint = share;
-                for &(index, stride) in if state == own { &[] } else { readers } {
+                for &(index, stride) in readers {
                     let table = &self.tables[index];
                     let cell = row.bases[index] + class * table.class_stride;
                     joint *= table.cells[cell + state * stride - own * stride] / table.cells[cell];

@@ -3,6 +3,7 @@
 use super::kernel::{self, Chunk};
 use super::{Buffers, Located, Odds, Precision, Terms};
 use crate::math::vector::{LANES, vectorised};
+use crate::predict::lanes::states_but;
 
 pub(in crate::predict) struct Varied<'a, T> {
     odds: &'a Odds,
@@ -56,7 +57,7 @@ impl<'a, T: Precision> Varied<'a, T> {
         // The row's own state has been seen already, unless the hole itself tells something.
         means.iter_mut().for_each(|mean| *mean *= if hole.is_none() { chances[own] } else { 0.0 });
         self.leave_out(readers);
-        for (state, &chance) in chances.iter().enumerate().filter(|&(state, _)| state != own || hole.is_some()) {
+        for state in states_but(hole.is_none().then_some(own), chances.len()) {
             let states = |other: usize| if other == column { state as u16 } else { columns[other][row] };
             let factor = |&(group, place): &(usize, usize)| {
                 let offsets = &odds.groups[group].0.offsets[place].1;
@@ -69,7 +70,7 @@ impl<'a, T: Precision> Varied<'a, T> {
                 reach += factor.reach;
             }
             (reach < T::SAFE_LOGIT).then(|| self.average())?;
-            means.iter_mut().zip(&self.part).for_each(|(mean, part)| *mean += chance * part);
+            means.iter_mut().zip(&self.part).for_each(|(mean, part)| *mean += chances[state] * part);
         }
         Some(())
     }

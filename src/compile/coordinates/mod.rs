@@ -43,7 +43,8 @@ pub struct Row {
 impl Row {
     /// Its places in the arrays that have one number for each entry. The first is the reference.
     pub fn entries(&self) -> impl Iterator<Item = usize> + Clone + use<> {
-        (self.first_entry..).step_by(LANES).take(self.length)
+        let first = self.first_entry;
+        (0..self.length).map(move |at| first + at * LANES)
     }
 }
 
@@ -87,7 +88,7 @@ pub struct State {
     logs: Vec<Lanes>,
     pub thetas: Vec<Lanes>,
     normalisers: Vec<Lanes>,
-    /// After a backward pass, the pseudo-count that bears on each row's normaliser.
+    /// After a backward pass, the pseudo-count that bears on each row's normaliser. A forward pass borrows the room.
     pub loads: Vec<Lanes>,
 }
 
@@ -124,7 +125,7 @@ impl Coordinates {
 
     /// Writes the log probabilities of the cells that are read, and returns the log prior density.
     pub fn forward(&self, point: &[f64], state: &mut State, log_theta: &mut [f64]) -> f64 {
-        let State { logs, thetas, normalisers, .. } = state;
+        let State { logs, thetas, normalisers, loads: sums } = state;
         logs.copy_from_slice(&self.blank);
         let flat = logs.as_flattened_mut();
         self.entries.iter().zip(point).for_each(|(&entry, &psi)| flat[entry as usize] = psi);
@@ -136,13 +137,11 @@ impl Coordinates {
                     for &(row, entry) in &level.links {
                         logs.as_flattened_mut()[entry as usize] += normalisers.as_flattened()[row as usize];
                     }
-                    for bundle in level.bundles.clone() {
-                        let span = self.bundles[bundle].clone();
-                        normalisers[bundle] = normalise(&mut logs[span.clone()], &mut thetas[span.clone()]);
-                        for (log, alpha) in logs[span.clone()].iter().zip(&self.alphas[span]) {
-                            prior = lanes(|i| alpha[i].mul_add(log[i], prior[i]));
-                        }
-                    }
+                    let own = level.bundles.clone();
+                    normalise(&self.bundles[own.clone()], logs, thetas, &mut normalisers[own.clone()], &mut sums[own]);
+                }
+                for (log, alpha) in logs.iter().zip(&self.alphas) {
+                    prior = lanes(|i| alpha[i].mul_add(log[i], prior[i]));
                 }
             },
         );
@@ -219,28 +218,48 @@ fn lanes(entry: impl Fn(usize) -> f64) -> Lanes {
     out
 }
 
-/// Turns the potentials of eight rows into log probabilities, and returns their log normalisers.
+/// Turns the potentials of some consecutive bundles into log probabilities, and sets their log `normalisers`. Each step
+/// runs over all the bundles, since in one alone it would have to wait for the last.
 #[inline(always)]
-fn normalise(logs: &mut [Lanes], thetas: &mut [Lanes]) -> Lanes {
-    let mut top = logs[0];
-    for log in &logs[1..] {
-        top = lanes(|i| larger(log[i], top[i]));
+fn normalise(
+    bundles: &[Range<usize>],
+    logs: &mut [Lanes],
+    thetas: &mut [Lanes],
+    normalisers: &mut [Lanes],
+    sums: &mut [Lanes],
+) {
+    let (Some(first), Some(last)) = (bundles.first(), bundles.last()) else { return };
+    for (span, normaliser) in bundles.iter().zip(&mut *normalisers) {
+        let mut top = logs[span.start];
+        for log in &logs[span.start + 1..span.end] {
+            top = lanes(|i| larger(log[i], top[i]));
+        }
+        for (log, theta) in logs[span.clone()].iter_mut().zip(&mut thetas[span.clone()]) {
+            // Whole arrays by value, or the compiler fears that the two slices overlap and goes lane by lane.
+            let shifted = lanes(|i| log[i] - top[i]);
+            (*log, *theta) = (shifted, shifted);
+        }
+        *normaliser = top;
     }
-    for (log, theta) in logs.iter_mut().zip(&mut *thetas) {
-        // Whole arrays by value, or the compiler fears that the two slices overlap and goes lane by lane.
-        let shifted = lanes(|i| log[i] - top[i]);
-        let mut powers = shifted;
-        exponentiate(&mut powers);
-        (*log, *theta) = (shifted, powers);
+    exponentiate(thetas[first.start..last.end].as_flattened_mut());
+    for (span, total) in bundles.iter().zip(&mut *sums) {
+        let mut sum = [0.0; LANES];
+        for theta in &thetas[span.clone()] {
+            sum = lanes(|i| sum[i] + theta[i]);
+        }
+        let inverse = lanes(|i| 1.0 / sum[i]);
+        for theta in &mut thetas[span.clone()] {
+            *theta = lanes(|i| theta[i] * inverse[i]);
+        }
+        *total = sum;
     }
-    let sum = thetas.iter().fold([0.0; LANES], |sum, theta| lanes(|i| sum[i] + theta[i]));
-    let (mut log_sum, inverse) = (sum, lanes(|i| 1.0 / sum[i]));
-    for log_sum in &mut log_sum {
-        *log_sum = ln(*log_sum);
+    for sum in sums.as_flattened_mut() {
+        *sum = ln(*sum);
     }
-    for (log, theta) in logs.iter_mut().zip(thetas) {
-        *log = lanes(|i| log[i] - log_sum[i]);
-        *theta = lanes(|i| theta[i] * inverse[i]);
+    for ((span, normaliser), &log_sum) in bundles.iter().zip(normalisers).zip(&*sums) {
+        for log in &mut logs[span.clone()] {
+            *log = lanes(|i| log[i] - log_sum[i]);
+        }
+        *normaliser = lanes(|i| normaliser[i] + log_sum[i]);
     }
-    lanes(|i| top[i] + log_sum[i])
 }

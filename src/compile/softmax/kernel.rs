@@ -86,14 +86,23 @@ impl Softmax {
 
     /// Fills the leaves' slots with logits against the first class, and returns a bound on any pattern's logit.
     pub(super) fn load_leaves(&self, values: &[f64], slots: &mut [f64]) -> f64 {
-        let width = padded_width(self.classes);
+        // A constant number of classes unrolls.
+        match self.classes {
+            2 => self.load_leaves_of(2, values, slots),
+            classes => self.load_leaves_of(classes, values, slots),
+        }
+    }
+
+    #[inline(always)]
+    fn load_leaves_of(&self, classes: usize, values: &[f64], slots: &mut [f64]) -> f64 {
+        let width = padded_width(classes);
         let mut bound = 0.0;
         for column in &self.columns {
             let mut highest = 0.0;
             for (&leaf, slot) in
                 self.leaves[column.clone()].iter().zip(slots[column.start * width..].chunks_exact_mut(width))
             {
-                let (used, padding) = slot.split_at_mut(self.classes - 1);
+                let (used, padding) = slot.split_at_mut(classes - 1);
                 for (class, logit) in (1..).zip(used) {
                     *logit = if leaf == Lookup::NONE { 0.0 } else { values[leaf.at(class)] - values[leaf.at(0)] };
                     highest = larger(*logit, highest);

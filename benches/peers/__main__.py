@@ -11,6 +11,7 @@ from benches import common, install
 from benches.peers import pipeline, threads
 
 PARTS = ["posterior", "score", "additive", "pipeline", "threads"]
+SAMPLERS = ["Stan", "NumPyro", "nutpie"]
 PACKAGES = ["numpyro", "nutpie", "pymc", "arviz", "pandas"]
 
 
@@ -20,7 +21,7 @@ def processor() -> str:
     return named[1] if named else platform.machine()
 
 
-def sample(binary: Path, tables: list[Path], parts: list[str]) -> None:
+def sample(binary: Path, tables: list[Path], parts: list[str], names: tuple[str, ...]) -> None:
     # On one core, the idle threads of a peer's runtime cannot add to its CPU time.
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -29,11 +30,11 @@ def sample(binary: Path, tables: list[Path], parts: list[str]) -> None:
     from benches.peers import posterior, score
 
     if "posterior" in parts:
-        posterior.measure_naive_bayes(binary, tables)
+        posterior.measure_naive_bayes(binary, tables, names)
     if "additive" in parts:
-        posterior.measure_additive(binary, tables)
+        posterior.measure_additive(binary, tables, names)
     if "score" in parts:
-        score.measure(binary, tables)
+        score.measure(binary, tables, names)
     print(", ".join(f"{package} {importlib.metadata.version(package)}" for package in PACKAGES) + ".")
 
 
@@ -43,6 +44,7 @@ def main() -> None:
     parser.add_argument(
         "--rows", type=int, default=1_000_000, help="rows that `pipeline` simulates from the last table"
     )
+    parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=SAMPLERS, help="default: all")
     parser.add_argument("--model", default="tan()", help="what `threads` runs; default: %(default)s")
     arguments = parser.parse_args()
     tables = common.find_tables(arguments.folder, arguments.tables)
@@ -57,7 +59,7 @@ def main() -> None:
     if "threads" in arguments.parts:
         threads.measure(binary, tables, arguments.model)
     if needs_samplers:
-        sample(binary, tables, arguments.parts)
+        sample(binary, tables, arguments.parts, tuple(arguments.samplers))
 
 
 if __name__ == "__main__":

@@ -25,6 +25,9 @@ LEAST_ESS = 400
 # A run of bnql is so short that one timing would be mostly noise.
 BNQL_SEEDS = range(1, 6)
 
+# The samplers to compare with.
+Names = tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class Efficiency:
@@ -66,9 +69,9 @@ def judged(theta: Floats, cpu: float, divergences: int) -> Efficiency:
     return Efficiency(float(ess), float(rhat), cpu, divergences)
 
 
-def race(model: samplers.Model) -> Peers:
+def race(model: samplers.Model, names: Names) -> Peers:
     """Each peer gets the shortest warm-up on which it converges, and the fastest a longer one if that does better."""
-    peers = Peers(samplers.compile_all(model), {})
+    peers = Peers(samplers.compile_all(model, names), {})
 
     def run(name: str, warm_up: int) -> Efficiency:
         draws = peers.samplers[name].sample(CHAINS, warm_up, DRAWS, seed=1)
@@ -90,8 +93,8 @@ def race(model: samplers.Model) -> Peers:
 
 
 @functools.cache
-def naive_bayes_peers(table: Path) -> Peers:
-    return race(models.NaiveBayes(Problem(table)))
+def naive_bayes_peers(table: Path, names: Names) -> Peers:
+    return race(models.NaiveBayes(Problem(table)), names)
 
 
 def query(source: str, model: str) -> str:
@@ -143,10 +146,11 @@ def compare(
     )
 
 
-def measure_naive_bayes(binary: Path, tables: Sequence[Path]) -> None:
-    compare("Supervised posterior of naive Bayes", tables, naive_bayes_peers, functools.partial(naive_bayes, binary))
+def measure_naive_bayes(binary: Path, tables: Sequence[Path], names: Names) -> None:
+    ours = functools.partial(naive_bayes, binary)
+    compare("Supervised posterior of naive Bayes", tables, lambda table: naive_bayes_peers(table, names), ours)
 
 
-def measure_additive(binary: Path, tables: Sequence[Path]) -> None:
+def measure_additive(binary: Path, tables: Sequence[Path], names: Names) -> None:
     ours = functools.partial(additive, binary)
-    compare("Supervised posterior of `additive()`", tables, lambda table: race(models.Additive(table)), ours)
+    compare("Supervised posterior of `additive()`", tables, lambda table: race(models.Additive(table), names), ours)

@@ -3,6 +3,7 @@
 import json
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -50,8 +51,9 @@ class Sampler(Protocol):
         """Runs the chains one after another. `warm_up` and `draws` are for each chain, and multiples of STRETCH."""
 
 
-def compile_all(model: Model) -> dict[str, Sampler]:
-    return {"Stan": Stan(model), "NumPyro": NumPyro(model), "nutpie": Nutpie(model)}
+def compile_all(model: Model, names: Sequence[str]) -> dict[str, Sampler]:
+    compilers: dict[str, Callable[[Model], Sampler]] = {"Stan": Stan, "NumPyro": NumPyro, "nutpie": Nutpie}
+    return {name: compilers[name](model) for name in names}
 
 
 class Stan:

@@ -50,8 +50,8 @@ def peer_seconds(problem: Problem, peers: posterior.Peers, name: str, draws: int
     return found.cpu + time.process_time() - start
 
 
-def compare(binary: Path, table: Path) -> tuple[list[str], float]:
-    problem, peers = Problem(table), posterior.naive_bayes_peers(table)
+def compare(binary: Path, table: Path, names: posterior.Names) -> tuple[list[str], float]:
+    problem, peers = Problem(table), posterior.naive_bayes_peers(table, names)
     common.progress(f"{table.stem}: bridge sampling")
     block = STRETCH * math.ceil(max(SHORTEST_BLOCK, fewest_draws(problem)) / STRETCH)
     chain = peers.sample(peers.fastest, block * BLOCKS[0], seed=2).theta[0]
@@ -69,8 +69,8 @@ def compare(binary: Path, table: Path) -> tuple[list[str], float]:
     return [table.stem, *theirs, *ours, figure(seconds / cpu)], seconds / cpu
 
 
-def measure(binary: Path, tables: Sequence[Path]) -> None:
-    rows, ratios = zip(*(compare(binary, table) for table in tables), strict=True)
+def measure(binary: Path, tables: Sequence[Path], names: posterior.Names) -> None:
+    rows, ratios = zip(*(compare(binary, table, names) for table in tables), strict=True)
     theirs = ["Bridge sampling", "Fastest peer", "Draws needed", "CPU seconds"]
     common.print_table(
         f"The `supervised` score to a standard error of {PRECISION}",

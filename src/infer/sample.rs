@@ -87,7 +87,9 @@ pub fn sample<D: LogDensity>(
     chains.warm_up()?;
     let (per_chain, mut thin) = (demand.draws.div_ceil(demand.chains), 1);
     let mut kept = chains.run(per_chain, thin)?;
-    for attempt in 1.. {
+    let mut attempts = 0;
+    loop {
+        attempts += 1;
         let points: Vec<Vec<f64>> = kept.iter_mut().flat_map(|trace| std::mem::take(&mut trace.points)).collect();
         let divergences = kept.iter().map(|trace| trace.divergences).sum();
         // Where nothing that is watched varies, the coordinates themselves still show how the chains moved.
@@ -99,7 +101,7 @@ pub fn sample<D: LogDensity>(
             let converged = divergences == 0 && min_ess >= demand.min_ess && convergence.rhat <= demand.max_rhat;
             // Thinning cannot make more effective draws than were asked for.
             let hopeless = divergences == 0 && (points.len() as f64) < demand.min_ess;
-            if converged || hopeless || attempt >= ATTEMPTS || 2.0 * chains.work() > demand.budget {
+            if converged || hopeless || attempts >= ATTEMPTS || 2.0 * chains.work() > demand.budget {
                 return Ok(Draws { points, divergences, convergence, gradients: chains.gradients, converged });
             }
         } else if chains.uses_nuts() {
@@ -107,7 +109,12 @@ pub fn sample<D: LogDensity>(
         }
         let was_lengthened = thin > 1 && !chains.uses_nuts();
         let Some(convergence) = convergence.filter(|_| !demand.needs_care(min_ess, divergences, was_lengthened)) else {
-            thin *= if min_ess < demand.min_ess && chains.uses_nuts() { 2 } else { 1 };
+            if !chains.uses_nuts() {
+                // However often the set trajectories were lengthened, NUTS starts afresh and must have its turns.
+                attempts = 1;
+            } else if min_ess < demand.min_ess {
+                thin *= 2;
+            }
             chains.take_more_care(&points, divergences > 0)?;
             kept = chains.run(per_chain, thin)?;
             continue;
@@ -125,7 +132,6 @@ pub fn sample<D: LogDensity>(
         }
         thin = longer;
     }
-    unreachable!("the last attempt returns")
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The optimiser, the sampler and the annealer on toy densities whose answers are known.
 
+use std::cell::Cell;
 use std::f64::consts::TAU;
 
 use ndarray::Array2;
@@ -10,6 +11,7 @@ use super::sample::Draws;
 use super::stretch::Stretch;
 use super::*;
 use crate::math::{log_sum_exp, mean, softmax, variance};
+use crate::policy::sampling::ATTEMPTS;
 use crate::random::{Stream, stream};
 
 struct Unwatched;
@@ -174,6 +176,22 @@ fn in_a_steep_funnel_the_sampler_is_right_or_says_that_it_is_not() {
     for seed in 0..3 {
         let draws = Toy::Funnel { sd: 3.0 }.sample(seed);
         assert!(!draws.converged || has_moments(&draws, 4.5, 3.0), "{:?}", draws.convergence);
+    }
+}
+
+#[test]
+fn nuts_has_as_many_attempts_however_late_it_takes_over() {
+    let never_met = Demand { max_rhat: 0.5, ..Demand::LIGHT };
+    for drifts_at in [1, 3] {
+        let attempts = Cell::new(0);
+        let monitor = |points: &[Vec<f64>]| {
+            attempts.set(attempts.get() + 1);
+            let drift = f64::from(attempts.get() == drifts_at);
+            Array2::from_shape_fn((points.len(), 1), |(draw, _)| points[draw][0] + drift * draw as f64)
+        };
+        let draws = sample(&Toy::Ridge, &Toy::Ridge.gaussian(), &[], never_met, 1, &monitor, &Unwatched).unwrap();
+        assert!(!draws.converged);
+        assert_eq!(attempts.get() - drifts_at, ATTEMPTS - 1);
     }
 }
 

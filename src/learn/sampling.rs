@@ -164,7 +164,7 @@ pub(super) fn describe_trouble(found: Diagnostics, demand: Demand, modes: usize)
         signs.push(format!("{} of the sampler's steps diverged", found.divergences));
     }
     if found.max_rhat > demand.max_rhat {
-        signs.push(format!("the chains disagree (R-hat {:.3}, above {})", found.max_rhat, demand.max_rhat));
+        signs.push(format!("the chains disagree (R-hat {:.4}, above {})", found.max_rhat, demand.max_rhat));
     }
     if found.min_ess < demand.min_ess {
         signs.push(format!("the draws are worth only {:.0} independent ones, below {}", found.min_ess, demand.min_ess));

@@ -89,6 +89,8 @@ def test_an_error_keeps_its_place_and_help():
 
 
 def test_ctrl_c_stops_the_work_and_long_work_shows_progress(capsys):
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer is Python code, so it fires only if the interpreter's lock is free.
     threading.Timer(3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):

@@ -5,8 +5,9 @@ use rand::RngExt;
 use super::testing::*;
 use super::*;
 use crate::data::MISSING;
-use crate::infer::LogDensity;
+use crate::infer::{Gaussian, LogDensity};
 use crate::ir::{Cpt, Network, Node};
+use crate::math::vector::dot;
 use crate::math::{mean, variance};
 use crate::random::{Stream, stream};
 
@@ -54,13 +55,25 @@ fn density_of(network: &Arc<Network>, rows: &[Vec<u16>], kind: LikelihoodKind) -
     Density::new(network.clone(), likelihood).unwrap()
 }
 
+/// Naive Bayes with so many classes, and so few rows, that the metric has a block for each class.
+fn many_classes() -> (Arc<Network>, Vec<Vec<u16>>, Stream) {
+    let node = |index: usize| Node {
+        variable: variable(format!("v{index}"), if index == 0 { 30 } else { 2 }),
+        parents: if index == 0 { vec![] } else { vec![0] },
+        cpt: Cpt::Dirichlet(1.0),
+    };
+    let (network, mut rng) = (Network::new((0..=40).map(node).collect(), Some(0)).unwrap(), stream(1, "classes", 0));
+    let rows = (0..3).map(|_| random_row(&mut rng, &network, 0.0)).collect();
+    (Arc::new(network), rows, rng)
+}
+
 #[test]
 fn gradients_match_finite_differences() {
     const STEP: f64 = 1e-5;
-    for seed in 0..120 {
-        let (network, rows, mut rng) = random_case(seed);
+    for (seed, (network, rows, mut rng)) in (0..120).map(random_case).chain([many_classes()]).enumerate() {
         for kind in CLOSURES {
             let density = density_of(&network, &rows, kind);
+            let density = density.freed().unwrap_or(density);
             let (point, mut scratch) = (density.start(Some(&mut rng)), density.scratch());
             let (mut gradient, mut unused) = (point.clone(), point.clone());
             density.evaluate(&point, 0.7, &mut gradient, &mut scratch);
@@ -81,9 +94,9 @@ fn gradients_match_finite_differences() {
 #[test]
 fn prior_draws_follow_the_prior_density() {
     const DRAWS: usize = 3000;
-    for seed in 0..25 {
-        let (network, rows, mut rng) = random_case(seed);
+    for (seed, (network, rows, mut rng)) in (0..25).map(random_case).chain([many_classes()]).enumerate() {
         let density = density_of(&network, &rows, LikelihoodKind::Conditional);
+        let density = density.freed().unwrap_or(density);
         let (mut point, mut gradient, mut scratch) = (density.start(None), density.start(None), density.scratch());
         let mut statistics = [Vec::new(), Vec::new()];
         for _ in 0..DRAWS {
@@ -96,6 +109,26 @@ fn prior_draws_follow_the_prior_density() {
             assert!(mean(&values).abs() <= 4.0 * (variance(&values) / DRAWS as f64).sqrt(), "seed {seed}");
         }
     }
+}
+
+/// The squared length of a white draw has a variance of a few times the dimension, unless some direction is far wider
+/// than the metric says.
+#[test]
+fn blocks_by_class_leave_no_wide_direction_in_the_prior() {
+    let (network, rows, mut rng) = many_classes();
+    let with_reference = density_of(&network, &rows, LikelihoodKind::Conditional);
+    let freed = with_reference.freed().unwrap();
+    assert_eq!(freed.dim(), with_reference.dim() + 1);
+    let [freed, with_reference] = [freed, with_reference].map(|density| {
+        let mut draws = vec![density.start(None); 400];
+        draws.iter_mut().for_each(|draw| density.draw_prior(&mut rng, draw));
+        let draws: Vec<&[f64]> = draws.iter().map(Vec::as_slice).collect();
+        let centre = (0..density.dim()).map(|at| mean(&draws.iter().map(|draw| draw[at]).collect::<Vec<_>>()));
+        let gaussian = Gaussian::new(centre.collect(), &density.curvature(&draws));
+        let squares: Vec<f64> = draws.iter().map(|draw| gaussian.to_white(draw)).map(|z| dot(&z, &z)).collect();
+        variance(&squares) / density.dim() as f64
+    });
+    assert!(freed < 20.0 && with_reference > 200.0, "{freed} and {with_reference}");
 }
 
 /// A tree-augmented network: the target is node 0, and each feature but the first has the one before as a parent.

@@ -55,6 +55,13 @@ impl Problem {
         Ok(Self { density, unseen, seed, modes: OnceLock::new(), approximation: OnceLock::new() })
     }
 
+    /// The problem in the coordinates of [`Density::freed`], where it has such. They suit chains, but not scores: a
+    /// Gaussian covers the density less well in them, and annealing from it takes several times as long.
+    pub fn freed(&self) -> Option<Self> {
+        let (density, unseen) = (self.density.freed()?, self.unseen.clone());
+        Some(Self { density, unseen, seed: self.seed, modes: OnceLock::new(), approximation: OnceLock::new() })
+    }
+
     pub fn has_hidden(&self) -> bool {
         !self.unseen.is_empty()
     }

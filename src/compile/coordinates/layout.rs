@@ -44,6 +44,7 @@ impl Coordinates {
             class_ends: Vec::new(),
             row_ends: Vec::new(),
             label_ends: Vec::new(),
+            freed: Vec::new(),
             log_normaliser: 0.0,
         };
         // The place of the row that starts at each cell.
@@ -60,6 +61,17 @@ impl Coordinates {
         }
         built.number_coordinates(network, wide);
         built
+    }
+
+    /// Frees the target's rows, so that every class has an intercept of its own. No variable is wide afterwards.
+    pub fn free_target(&mut self, network: &Network) {
+        for row in self.rows.iter().filter(|row| Some(row.node) == network.target()) {
+            // A Dirichlet's entries are shares of independent gamma variables, whose sum has about this precision.
+            let precision: f64 = row.entries().map(|entry| self.alpha(entry)).sum();
+            self.freed.push((row.place, precision));
+            self.log_normaliser += 0.5 * (std::f64::consts::TAU / precision).ln();
+        }
+        self.number_coordinates(network, |_| false);
     }
 
     fn add_bundle(&mut self, network: &Network, drafts: &[PendingRow]) {
@@ -114,7 +126,8 @@ impl Coordinates {
             let mut states: Vec<Option<usize>> = parent_states(network, row).into_iter().map(Some).collect();
             let target = family.iter().position(|&member| Some(member) == network.target());
             let widest = (0..family.len()).filter(|&at| wide(family[at])).max_by_key(|&at| network.size(family[at]));
-            for entry in row.entries().skip(1) {
+            let is_freed = self.freed.iter().any(|&(place, _)| place == row.place);
+            for entry in row.entries().skip(usize::from(!is_freed)) {
                 states.push((self.cell_of[entry] != NONE).then(|| self.cell_of[entry] as usize - row.cells.start));
                 let label = widest.and_then(|at| Some((family[at], states[at]?)));
                 free.push((label, target.and_then(|at| states[at]), row.cells.start, entry as u32));
@@ -173,4 +186,50 @@ fn drafts(network: &Network, alphas: &[f64], usage: &[f64]) -> Vec<PendingRow> {
         }
     }
     drafts
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::compile::testing::random_network;
+    use crate::math::log_sum_exp;
+    use crate::random::stream;
+
+    #[test]
+    fn a_freed_row_integrates_to_the_same_prior_on_the_same_tables() {
+        const STEP: f64 = 0.02;
+        let mut checked = 0;
+        for seed in 0..40 {
+            let rng = &mut stream(seed, "freed", 0);
+            let network = random_network(rng, 4);
+            let alphas: Vec<f64> = (0..network.total_cells()).map(|_| rng.random_range(0.3..3.0)).collect();
+            let build = || Coordinates::new(&network, (&alphas, &alphas), |_| true, |_| false);
+            let (plain, mut freed) = (build(), build());
+            freed.free_target(&network);
+            let [(place, _)] = freed.freed[..] else { continue };
+            let intercepts: Vec<usize> =
+                freed.rows.iter().filter(|row| row.place == place).flat_map(Row::entries).collect();
+
+            let (mut point, mut tables) = (vec![0.0; plain.dim()], alphas.clone());
+            plain.draw(0.0, rng, &mut point);
+            let prior = plain.forward(&point, &mut plain.state(), &mut tables);
+            let coordinates = plain.coordinate_of();
+            let along_the_shift = (-2500..2500).map(|step| {
+                let potential = |entry: usize| {
+                    let shift = if intercepts.contains(&entry) { f64::from(step) * STEP } else { 0.0 };
+                    point.get(coordinates[entry] as usize).unwrap_or(&0.0) + shift
+                };
+                let shifted: Vec<f64> = freed.entries.iter().map(|&entry| potential(entry as usize)).collect();
+                let mut found = alphas.clone();
+                let prior = freed.forward(&shifted, &mut freed.state(), &mut found);
+                assert!(found.iter().zip(&tables).all(|(found, log)| (found - log).abs() < 1e-9), "seed {seed}");
+                prior + STEP.ln()
+            });
+            assert!((log_sum_exp(&along_the_shift.collect::<Vec<_>>()) - prior).abs() < 1e-9, "seed {seed}");
+            checked += 1;
+        }
+        assert!(checked >= 5);
+    }
 }

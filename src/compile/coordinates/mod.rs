@@ -10,12 +10,17 @@
 //! normaliser, which would otherwise act as an intercept and bend the posterior into a thin curved ridge. The map is
 //! triangular with a unit Jacobian, so the prior's density is Σ α log θ − log B(α) either way.
 //!
+//! A row can be *freed*: its reference gets a coordinate too. That leaves θ blind to a shift of the whole row, so its
+//! log Z gets a normal density of its own, which integrates to 1 and leaves the tables' posterior as it was.
+//!
 //! The states of a row that the likelihood never reads are pooled into one entry, since a Dirichlet splits that
 //! entry's mass independently of everything else.
 
 mod layout;
 
 use std::ops::Range;
+
+use rand_distr::{Distribution, StandardNormal};
 
 use crate::math::vector::{LANES, exponentiate, larger, ln, total, vectorised};
 use crate::random::{Stream, log_dirichlet};
@@ -29,7 +34,7 @@ const NEVER: f64 = -1e200;
 type Lanes = [f64; LANES];
 
 /// A table row that has coordinates.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Row {
     pub node: usize,
     /// All its cells, read or not.
@@ -49,14 +54,14 @@ impl Row {
 }
 
 /// Rows that are equally far from the target, and so can be normalised together.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Level {
     bundles: Range<usize>,
     /// (row's place, entry): the row's log Z is added to the entry.
     links: Vec<(u32, u32)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Coordinates {
     /// Every row comes before those that it is linked to.
     pub rows: Vec<Row>,
@@ -77,7 +82,9 @@ pub struct Coordinates {
     pub row_ends: Vec<usize>,
     /// The same for each label of the wide variables, whose coordinates follow all those.
     pub label_ends: Vec<usize>,
-    /// Σ log B(α).
+    /// The place of each freed row, and the precision of its log Z, whose mean is zero.
+    pub freed: Vec<(usize, f64)>,
+    /// Σ log B(α), with the constants of the freed rows.
     log_normaliser: f64,
 }
 
@@ -147,14 +154,19 @@ impl Coordinates {
         );
         let flat = logs.as_flattened();
         self.cells.iter().for_each(|&(entry, cell)| log_theta[cell as usize] = flat[entry as usize]);
-        total(prior) - self.log_normaliser
+        let squares =
+            self.freed.iter().map(|&(place, precision)| precision * normalisers.as_flattened()[place].powi(2));
+        total(prior) - 0.5 * squares.sum::<f64>() - self.log_normaliser
     }
 
     /// After [`Self::forward`], the gradient of the log prior plus `heat` times a function with these cell adjoints.
     pub fn backward(&self, state: &mut State, heat: f64, cell_adjoints: &[f64], gradient: &mut [f64]) {
-        let State { logs: adjoints, thetas, loads, .. } = state;
+        let State { logs: adjoints, thetas, normalisers, loads } = state;
         adjoints.copy_from_slice(&self.alphas);
         loads.fill([0.0; LANES]);
+        for &(place, precision) in &self.freed {
+            loads.as_flattened_mut()[place] = precision * normalisers.as_flattened()[place];
+        }
         let flat = adjoints.as_flattened_mut();
         self.cells.iter().for_each(|&(entry, cell)| flat[entry as usize] += heat * cell_adjoints[cell as usize]);
         vectorised(
@@ -199,7 +211,10 @@ impl Coordinates {
                 let alphas: Vec<f64> = row.entries().map(|entry| self.alpha(entry) + extra).collect();
                 let mut logs = alphas.clone();
                 log_dirichlet(rng, &alphas, &mut logs);
-                normalisers[row.place] = incoming[row.first_entry] - logs[0];
+                normalisers[row.place] = match self.freed.iter().find(|&&(place, _)| place == row.place) {
+                    Some((_, precision)) => Distribution::<f64>::sample(&StandardNormal, rng) / precision.sqrt(),
+                    None => incoming[row.first_entry] - logs[0],
+                };
                 for (entry, log) in row.entries().zip(logs) {
                     potentials[entry] = log + normalisers[row.place] - incoming[entry];
                 }

@@ -47,6 +47,7 @@ pub(super) fn curvature(density: &Density, points: &[&[f64]]) -> BlockMatrix {
             .collect();
         sum.add_covariance(total, &shares);
     }
+    density.coordinates.freed.iter().for_each(|&(place, precision)| sum.matrix.add_outer(precision, &slopes[place]));
     if let Some(softmax) = density.likelihood.softmax.as_ref().filter(|_| !means.classes.is_empty()) {
         let tangents = if density.is_straight { 1 } else { TANGENTS.min(points.len()) };
         for turn in 0..tangents {

@@ -16,7 +16,7 @@ use crate::math::log_beta;
 use crate::random::Stream;
 
 /// The conjugate counts are folded into the prior; [`Density::log_constant`] makes up for that.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Density {
     network: Arc<Network>,
     /// Shared by all the priors on one graph.
@@ -106,6 +106,17 @@ impl Density {
         let block_ends = blocks::block_ends(&likelihood, &coordinates);
         let negligible = 1e-3 * weakest.powi(2);
         Ok(Self { network, likelihood, alphas, log_constant, is_straight, coordinates, block_ends, negligible })
+    }
+
+    /// The same posterior with an intercept for every class, where the metric has a block for each. Otherwise the
+    /// reference class's intercept is a shift of all the others, which no block holds and along which chains crawl.
+    pub fn freed(&self) -> Option<Self> {
+        blocks::is_by_class(&self.likelihood, &self.coordinates).then(|| {
+            let mut freed = self.clone();
+            freed.coordinates.free_target(&self.network);
+            freed.block_ends = blocks::block_ends(&self.likelihood, &freed.coordinates);
+            freed
+        })
     }
 
     pub fn network(&self) -> &Network {

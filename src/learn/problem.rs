@@ -49,17 +49,26 @@ impl Problem {
         })
     }
 
+    /// The same, in the coordinates of [`Density::freed`] where it has such. They suit chains, but not scores: a Gaussian
+    /// covers the density less well in them, and annealing from it takes several times as long.
+    pub fn for_chains(
+        context: Context,
+        network: &Arc<Network>,
+        rows: &Rows,
+        kind: LikelihoodKind,
+    ) -> Result<Arc<Self>> {
+        let shared = Self::shared(context, network, rows, kind)?;
+        let Some(density) = shared.density.freed() else { return Ok(shared) };
+        context.cache.get(&Key::new(network, rows, (kind, "freed")), || {
+            let (bytes, unseen, seed) = (density.bytes(), shared.unseen.clone(), shared.seed);
+            Ok((Self { density, unseen, seed, modes: OnceLock::new(), approximation: OnceLock::new() }, bytes))
+        })
+    }
+
     fn with(likelihood: Arc<Likelihood>, network: &Arc<Network>, rows: &Rows, seed: u64) -> Result<Self> {
         let unseen = unseen(network, rows, &likelihood);
         let density = Density::new(network.clone(), likelihood)?;
         Ok(Self { density, unseen, seed, modes: OnceLock::new(), approximation: OnceLock::new() })
-    }
-
-    /// The problem in the coordinates of [`Density::freed`], where it has such. They suit chains, but not scores: a
-    /// Gaussian covers the density less well in them, and annealing from it takes several times as long.
-    pub fn freed(&self) -> Option<Self> {
-        let (density, unseen) = (self.density.freed()?, self.unseen.clone());
-        Some(Self { density, unseen, seed: self.seed, modes: OnceLock::new(), approximation: OnceLock::new() })
     }
 
     pub fn has_hidden(&self) -> bool {

@@ -48,8 +48,7 @@ pub(super) fn posterior(
     demand: Demand,
 ) -> Result<Arc<Sampled>> {
     let sampled = context.cache.get(&Key::new(network, rows, (kind, demand)), || {
-        let problem = Problem::shared(context, network, rows, kind)?;
-        let sampled = draw(context, problem.freed().as_ref().unwrap_or(&problem), demand)?;
+        let sampled = draw(context, &*Problem::for_chains(context, network, rows, kind)?, demand)?;
         let cells = |table: &TablePosterior| match table {
             TablePosterior::Draws(draws) => draws.len(),
             TablePosterior::Logistic(_) => 0,

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use bnql::tooling::{GradientSize, quote_name, quote_string, with_gradient};
+use bnql::tooling::{GradientSize, with_gradient};
 use bnql::{Data, Program};
+use bnql::{quote_name, quote_string};
 use rand::{RngExt, SeedableRng};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

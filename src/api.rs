@@ -1,21 +1,28 @@
 //! The way in from Rust: compile a source, supply a table, run its queries.
 
-mod fit;
-mod learner;
-mod render;
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use self::fit::Classifier;
-pub use self::learner::Learner;
-use crate::data::Frame;
-use crate::diagnostic::{Log, Message, Result};
-use crate::lang::Script;
-use crate::read::Origin;
-use crate::results::{Report, TableSummary};
-use crate::run::{Progress, Settings};
-use crate::verbs::{self, Sink};
+use bnql_base::diagnostic::{Error, Log, Message, Result};
+use bnql_engine::fit::{self, FitMethod};
+use bnql_engine::learn::choose::hypotheses;
+use bnql_engine::learn::fitting::{self, Effort, Purpose};
+use bnql_engine::learn::scoring::{ScoreOptions, Scorer};
+use bnql_engine::learn::{Model, Score, ScoreKind};
+use bnql_engine::predict::{self, Detail, Forecasts, Predictor, Remarks};
+use bnql_engine::run::{Progress, Run, Settings};
+use bnql_files::read::Origin;
+use bnql_files::read::new_rows::coder::Coder;
+use bnql_model::data::{Frame, Rows};
+
+use crate::formats::saved;
+use crate::language::Script;
+use crate::queries::results::{Answer, Report, TableSummary};
+use crate::queries::{self, Sink};
+use crate::report::page::{self, Preview};
+use crate::report::sections::Medium;
+use crate::report::sections::predict::ROWS_SHOWN;
+use crate::report::terminal::{Screen, Text};
 
 /// A table that takes the place of the one in a file's `data` statement, or stands in for that statement.
 #[derive(Debug, Clone)]
@@ -55,7 +62,7 @@ impl Program {
     /// Reads and checks a model file.
     pub fn open(path: impl AsRef<Path>, data: Option<Data>) -> Result<Self> {
         let path = path.as_ref();
-        let text = crate::syntax::read_source(path)?;
+        let text = crate::language::syntax::read_source(path)?;
         Self::compile(path, &text, data)
     }
 
@@ -109,7 +116,7 @@ impl Program {
     /// # Ok::<(), bnql::Error>(())
     /// ```
     pub fn run(&self, settings: &Settings) -> Result<Report> {
-        self.run_with(settings, &mut verbs::Collect, None)
+        self.run_with(settings, &mut queries::Collect, None)
     }
 
     /// Runs the queries, handing answers to `sink` as they come and telling `progress` how far the work is.
@@ -119,6 +126,209 @@ impl Program {
         sink: &mut dyn Sink,
         progress: Option<Arc<dyn Progress>>,
     ) -> Result<Report> {
-        verbs::run(&self.script, &self.log, settings, sink, progress)
+        queries::run(&self.script, &self.log, settings, sink, progress)
+    }
+}
+
+/// A fitted model: all that a `.bnm` file holds. A [`Learner`] makes one.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fit(fit::Fit);
+
+impl Fit {
+    /// How it was fitted.
+    pub fn by(&self) -> FitMethod {
+        self.0.by
+    }
+
+    /// The name of the variable that it predicts.
+    pub fn target(&self) -> Result<&str> {
+        Ok(&predict::target(&self.0)?.name)
+    }
+
+    /// The target's states, in the order of the probabilities.
+    pub fn classes(&self) -> Result<Vec<String>> {
+        Ok(Predictor::for_target(&self.0, Detail::MEANS)?.query().states.clone())
+    }
+
+    /// The columns that it predicts from, in the order of the training table.
+    pub fn features(&self) -> Vec<&str> {
+        let (mut seen, target) = (rustc_hash::FxHashSet::default(), self.target().ok());
+        let variables =
+            self.0.fitted.networks().into_iter().flat_map(|(_, fit)| fit.network.nodes()).map(|node| &node.variable);
+        let names = variables.filter(|variable| !variable.hidden).map(|variable| variable.name.as_str());
+        names.filter(|&name| Some(name) != target && seen.insert(name)).collect()
+    }
+
+    /// Class probabilities for the rows of a frame, with central intervals that hold `interval` if that is given.
+    ///
+    /// Columns are matched by name. An absent column or an unseen label counts as missing, with a warning to the run.
+    pub fn predict(&self, frame: &Frame, interval: Option<f64>, run: &Run) -> Result<Forecasts> {
+        self.classifier(interval)?.predict(frame, run)
+    }
+
+    /// Does once what every call of [`predict`](Self::predict) would do again. Use it for many small frames.
+    pub fn classifier(&self, interval: Option<f64>) -> Result<Classifier<'_>> {
+        if let Some(mass) = interval.filter(|mass| !(*mass > 0.0 && *mass < 1.0)) {
+            return Err(Error::new(format!("an interval must hold more than 0 and less than 1, not {mass}")));
+        }
+        if interval.is_some() && matches!(self.0.by, FitMethod::Ml | FitMethod::Cml) {
+            return Err(Error::new(format!("a fit by `{}` is a point, and has no intervals", self.0.by.name()))
+                .help("fit by `supervised` or `posterior`"));
+        }
+        let predictor = Predictor::for_target(&self.0, Detail::of_new_rows(interval, None))?;
+        let coder = Coder::expecting(predictor.expected(), Some(&predictor.query().name));
+        Ok(Classifier { predictor, coder })
+    }
+
+    /// The contents of a `.bnm` file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        saved::write(&self.0, &mut |more| {
+            bytes.extend_from_slice(more);
+            Ok(())
+        })?;
+        Ok(bytes)
+    }
+
+    /// Reads the contents of a `.bnm` file of any released version. `name` is for messages.
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
+        saved::read(name, bytes).map(Self)
+    }
+}
+
+/// A [`Fit`] that is ready to predict.
+pub struct Classifier<'a> {
+    predictor: Predictor<'a>,
+    coder: Coder,
+}
+
+impl Classifier<'_> {
+    /// As [`Fit::predict`].
+    pub fn predict(&self, frame: &Frame, run: &Run) -> Result<Forecasts> {
+        run.work("predict", |context| {
+            let (mut all, mut remarks) = (Forecasts::empty(self.predictor.query().size()), Remarks::default());
+            context.plan(frame.rows() as u64);
+            self.coder.scan(frame, context.log, &mut |block| {
+                let place = |row: usize| format!("row {}", block.origins[row] + 1);
+                let forecasts = self.predictor.predict(block).map_err(|failure| failure.in_table(&place))?;
+                remarks.add(&forecasts, &place);
+                all.append(forecasts);
+                context.advance(block.weights.len() as u64);
+                Ok(())
+            })?;
+            remarks.report(context.log);
+            Ok(all)
+        })
+    }
+}
+
+/// A model expression, checked against a table.
+///
+/// ```
+/// use bnql::results::{FitMethod, ScoreKind};
+/// use bnql::{Data, Learner, Run, Settings};
+///
+/// let rows = [["wet", "late"], ["wet", "late"], ["dry", "prompt"]];
+/// let learner = Learner::new("diagnostic()", "target bus", Data::rows(["weather", "bus"], rows))?;
+/// let run = Run::new(&Settings::default(), None)?;
+///
+/// // Each target in turn: 1/2 and 2/3 in the wet, and 1/2 in the dry.
+/// assert!((learner.score(ScoreKind::Supervised, &run)?.value.exp() - 1.0 / 6.0).abs() < 1e-12);
+/// assert_eq!(learner.fit(FitMethod::Supervised, &run)?.classes()?, ["late", "prompt"]);
+/// # Ok::<(), bnql::Error>(())
+/// ```
+pub struct Learner {
+    program: Program,
+    model: Model,
+}
+
+impl Learner {
+    /// `model` is an expression such as `auto()`. `declarations` is what would stand above it in a model file: the
+    /// `target`, and any bins, families or models. Paths in them start from the working folder.
+    pub fn new(model: &str, declarations: &str, data: Data) -> Result<Self> {
+        // A query is the only place where the language evaluates an expression, and this one takes any model.
+        let program = Program::compile("model", &format!("{declarations}\nposterior ({model})"), Some(data))?;
+        if program.query_count() > 1 {
+            return Err(Error::new("the declarations hold a query").help("remove it, or run them as a program"));
+        }
+        match <[Model; 1]>::try_from(program.script.models(0, None)?) {
+            Ok([model]) => Ok(Self { program, model }),
+            Err(_) => {
+                Err(Error::new(format!("`{model}` is several models")).help("wrap them in `select` or `average`"))
+            }
+        }
+    }
+
+    /// How the table was read.
+    pub fn table(&self) -> Option<TableSummary> {
+        self.program.table()
+    }
+
+    /// Fits the model as `save` and `predict` do. Warnings and notes, those about the table too, go to the run.
+    pub fn fit(&self, by: FitMethod, run: &Run) -> Result<Fit> {
+        let effort = Effort { draws: None, chains: None, purpose: Purpose::Prediction };
+        let rows = self.rows(run)?;
+        run.work(&format!("fit by {}", by.name()), |context| {
+            Ok(Fit(fitting::fit(context, &self.model, Some(rows), by, effort)?.fit))
+        })
+    }
+
+    /// Scores the model as `score` does.
+    pub fn score(&self, by: ScoreKind, run: &Run) -> Result<Score> {
+        let rows = self.rows(run)?;
+        let scorer = Scorer::for_reporting(by, rows, &ScoreOptions::default());
+        run.work(&format!("score by {}", by.name()), |context| {
+            scorer.score_any(context, &self.model.name, &hypotheses(context, &self.model, rows)?)
+        })
+    }
+
+    fn rows(&self, run: &Run) -> Result<&Rows> {
+        run.log.absorb(&self.program.log);
+        self.program.script.rows().ok_or_else(|| Error::new("the model has no table to learn from"))
+    }
+}
+
+/// What a terminal is taken to be where there is none to ask.
+const SCREEN: Screen = Screen { width: 100, colour: false, terminal: true };
+
+impl Report {
+    /// The document that `--format json` prints, apart from its line breaks.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("results have only strings as keys")
+    }
+
+    /// The page that `--report` writes. `name` and `source` are the model file's, which the page shows at its foot.
+    pub fn to_html(&self, name: &str, source: &str) -> String {
+        let mut preview = Preview::default();
+        self.results.iter().for_each(|answer| answer.replay(&mut preview));
+        page::write(self, &preview, name, source)
+    }
+}
+
+impl Answer {
+    /// A page that holds only this answer's part of the report.
+    pub fn to_html(&self) -> String {
+        let mut preview = Preview::default();
+        self.replay(&mut preview);
+        page::write_one(self, &preview)
+    }
+
+    /// The answer as a terminal shows it, without colour.
+    pub fn to_text(&self) -> String {
+        let mut text = Vec::new();
+        self.replay(&mut Text::new(&mut text, SCREEN, Medium::Brief));
+        String::from_utf8_lossy(&text).into()
+    }
+
+    /// Hands the answer to a sink in memory as a run would have, with as many predicted rows as are shown.
+    fn replay(&self, sink: &mut dyn Sink) {
+        let rows = match self {
+            Self::Predict(prediction) => {
+                let mut rows = prediction.rows.iter().flatten().take(ROWS_SHOWN).cloned().collect();
+                sink.predicted_rows(prediction, &mut rows)
+            }
+            _ => Ok(()),
+        };
+        rows.and_then(|()| sink.answer(self)).expect("writing to memory cannot fail");
     }
 }

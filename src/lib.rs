@@ -30,46 +30,26 @@
 //! assert!(error.to_string().contains("cycle"));
 //! ```
 
+#![warn(missing_docs)]
+
 mod api;
-mod assess;
-mod cancel;
-mod compile;
-mod data;
-mod diagnostic;
-mod escape;
-mod fit;
-mod formats;
-mod infer;
-mod ir;
-mod lang;
-mod learn;
-mod limits;
-mod log_odds;
-mod logistic;
-mod math;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
-pub mod output;
-mod policy;
-mod predict;
-mod random;
-mod read;
-mod reason;
-pub mod results;
-mod run;
-mod syntax;
+pub mod cli;
+mod formats;
+mod language;
+mod queries;
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "some of it serves only the command"))]
+mod report;
 #[doc(hidden)]
 pub mod tooling;
-mod verbs;
-mod wording;
-mod write;
 
-pub use api::{Classifier, Data, Learner, Program};
-pub use cancel::Cancel;
-pub use data::{Frame, Series};
-pub use diagnostic::{Error, ErrorKind, Fault, Result};
-pub use fit::Fit;
-pub use lang::{Family, families};
-pub use predict::Forecasts;
-pub use run::{Progress, Run, Settings};
-pub use syntax::{format, quote_name, quote_string};
-pub use verbs::Sink;
+pub use api::{Classifier, Data, Fit, Learner, Program};
+pub use bnql_base::cancel::Cancel;
+pub use bnql_base::diagnostic::{Error, ErrorKind, Fault, Result};
+pub use bnql_engine::predict::Forecasts;
+pub use bnql_engine::run::{Progress, Run, Settings};
+pub use bnql_model::data::{Frame, Series};
+pub use language::syntax::{format, quote_name, quote_string};
+pub use language::{Family, families};
+pub use queries::{Sink, results};

@@ -1,7 +1,5 @@
-//! The `bnql` command: it reads arguments, calls the library and prints.
-
-mod cli;
+//! The `bnql` command.
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    bnql::cli::main()
 }

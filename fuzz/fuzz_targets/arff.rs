@@ -2,5 +2,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    bnql_fuzz::rendered(bnql::tooling::fuzz::table(&bnql_fuzz::table_file(&[b"@relation r\n", bytes].concat())));
+    bnql_fuzz::rendered(bnql::tooling::table(&bnql_fuzz::table_file(&[b"@relation r\n", bytes].concat())));
 });

@@ -2,5 +2,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    bnql_fuzz::rendered(bnql::tooling::fuzz::network("bif", bytes));
+    bnql_fuzz::rendered(bnql::tooling::network("bif", bytes));
 });

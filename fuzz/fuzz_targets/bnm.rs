@@ -2,7 +2,7 @@
 //! pass the checksum, and is also read as it is.
 #![no_main]
 
-use bnql::tooling::fuzz::saved_fit;
+use bnql::tooling::saved_fit;
 use bnql_fuzz::rendered;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -48,7 +48,7 @@ pub struct Query {
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
     /// The seed of every random choice
-    #[arg(long, value_name = "N", default_value_t = bnql::Settings::default().seed)]
+    #[arg(long, value_name = "N", default_value_t = crate::Settings::default().seed)]
     pub seed: u64,
     #[command(flatten)]
     pub threads: Threads,

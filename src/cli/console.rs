@@ -1,12 +1,18 @@
-//! The standard streams: what they can show, and the messages that go to standard error.
+//! The standard streams: what they can show, and the messages and the progress bar on standard error.
 
 use std::env;
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
+use crate::Progress;
+use crate::report::terminal::Screen;
+use crate::results::Message;
 use anstyle::{AnsiColor, Style};
-use bnql::output::terminal::Screen;
-use bnql::results::Message;
-use bnql::tooling::plain;
+use bnql_base::escape;
+use indicatif::{ProgressBar, ProgressStyle};
 use terminal_size::{Width, terminal_size, terminal_size_of};
 
 /// The width of output that goes to a file or a pipe.
@@ -70,9 +76,9 @@ pub fn tell(text: &str) {
 
 /// A message made safe, and on a terminal broken between words. In a log it stays on one line, for `grep`.
 pub fn message_text(text: &str, screen: Screen, indent: usize) -> String {
-    let lines = plain::message(text);
+    let lines = escape::message(text);
     let width = if screen.terminal { screen.width - indent } else { usize::MAX };
-    lines.lines().flat_map(|line| plain::wrap(line, width)).collect::<Vec<_>>().join("\n")
+    lines.lines().flat_map(|line| escape::wrap(line, width)).collect::<Vec<_>>().join("\n")
 }
 
 /// Prints each warning and note of a run once.
@@ -114,5 +120,103 @@ impl Messages {
         }
         self.shown.extend_from_slice(&new);
         new.len()
+    }
+}
+
+const PATIENCE: Duration = Duration::from_secs(1);
+const REDRAW: Duration = Duration::from_millis(100);
+
+const SPINNER: &str = "{spinner} {elapsed:>3} {wide_msg}";
+const BAR: &str = "{spinner} {elapsed:>3} {bar:20} {percent:>3}% {wide_msg}";
+
+/// Workers only add to the counters; a thread of its own does the drawing.
+#[derive(Default)]
+pub struct Indicator {
+    planned: AtomicU64,
+    done: AtomicU64,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    label: String,
+    /// When the current piece of work began; none while there is no work.
+    since: Option<Instant>,
+    bar: Option<ProgressBar>,
+}
+
+impl Indicator {
+    /// An indicator that draws itself until it is dropped, or with `visible` false never draws.
+    pub fn start(visible: bool) -> Arc<Self> {
+        let indicator = Arc::new(Self::default());
+        let watched = Arc::downgrade(&indicator);
+        if visible {
+            // A run can do without its bar if there is no thread to be had.
+            let _ = std::thread::Builder::new().spawn(move || {
+                while watched.upgrade().map(|indicator| indicator.draw()).is_some() {
+                    std::thread::sleep(REDRAW);
+                }
+            });
+        }
+        indicator
+    }
+
+    /// Shows `label` while `work` runs.
+    pub fn during<T>(&self, label: &str, work: impl FnOnce() -> T) -> T {
+        self.query(label);
+        let result = work();
+        self.clear().since = None;
+        result
+    }
+
+    /// Takes the bar off the screen while `print` runs.
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        let _hidden = self.clear();
+        print()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn clear(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state();
+        state.bar.take().inspect(|bar| bar.finish_and_clear());
+        state
+    }
+
+    fn draw(&self) {
+        let mut state = self.state();
+        let Some(waited) = state.since.map(|since| since.elapsed()).filter(|&waited| waited >= PATIENCE) else {
+            return;
+        };
+        let (label, planned) = (state.label.clone(), self.planned.load(Relaxed));
+        let bar = state.bar.get_or_insert_with(|| ProgressBar::no_length().with_elapsed(waited));
+        if let Ok(style) = ProgressStyle::with_template(if planned == 0 { SPINNER } else { BAR }) {
+            bar.set_style(style);
+        }
+        bar.set_message(label);
+        bar.update(|bar| {
+            bar.set_len(planned);
+            bar.set_pos(self.done.load(Relaxed).min(planned));
+        });
+    }
+}
+
+impl Progress for Indicator {
+    fn query(&self, text: &str) {
+        let mut state = self.clear();
+        state.label = escape::clip(&escape::clean(text), 200).into_owned();
+        state.since = Some(Instant::now());
+        self.planned.store(0, Relaxed);
+        self.done.store(0, Relaxed);
+    }
+
+    fn plan(&self, units: u64) {
+        self.planned.fetch_add(units, Relaxed);
+    }
+
+    fn advance(&self, units: u64) {
+        self.done.fetch_add(units, Relaxed);
     }
 }

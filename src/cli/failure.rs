@@ -3,12 +3,15 @@
 use std::io;
 use std::process::ExitCode;
 
-use bnql::output::numbers;
-use bnql::output::terminal::Screen;
-use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, Severity, SourceCode};
+use crate::report::numbers;
+use crate::report::terminal::Screen;
+use bnql_base::escape;
+use miette::{
+    Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, Severity,
+    SourceCode, SourceSpan, SpanContents,
+};
 
 use super::console;
-use super::excerpt::Excerpt;
 
 /// More faults than anyone mends in one go.
 const FAULTS_SHOWN: usize = 50;
@@ -17,7 +20,7 @@ const MARGIN: usize = 10;
 
 pub enum Failure {
     /// Faults in the model or the data.
-    Faults(bnql::Error),
+    Faults(crate::Error),
     /// A fault that has no place in a source.
     Plain {
         message: String,
@@ -44,7 +47,7 @@ impl Failure {
     pub fn without_source(self) -> Self {
         let Self::Faults(error) = self else { return self };
         let plain =
-            |fault: &bnql::Fault| Self::Plain { message: fault.to_string(), help: fault.advice().map(String::from) };
+            |fault: &crate::Fault| Self::Plain { message: fault.to_string(), help: fault.advice().map(String::from) };
         Self::Several(error.faults().iter().map(plain).collect())
     }
 
@@ -61,8 +64,8 @@ impl Failure {
     }
 }
 
-impl From<bnql::Error> for Failure {
-    fn from(error: bnql::Error) -> Self {
+impl From<crate::Error> for Failure {
+    fn from(error: crate::Error) -> Self {
         Self::Faults(error)
     }
 }
@@ -77,7 +80,7 @@ impl From<io::Error> for Failure {
     }
 }
 
-fn print_faults(faults: &[bnql::Fault], screen: Screen) {
+fn print_faults(faults: &[crate::Fault], screen: Screen) {
     for (index, fault) in faults.iter().take(FAULTS_SHOWN).enumerate() {
         if index > 0 {
             console::tell("\n");
@@ -141,5 +144,92 @@ impl Diagnostic for Shown {
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
         Some(Box::new(std::iter::once(LabeledSpan::underline(self.excerpt.as_ref()?.marked))))
+    }
+}
+
+/// The line on which a fault starts, cut down to the part around the fault.
+#[derive(Debug)]
+pub struct Excerpt {
+    file: String,
+    /// Counted from 0, like `column`.
+    line: usize,
+    column: usize,
+    text: String,
+    pub marked: SourceSpan,
+}
+
+impl Excerpt {
+    pub fn of(fault: &dyn Diagnostic, width: usize) -> Option<Self> {
+        let label = fault.labels()?.next()?;
+        let whole = fault.source_code()?.read_span(&(0, 0).into(), 0, usize::MAX).ok()?;
+        let source = std::str::from_utf8(whole.data()).ok()?;
+        Some(Self::cut(whole.name().unwrap_or_default(), source, label.offset(), label.len(), width))
+    }
+
+    fn cut(file: &str, source: &str, offset: usize, length: usize, width: usize) -> Self {
+        let (earlier, rest) = source.split_at(source.floor_char_boundary(offset));
+        let before = earlier.rsplit(['\n', '\r']).next().unwrap_or_default();
+        let rest = rest.split(['\n', '\r']).next().unwrap_or_default();
+        let (marked, after) = rest.split_at(rest.floor_char_boundary(length));
+        let safe = |part: &str| escape::clean(&part.replace('\t', " ")).into_owned();
+        let (start, marked, after) = (safe(before), safe(marked), safe(after));
+
+        let spare = width.saturating_sub(escape::width(&marked) + escape::width(&after));
+        let start = escape::clip_start(&start, spare.max(width / 3));
+        let marked = escape::clip(&marked, width - escape::width(&start) - usize::from(!after.is_empty()));
+        let after = escape::clip(&after, width - escape::width(&start) - escape::width(&marked));
+        // At the end of a line, a space gives the mark something to point at.
+        let marked = if marked.is_empty() && after.is_empty() { " ".into() } else { marked };
+        Self {
+            file: escape::clean(file).into_owned(),
+            line: earlier.matches('\n').count() + earlier.matches('\r').count() - earlier.matches("\r\n").count(),
+            column: before.chars().count(),
+            text: format!("{start}{marked}{after}"),
+            marked: (start.len(), marked.len()).into(),
+        }
+    }
+}
+
+impl SourceCode for Excerpt {
+    fn read_span<'a>(
+        &'a self,
+        _: &SourceSpan,
+        lines_before: usize,
+        _: usize,
+    ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
+        // miette asks without context for the place that it names, and with context for the text that it shows.
+        let column = if lines_before == 0 { self.column } else { 0 };
+        let (text, span) = (self.text.as_bytes(), (0, self.text.len()).into());
+        Ok(Box::new(MietteSpanContents::new_named(self.file.clone(), text, span, self.line, column, 1)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+
+    fn marked(excerpt: &Excerpt) -> &str {
+        &excerpt.text[excerpt.marked.offset()..][..excerpt.marked.len()]
+    }
+
+    #[test]
+    fn a_long_line_is_cut_around_the_fault_and_keeps_its_place() {
+        let source = format!("one\r\ntwo\n{}fault{}", "é".repeat(50_000), "b".repeat(50_000));
+        let excerpt = Excerpt::cut("a.bn", &source, source.find("fault").unwrap(), 5, 60);
+        assert_eq!((excerpt.line, excerpt.column, marked(&excerpt)), (2, 50_000, "fault"));
+        assert_eq!(escape::width(&excerpt.text), 60);
+    }
+
+    #[test]
+    fn every_span_gives_a_safe_excerpt_that_fits() {
+        let source = "a\t\u{1b}[31m 日本語の長い名前の列がここにあります\n\nlast";
+        for offset in 0..source.len() + 3 {
+            for length in [0, 1, 7, 500] {
+                let excerpt = Excerpt::cut("a.bn", source, offset, length, 20);
+                assert!(escape::width(&excerpt.text) <= 21 && !excerpt.text.contains(char::is_control), "{excerpt:?}");
+                assert!(excerpt.text.contains(marked(&excerpt)));
+            }
+        }
     }
 }

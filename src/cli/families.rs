@@ -2,10 +2,11 @@
 
 use std::io::Write;
 
+use crate::Family;
+use crate::report::numbers::listed;
 use anstyle::Style;
-use bnql::Family;
-use bnql::output::numbers::listed;
-use bnql::tooling::{self, plain};
+use bnql_base::diagnostic::closest;
+use bnql_base::escape;
 
 use super::console::{self, Stdout};
 use super::failure::Failure;
@@ -13,7 +14,7 @@ use super::failure::Failure;
 const INDENT: usize = 4;
 
 pub fn families(name: Option<&str>) -> Result<(), Failure> {
-    let families = bnql::families();
+    let families = crate::families();
     let text = match name {
         None => families.iter().map(entry).collect::<String>() + "`bnql families NAME` shows a family's source.\n",
         Some(name) => {
@@ -27,12 +28,12 @@ pub fn families(name: Option<&str>) -> Result<(), Failure> {
 /// The signature, and under it the documentation, filled to the screen.
 fn entry(family: &Family) -> String {
     let screen = console::stdout();
-    let signature = plain::wrap_phrases(&family.signature, screen.width - 2).join("\n  ");
+    let signature = escape::wrap_phrases(&family.signature, screen.width - 2).join("\n  ");
     let mut text = screen.paint(Style::new().bold(), &signature) + "\n";
     for paragraph in family.documentation.split("\n\n") {
-        let too_wide = paragraph.lines().any(|line| INDENT + plain::width(line) > screen.width);
+        let too_wide = paragraph.lines().any(|line| INDENT + escape::width(line) > screen.width);
         let lines = match too_wide {
-            true => plain::wrap(&paragraph.split_whitespace().collect::<Vec<_>>().join(" "), screen.width - INDENT),
+            true => escape::wrap(&paragraph.split_whitespace().collect::<Vec<_>>().join(" "), screen.width - INDENT),
             false => paragraph.lines().map(String::from).collect(),
         };
         text.extend(lines.iter().map(|line| format!("{:INDENT$}{line}\n", "")));
@@ -42,7 +43,7 @@ fn entry(family: &Family) -> String {
 
 fn unknown(name: &str, families: &[Family]) -> Failure {
     let names = || families.iter().map(|family| family.name.as_str());
-    let help = match tooling::closest(name, names()) {
+    let help = match closest(name, names()) {
         Some(close) => format!("did you mean `{close}`?"),
         None => format!("the families are {}", listed(names(), usize::MAX)),
     };

@@ -3,8 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 
-use bnql::output::numbers::counted;
-use bnql::tooling::{self, OutputFile, plain};
+use bnql_base::escape;
+use bnql_files::write::WholeFile;
+
+use crate::language::syntax::read_source;
+use crate::report::numbers::counted;
 
 use super::args::Fmt;
 use super::console::Stdout;
@@ -20,7 +23,7 @@ pub fn fmt(arguments: &Fmt) -> Result<(), Failure> {
             Ok(true) => {
                 untidy += 1;
                 let verb = if arguments.check { "would reformat" } else { "reformatted" };
-                writeln!(out, "{verb} {}", plain::clean(&path.to_string_lossy()))?;
+                writeln!(out, "{verb} {}", escape::clean(&path.to_string_lossy()))?;
             }
             Err(failure) => failures.push(failure),
         }
@@ -34,10 +37,10 @@ pub fn fmt(arguments: &Fmt) -> Result<(), Failure> {
 
 /// Whether the standard style differs from the file as it was.
 fn lay_out(path: &Path, rewrite: bool) -> Result<bool, Failure> {
-    let text = tooling::read_source(path)?;
-    let tidy = bnql::format(&path.to_string_lossy(), &text)?;
+    let text = read_source(path)?;
+    let tidy = crate::format(&path.to_string_lossy(), &text)?;
     if rewrite && tidy != text {
-        OutputFile::create(path)?.finish(&tidy)?;
+        WholeFile::create(path)?.fill(&tidy)?;
     }
     Ok(tidy != text)
 }

@@ -2,17 +2,14 @@
 
 mod args;
 mod console;
-mod excerpt;
 mod failure;
 mod families;
 mod fmt;
 mod init;
 mod paths;
 mod predict;
-mod progress;
 mod query;
 mod session;
-mod signals;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -31,7 +28,7 @@ const CRASHED: u8 = 101;
 
 pub fn main() -> ExitCode {
     let command = Arguments::parse().command;
-    signals::watch();
+    session::watch();
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(command));
     match worker.map(|worker| worker.join()) {
         Ok(Ok(Ok(()))) => ExitCode::SUCCESS,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use bnql::{Program, Settings, quote_string};
+use crate::{Program, Settings, quote_string};
 
 use super::args::{Predict, RowFormat};
 use super::console::{self, Stdout};

@@ -3,18 +3,17 @@
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
-use bnql::output::json::Json;
-use bnql::output::numbers::counted;
-use bnql::output::page::Preview;
-use bnql::output::sections::Medium;
-use bnql::output::terminal::Text;
-use bnql::results::{Answer, PredictedRow, Prediction, Report};
-use bnql::{Program, Settings, Sink};
+use crate::report::json::Json;
+use crate::report::numbers::counted;
+use crate::report::page::Preview;
+use crate::report::sections::Medium;
+use crate::report::terminal::Text;
+use crate::results::{Answer, PredictedRow, Prediction, Report};
+use crate::{Program, Settings, Sink};
 
 use super::args::Manner;
-use super::console::{self, Messages, Stdout};
+use super::console::{self, Indicator, Messages, Stdout};
 use super::failure::Failure;
-use super::progress::Indicator;
 
 pub struct Session<'a> {
     pub program: Program,
@@ -38,7 +37,7 @@ impl<'a> Session<'a> {
     pub fn open(
         manner: &'a Manner,
         label: &str,
-        make: impl FnOnce() -> bnql::Result<Program>,
+        make: impl FnOnce() -> crate::Result<Program>,
     ) -> Result<Self, Failure> {
         let indicator = Indicator::start(!manner.quiet && console::stderr().terminal);
         let program = indicator.during(label, make)?;
@@ -126,4 +125,44 @@ impl Sink for Relay<'_> {
     fn predicted_rows(&mut self, prediction: &Prediction, rows: &mut Vec<PredictedRow>) -> io::Result<()> {
         self.pass(|sink| sink.predicted_rows(prediction, rows))
     }
+}
+
+/// Call it before any other thread starts. Where it fails, a signal still stops the run.
+#[cfg(unix)]
+pub fn watch() {
+    use nix::sys::signal::{SigHandler, SigSet, Signal, raise, signal};
+
+    // `nohup` and background jobs start with some signals ignored, and those must stay so.
+    let is_heeded = |&kind: &Signal| {
+        // SAFETY: no handler is installed, only the default action and "ignore", and no other thread runs yet.
+        unsafe {
+            let before = signal(kind, SigHandler::SigDfl);
+            !(matches!(before, Ok(SigHandler::SigIgn)) && signal(kind, SigHandler::SigIgn).is_ok())
+        }
+    };
+    let signals: SigSet = [Signal::SIGTERM, Signal::SIGHUP].into_iter().filter(is_heeded).collect();
+    let wait = move || {
+        let Ok(kind) = signals.wait() else { return };
+        bnql_files::write::discard_unfinished_files();
+        // Dying of the signal itself gives the status that the sender expects.
+        let _ = signals.thread_unblock().and_then(|()| raise(kind));
+    };
+    if signals.thread_block().is_ok() && std::thread::Builder::new().spawn(wait).is_err() {
+        let _ = signals.thread_unblock();
+    }
+    watch_ctrl_c();
+}
+
+#[cfg(not(unix))]
+pub fn watch() {
+    watch_ctrl_c();
+}
+
+fn watch_ctrl_c() {
+    /// The status that shells give a command stopped by Ctrl-C.
+    const INTERRUPTED: i32 = 130;
+    let _ = ctrlc::set_handler(|| {
+        bnql_files::write::discard_unfinished_files();
+        std::process::exit(INTERRUPTED);
+    });
 }

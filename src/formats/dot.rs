@@ -1,6 +1,6 @@
 //! A graph in Graphviz's DOT language.
 
-use crate::ir::{Graph, GraphArc};
+use bnql_model::ir::{Graph, GraphArc};
 
 /// The target is filled, its Markov blanket is bold, and hidden variables are dashed. An arc that only some members of
 /// an average have shows its probability.
@@ -44,8 +44,9 @@ fn quoted(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
-    use crate::ir::{Cpt, Network, Node, Variable};
+    use bnql_model::ir::{Cpt, Network, Node, Variable};
 
     fn node(name: &str, parents: Vec<usize>) -> Node {
         Node { variable: Variable::labelled(name, vec!["on".into()]), parents, cpt: Cpt::Dirichlet(1.0) }

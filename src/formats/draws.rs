@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use bnql_base::diagnostic::Result;
+use bnql_base::random;
+use bnql_engine::fit::{NetworkFit, TablePosterior};
+use bnql_engine::logistic::{Axis, AxisKind, LogisticFit, channels};
+use bnql_engine::policy::sampling::{CHAINS, EXACT_DRAWS};
+use bnql_files::write::CsvFile;
+
 use super::exchange::names::{Spelling, plain_forms};
-use crate::diagnostic::Result;
-use crate::fit::{NetworkFit, TablePosterior};
-use crate::logistic::{Axis, AxisKind, LogisticFit, channels};
-use crate::policy::sampling::{CHAINS, EXACT_DRAWS};
-use crate::random;
-use crate::write::CsvFile;
 
 /// What a query asks of the draws. Their number and chains matter only where the posterior is exact.
 #[derive(Debug, Clone, Copy)]

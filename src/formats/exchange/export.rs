@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use bnql_base::wording::quote;
+use bnql_model::ir::Network;
+
 use super::names::{Spelling, plain_forms, properties};
-use crate::ir::Network;
-use crate::wording::quote;
 
 /// The distance between neighbouring nodes in a drawing, across and down, in pixels.
 const SPACING: (usize, usize) = (150, 100);

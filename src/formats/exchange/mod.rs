@@ -5,12 +5,10 @@
 //! variable, go into properties that only these readers use.
 
 mod bif;
-mod build;
 mod declared;
 mod export;
 mod hugin;
 pub mod names;
-mod source;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -18,10 +16,17 @@ mod xdsl;
 mod xml;
 mod xmlbif;
 
+use std::borrow::Cow;
+use std::io::Read;
+use std::sync::Arc;
+
+use bnql_base::diagnostic::{Error, ErrorKind, Log, Result, Source};
+use bnql_base::limits;
+use bnql_model::ir::Network;
+use flate2::read::MultiGzDecoder;
+
 use self::export::Export;
 use self::names::Spelling;
-use crate::diagnostic::{ErrorKind, Log, Result};
-use crate::ir::Network;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NetworkFormat {
@@ -49,7 +54,7 @@ impl NetworkFormat {
     /// A network with known tables and no target. The bytes may be gzipped. `name` is for messages.
     pub fn read(self, name: &str, bytes: &[u8]) -> Result<Network> {
         let read = || {
-            let source = source::decode(name, bytes)?;
+            let source = decode(name, bytes)?;
             let root;
             let declared = match self {
                 Self::Bif => bif::parse(&source)?,
@@ -63,7 +68,7 @@ impl NetworkFormat {
                     }
                 }
             };
-            build::network(&source, declared)
+            declared::network(&source, declared)
         };
         read().map_err(|error| error.of_kind(ErrorKind::Format))
     }
@@ -93,4 +98,27 @@ impl NetworkFormat {
             Self::XmlBif => xmlbif::write(&export),
         }
     }
+}
+
+/// Unpacks the bytes if they are gzipped, and decodes them: by their byte-order mark, as UTF-8, or as Windows-1252.
+pub fn decode(name: &str, bytes: &[u8]) -> Result<Arc<Source>> {
+    let mut bytes = Cow::Borrowed(bytes);
+    if bytes.starts_with(&[0x1f, 0x8b]) {
+        let mut unpacked = Vec::new();
+        let read = MultiGzDecoder::new(&bytes[..]).take(limits::NETWORK_BYTES as u64 + 1).read_to_end(&mut unpacked);
+        read.map_err(|_| Error::new(format!("cannot read {name}: the compressed file is damaged or cut short")))?;
+        bytes = unpacked.into();
+    }
+    if bytes.len() > limits::NETWORK_BYTES {
+        return Err(Error::limit(format!(
+            "{name} passes the limit of {} bytes for a network file",
+            limits::NETWORK_BYTES
+        )));
+    }
+    let text = match encoding_rs::Encoding::for_bom(&bytes) {
+        Some((encoding, _)) => encoding.decode(&bytes).0,
+        None => bnql_files::read::decode(&bytes, encoding_rs::WINDOWS_1252),
+    };
+    // Text that was copied from a web page is indented with no-break spaces.
+    Ok(Arc::new(Source::new(name, text.replace('\u{a0}', " "))))
 }

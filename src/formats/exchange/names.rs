@@ -2,12 +2,11 @@
 
 use std::fmt::Write;
 
+use bnql_model::data::bins;
+use bnql_model::ir::Variable;
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
-
-use crate::data::bins;
-use crate::ir::Variable;
 
 const HUGIN_KEYWORDS: [&str; 14] = [
     "net",

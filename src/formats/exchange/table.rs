@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bnql_base::diagnostic::{Result, Source};
+use bnql_base::wording::quote;
+use bnql_model::ir::{Absent, Variable, noisy_max};
 use rustc_hash::FxHashMap;
 
 use super::declared::{Arrangement, Name, Potential, TablePart, error_at};
-use crate::diagnostic::{Result, Source};
-use crate::ir::{Absent, Variable, noisy_max};
-use crate::wording::quote;
 
 /// A row whose sum is this close to 1 is scaled to it.
 const TOLERANCE: f64 = 0.01;

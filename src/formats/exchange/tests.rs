@@ -2,13 +2,15 @@
 
 use std::io::Write;
 
+use bnql_base::diagnostic::Log;
+use bnql_base::math::normalised;
+use bnql_base::random::Stream;
+use bnql_base::random::stream;
+use bnql_model::ir::{Cpt, Network, Node, Variable};
 use rand::RngExt;
+use rand::seq::SliceRandom;
 
 use super::NetworkFormat::{self, Bif, Hugin, Xdsl, XmlBif};
-use crate::compile::testing::{random_network, random_tables};
-use crate::diagnostic::Log;
-use crate::ir::{Cpt, Network, Node, Variable};
-use crate::random::stream;
 
 const NET: &str = r#"net { name = "50% (draft"; }  % a comment
 node a { label = "A; B"; states = ("x" "y"); }
@@ -122,12 +124,15 @@ fn a_round_trip_changes_no_name_bin_or_probability_even_when_gzipped() {
     for seed in 0..60 {
         let rng = &mut stream(seed, "test", 0);
         let plain = random_network(rng, 6);
-        let theta: Vec<f64> = random_tables(rng, &plain).into_iter().map(f64::exp).collect();
-        let tables: Vec<Vec<f64>> = (0..6).map(|node| theta[plain.cells(node)].to_vec()).collect();
+        let mut table = |node| -> Vec<f64> {
+            let mut row = |_| normalised((0..plain.size(node)).map(|_| rng.random()).collect());
+            (0..plain.rows(node)).flat_map(&mut row).collect()
+        };
+        let tables: Vec<Vec<f64>> = (0..6).map(&mut table).collect();
         let node = |(index, node): (usize, &Node)| {
             let (name, first) = (odd[(seed as usize + index) % odd.len()], rng.random_range(0..odd.len() - 3));
             let variable = match index {
-                0 => crate::data::bins::variable(name, [-0.5, 2.0][..plain.size(0) - 1].to_vec()),
+                0 => bnql_model::data::bins::variable(name, [-0.5, 2.0][..plain.size(0) - 1].to_vec()),
                 _ => Variable::labelled(name, odd[first..][..plain.size(index)].iter().map(|&s| s.into()).collect()),
             };
             Node { variable, parents: node.parents.clone(), cpt: Cpt::Known(tables[index].clone()) }
@@ -148,4 +153,15 @@ fn a_round_trip_changes_no_name_bin_or_probability_even_when_gzipped() {
             assert_eq!(log.notes().iter().any(|note| note.code == "xdsl-order"), has_order);
         }
     }
+}
+
+/// Each node may have some of the next three as parents, in any order.
+fn random_network(rng: &mut Stream, nodes: usize) -> Network {
+    let node = |index: usize| {
+        let mut parents: Vec<usize> = (index + 1..nodes).take(3).filter(|_| rng.random()).collect();
+        parents.shuffle(rng);
+        let states = (0..rng.random_range(2..4)).map(|state| format!("s{state}")).collect();
+        Node { variable: Variable::labelled(format!("v{index}"), states), parents, cpt: Cpt::Dirichlet(1.0) }
+    };
+    Network::new((0..nodes).map(node).collect(), None).unwrap()
 }

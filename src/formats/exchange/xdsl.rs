@@ -3,13 +3,13 @@
 //! SMILE lays a table out with the last parent changing fastest. aGrUM, the library behind pyAgrum, reads and writes the
 //! same elements with the first parent fastest. It signs its files, so they are read as it meant them.
 
+use bnql_base::diagnostic::{Log, Result};
+use bnql_base::wording::quote;
 use quick_xml::escape::partial_escape;
 
 use super::declared::{Arrangement, Declaration, Declared, Potential, TablePart, unsupported};
 use super::export::Export;
 use super::xml::Element;
-use crate::diagnostic::{Log, Result};
-use crate::wording::quote;
 
 /// Of a node in the drawing, in pixels.
 const NODE_SIZE: (usize, usize) = (110, 50);

@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bnql_base::diagnostic::{Error, Result, Source};
+use bnql_base::limits;
+use bnql_base::wording::quote;
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::declared::{Name, error_at, probability, too_many};
-use crate::diagnostic::{Error, Result, Source};
-use crate::limits;
-use crate::wording::quote;
 
 pub struct Element<'a> {
     pub source: &'a Arc<Source>,

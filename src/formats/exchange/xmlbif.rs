@@ -1,11 +1,11 @@
 //! XMLBIF 0.3, the format of JavaBayes and Weka.
 
+use bnql_base::diagnostic::Result;
 use quick_xml::escape::partial_escape;
 
 use super::declared::{Arrangement, Declaration, Declared, Potential, TablePart, property, unsupported};
 use super::export::Export;
 use super::xml::Element;
-use crate::diagnostic::Result;
 
 pub fn read<'a>(root: &'a Element) -> Result<Declared<'a>> {
     let network = root.only("network")?;

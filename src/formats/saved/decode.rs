@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use bnql_engine::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
+use bnql_model::data::Markers;
+use bnql_model::ir::{Cpt, Network, Node, Variable};
 use ndarray::Array2;
 
-use super::layout::{self, Description, Method, Part, Prior, Table};
+use super::METHODS;
+use super::layout::{self, Description, Part, Prior, Table};
 use super::{Flaw, logistic};
-use crate::data::Markers;
-use crate::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
-use crate::ir::{Cpt, Network, Node, Variable};
 
 pub fn fit(description: Description, numbers: &[[u8; 8]]) -> Result<Fit, Flaw> {
     let Description { by, seed, markers, column_markers, parts } = description;
@@ -21,12 +22,7 @@ pub fn fit(description: Description, numbers: &[[u8; 8]]) -> Result<Fit, Flaw> {
     if decoder.parts.next().is_some() || !decoder.numbers.is_empty() {
         return Err("it holds more than its model needs".into());
     }
-    let by = match by {
-        Method::Ml => FitMethod::Ml,
-        Method::Posterior => FitMethod::Posterior,
-        Method::Cml => FitMethod::Cml,
-        Method::Supervised => FitMethod::Supervised,
-    };
+    let by = METHODS.into_iter().find(|&(_, saved)| saved == by).map_or(FitMethod::Supervised, |(own, _)| own);
     let markers = fitted.networks().first().map(|(_, fit)| fit.markers.clone()).unwrap_or_default();
     Ok(Fit { by, fitted, markers, seed })
 }
@@ -143,9 +139,11 @@ impl Decoder<'_> {
     }
 
     fn diagnostics(&mut self, saved: layout::Diagnostics) -> Result<Diagnostics, Flaw> {
-        let layout::Diagnostics { draws, chains, divergences, gradients, converged, tail } = saved;
-        let (min_ess, max_rhat) = (self.number()?, self.number()?);
-        let min_tail_ess = tail.then(|| self.number()).transpose()?;
-        Ok(Diagnostics { draws, chains, divergences, min_ess, min_tail_ess, max_rhat, gradients, converged })
+        let mut own = Diagnostics::default();
+        (own.draws, own.chains, own.divergences) = (saved.draws, saved.chains, saved.divergences);
+        (own.gradients, own.converged) = (saved.gradients, saved.converged);
+        (own.min_ess, own.max_rhat) = (self.number()?, self.number()?);
+        own.min_tail_ess = saved.tail.then(|| self.number()).transpose()?;
+        Ok(own)
     }
 }

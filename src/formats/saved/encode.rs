@@ -2,22 +2,19 @@
 
 use std::borrow::Cow;
 
+use bnql_base::diagnostic::{Error, Result};
+use bnql_engine::fit::{Diagnostics, Fit, Fitted, NetworkFit, TablePosterior, Training};
+use bnql_model::ir::{Cpt, Node};
+
+use super::METHODS;
 use super::layout::{self, Description, Method, Part, Prior, Table};
 use super::logistic;
-use crate::diagnostic::{Error, Result};
-use crate::fit::{Diagnostics, Fit, FitMethod, Fitted, NetworkFit, TablePosterior, Training};
-use crate::ir::{Cpt, Node};
 
 /// The description, and the arrays that make up the numbers section.
 pub fn fit(fit: &Fit) -> Result<(Description, Vec<Cow<'_, [f64]>>)> {
     let mut encoder = Encoder::default();
     encoder.fitted(&fit.fitted, 0)?;
-    let by = match fit.by {
-        FitMethod::Ml => Method::Ml,
-        FitMethod::Posterior => Method::Posterior,
-        FitMethod::Cml => Method::Cml,
-        FitMethod::Supervised => Method::Supervised,
-    };
+    let by = METHODS.into_iter().find(|&(own, _)| own == fit.by).map_or(Method::Supervised, |(_, saved)| saved);
     Ok((
         Description { by, seed: fit.seed, markers: None, column_markers: Vec::new(), parts: encoder.parts },
         encoder.arrays,
@@ -108,7 +105,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn diagnostics(&mut self, diagnostics: Diagnostics) -> layout::Diagnostics {
-        let Diagnostics { draws, chains, divergences, min_ess, min_tail_ess, max_rhat, gradients, converged } =
+        let Diagnostics { draws, chains, divergences, min_ess, min_tail_ess, max_rhat, gradients, converged, .. } =
             diagnostics;
         self.arrays.push([min_ess, max_rhat].into_iter().chain(min_tail_ess).collect());
         layout::Diagnostics { draws, chains, divergences, gradients, converged, tail: min_tail_ess.is_some() }

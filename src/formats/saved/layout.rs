@@ -23,7 +23,7 @@ pub struct Description {
     pub parts: Vec<Part>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Method {
     Ml,

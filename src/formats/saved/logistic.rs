@@ -3,11 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use bnql_base::limits;
+use bnql_engine::logistic::{
+    Axis, AxisKind, Basis, Branch, FeatureTree, LogisticFit, TermTable, WeightDraws, channels,
+};
+use bnql_model::ir::{Factor, Interactions, Logistic, Network, Shape, Term};
+
 use super::Flaw;
 use super::layout::logistic as layout;
-use crate::ir::{Factor, Interactions, Logistic, Network, Shape, Term};
-use crate::limits;
-use crate::logistic::{Axis, AxisKind, Basis, Branch, FeatureTree, LogisticFit, TermTable, WeightDraws, channels};
 
 type Arrays<'a> = Vec<Cow<'a, [f64]>>;
 /// Takes so many numbers from the file.
@@ -174,6 +177,7 @@ fn unsound() -> Flaw {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     /// Whether a term is read whose axes, all of one binary parent, have these levels and directions.

@@ -10,12 +10,21 @@ mod logistic;
 mod tests;
 mod validate;
 
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::fit::Fit;
+use bnql_base::diagnostic::{Error, ErrorKind, Result};
+use bnql_engine::fit::Fit;
+use bnql_engine::fit::FitMethod;
+
+use self::layout::Method;
 
 /// As in PNG, the first byte and the line ends give away a transfer that took the file for text.
 const SIGNATURE: &[u8; 8] = b"\x89BNM\r\n\x1a\n";
 const VERSION: u32 = 2;
+const METHODS: [(FitMethod, Method); 4] = [
+    (FitMethod::Ml, Method::Ml),
+    (FitMethod::Posterior, Method::Posterior),
+    (FitMethod::Cml, Method::Cml),
+    (FitMethod::Supervised, Method::Supervised),
+];
 /// Numbers are converted to bytes this many at a time, so that saving does not copy the draws.
 const NUMBERS_AT_ONCE: usize = 8192;
 

@@ -1,12 +1,12 @@
 use std::sync::Arc;
 
+use bnql_engine::fit::{Diagnostics, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
+use bnql_model::data::Markers;
+use bnql_model::ir::{Cpt, Network, Node, Variable};
 use ndarray::array;
 use proptest::prelude::*;
 
 use super::*;
-use crate::data::Markers;
-use crate::fit::{Diagnostics, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
-use crate::ir::{Cpt, Network, Node, Variable};
 
 /// A network with every kind of variable, prior and posterior.
 fn network_fit() -> NetworkFit {
@@ -25,17 +25,11 @@ fn network_fit() -> NetworkFit {
     ];
     let ordinary =
         [&[TablePosterior::Dirichlet(vec![5.1, 7.1]), TablePosterior::Dirichlet(vec![1.75; 4])], &tables[2..]].concat();
-    let (min_ess, max_rhat) = (1.0 / 3.0, f64::INFINITY);
-    let diagnostics = Diagnostics {
-        draws: 2,
-        chains: 1,
-        divergences: 1,
-        min_ess,
-        min_tail_ess: Some(0.5),
-        max_rhat,
-        gradients: 9,
-        converged: false,
-    };
+    let mut without_tail = Diagnostics::default();
+    (without_tail.draws, without_tail.chains, without_tail.divergences, without_tail.gradients) = (2, 1, 1, 9);
+    (without_tail.min_ess, without_tail.max_rhat) = (1.0 / 3.0, f64::INFINITY);
+    let mut diagnostics = without_tail;
+    diagnostics.min_tail_ess = Some(0.5);
     let network = Arc::new(Network::new(nodes, Some(0)).unwrap());
     let training = Training {
         rows: 9,
@@ -43,7 +37,7 @@ fn network_fit() -> NetworkFit {
         ranges: vec![(1, [-2.5, 40.0])],
     };
     let fit = NetworkFit { markers: markers(), training: Some(training.into()), ..NetworkFit::new(network, ordinary) };
-    let ordinary = NetworkFit { diagnostics: Some(Diagnostics { min_tail_ess: None, ..diagnostics }), ..fit.clone() };
+    let ordinary = NetworkFit { diagnostics: Some(without_tail), ..fit.clone() };
     NetworkFit { tables, diagnostics: Some(diagnostics), ordinary: Some(ordinary.into()), ..fit }
 }
 

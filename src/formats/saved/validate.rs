@@ -3,12 +3,12 @@
 //! The checksum catches accidents. These checks are for files that another program wrote or changed. The graph, the
 //! priors and the bins have been checked already, by `Network::new`.
 
+use bnql_base::limits;
+use bnql_engine::fit::{Fit, Fitted, NetworkFit, TablePosterior};
+use bnql_model::ir::Network;
 use rustc_hash::FxHashSet;
 
 use super::Flaw;
-use crate::fit::{Fit, Fitted, NetworkFit, TablePosterior};
-use crate::ir::Network;
-use crate::limits;
 
 /// How far from 1 probabilities may sum.
 const ROUNDING: f64 = 1e-6;

@@ -7,10 +7,9 @@
 mod column;
 mod layers;
 
+use bnql_base::escape;
+use bnql_model::ir::{Graph, GraphArc};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::escape;
-use crate::ir::{Graph, GraphArc};
 
 const BOX_HEIGHT: f64 = 22.0;
 const MARGIN: f64 = 10.0;
@@ -180,6 +179,7 @@ fn arrow(graph: &Graph, arc: &Arc, route: &Route) -> String {
 
 #[cfg(test)]
 mod tests {
+
     use proptest::prelude::*;
 
     use super::*;
@@ -222,9 +222,11 @@ mod tests {
 
     #[test]
     fn names_stay_text() {
-        let nodes = vec!["</text><script>&".to_string(), "\"\u{1b}\u{ffff}".into()];
-        let arcs = vec![GraphArc { from: nodes[0].clone(), to: nodes[1].clone(), probability: 0.5 }];
-        let svg = write(&Graph { nodes, arcs, ..Graph::default() });
+        use bnql_model::ir::{Cpt, Network, Node, Variable};
+        let variable = |name| Variable::labelled(name, vec!["a".into()]);
+        let node = |name, parents| Node { variable: variable(name), parents, cpt: Cpt::Dirichlet(1.0) };
+        let nodes = vec![node("</text><script>&", vec![]), node("\"\u{1b}\u{ffff}", vec![0])];
+        let svg = write(&Graph::of([(0.5, &Network::new(nodes, None).unwrap())]));
         assert!(svg.contains("&lt;/text&gt;&lt;script&gt;&amp;") && svg.contains(">0.50<"));
         assert!(!svg.contains("<script") && !svg.contains(['\u{1b}', '\u{ffff}']));
     }

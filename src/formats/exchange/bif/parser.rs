@@ -3,16 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bnql_base::diagnostic::{Error, Result, Source};
+use bnql_base::wording::quote;
 use logos::{Lexer, Logos};
 use rustc_hash::FxHashSet;
 
-use super::lexer::{Token, next_block};
-use super::lists::{Lexeme, list, spanning};
-use crate::diagnostic::{Error, Result, Source};
+use super::lexer::{Lexeme, Token, list, next_block, spanning};
 use crate::formats::exchange::declared::{
     Arrangement, Declaration, Declared, Name, Potential, TablePart, error_at, probability, property,
 };
-use crate::wording::quote;
 
 pub fn parse(source: &Arc<Source>) -> Result<Declared<'_>> {
     let mut parser = BifParser { source, lexer: Token::lexer(source.inner()), token: None, at: 0..0 };
@@ -190,11 +189,11 @@ impl<'a> BifParser<'a> {
         let at = self.at.clone();
         let size = self.text(&at).parse::<usize>().ok().filter(|&size| size > 0);
         let size = size.ok_or_else(|| self.expected("the number of states"))?;
-        if size > crate::limits::STATES {
+        if size > bnql_base::limits::STATES {
             return Err(error_at(
                 self.source,
                 &at,
-                format!("{size} states pass the limit of {}", crate::limits::STATES),
+                format!("{size} states pass the limit of {}", bnql_base::limits::STATES),
             ));
         }
         self.advance()?;

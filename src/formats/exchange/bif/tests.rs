@@ -1,9 +1,9 @@
+use bnql_base::diagnostic::{Log, Result};
+use bnql_model::ir::{Cpt, Network, Node, Variable};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::diagnostic::{Log, Result};
 use crate::formats::exchange::NetworkFormat;
-use crate::ir::{Cpt, Network, Node, Variable};
 
 const VARIABLES: &str = "network n { property author = \"a; b\"; }
 variable a { type discrete [ 2 ] { <7.5, >=7.5 }; property position = (1, 2) ; }

@@ -1,0 +1,59 @@
+//! Variable elimination (Zhang and Poole 1994), planned once for each pattern of observed variables.
+//!
+//! A [`Plan`] runs on many *lanes* at once. A lane is whatever the caller likes: a row, a posterior draw or a particle.
+//! All arithmetic is on logarithms, so nothing underflows, and −∞ is a legal probability of zero.
+
+mod plan;
+mod run;
+#[cfg(test)]
+mod tests;
+
+use bnql_model::ir::Network;
+
+pub use self::plan::{Plan, ancestral};
+pub use self::run::Workspace;
+
+/// Some tables, and the unobserved variables that link them. Both ascend.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Cluster {
+    pub nodes: Vec<usize>,
+    pub holes: Vec<usize>,
+}
+
+/// Parts the `needed` nodes into those whose tables read no hole, and the clusters of the rest.
+pub fn clusters(
+    network: &Network,
+    mut needed: Vec<bool>,
+    is_hole: impl Fn(usize) -> bool,
+) -> (Vec<usize>, Vec<Cluster>) {
+    let (mut whole, mut clusters) = (Vec::new(), Vec::new());
+    for first in 0..needed.len() {
+        if !std::mem::take(&mut needed[first]) {
+            continue;
+        }
+        if network.family(first).any(&is_hole) {
+            clusters.push(flood(network, first, &is_hole, &mut needed));
+        } else {
+            whole.push(first);
+        }
+    }
+    (whole, clusters)
+}
+
+/// Takes from `waiting` every table linked to `first` through holes.
+fn flood(network: &Network, first: usize, is_hole: impl Fn(usize) -> bool, waiting: &mut [bool]) -> Cluster {
+    let (mut nodes, mut holes) = (vec![first], Vec::new());
+    let mut next = 0;
+    while let Some(&node) = nodes.get(next) {
+        next += 1;
+        for hole in network.family(node).filter(|&member| is_hole(member)) {
+            if let Err(place) = holes.binary_search(&hole) {
+                holes.insert(place, hole);
+                let tables = network.children(hole).iter().copied().chain([hole]);
+                nodes.extend(tables.filter(|&table| std::mem::take(&mut waiting[table])));
+            }
+        }
+    }
+    nodes.sort_unstable();
+    Cluster { nodes, holes }
+}

@@ -1,0 +1,142 @@
+//! Running `select`, `average` and `search` down to networks and their weights.
+
+use std::sync::Arc;
+
+use bnql_base::diagnostic::{Error, Result};
+use bnql_model::data::Rows;
+use bnql_model::ir::{Graph, Network};
+
+use super::score::{best, with_weights};
+use super::scoring::{Scorer, check_comparable, mixture, race};
+use super::search::{Searched, search};
+use super::{Candidate, Choice, Hypothesis, Model, Recipe, Score, ScoreKind, Search, Structure};
+use crate::fit::Fit;
+use crate::policy::racing::{LEAST_ESTIMATED_WEIGHT, LEAST_WEIGHT};
+use crate::run::Context;
+
+/// A recipe with its choices made.
+#[derive(Clone)]
+pub enum Chosen {
+    Network(Arc<Network>),
+    Mixture { parts: Vec<ChosenMember>, joint: bool },
+    Loaded(Arc<Fit>),
+}
+
+#[derive(Clone)]
+pub struct ChosenMember {
+    pub name: String,
+    pub weight: f64,
+    pub chosen: Chosen,
+}
+
+impl Chosen {
+    fn networks(&self) -> Vec<(f64, &Network)> {
+        match self {
+            Self::Network(network) => vec![(1.0, network)],
+            Self::Loaded(fit) => {
+                fit.fitted.networks().into_iter().map(|(weight, fit)| (weight, &*fit.network)).collect()
+            }
+            Self::Mixture { parts, .. } => parts
+                .iter()
+                .flat_map(|part| {
+                    part.chosen.networks().into_iter().map(|(weight, network)| (weight * part.weight, network))
+                })
+                .collect(),
+        }
+    }
+}
+
+pub fn choose(context: Context, model: &Model, rows: Option<&Rows>) -> Result<(Chosen, Structure)> {
+    let (chosen, choice) = resolve(context, model, rows)?;
+    let graph = Graph::of(chosen.networks());
+    Ok((chosen, Structure { graph, choice }))
+}
+
+/// What the model's score is of: its network, the one that it selects or finds, or every member of an average.
+pub fn hypotheses(context: Context, model: &Model, rows: &Rows) -> Result<Vec<Hypothesis>> {
+    let only = |network: Arc<Network>| vec![Hypothesis { name: model.name.clone(), prior: 1.0, network }];
+    match &model.recipe {
+        Recipe::Network(network) => Ok(only(network.clone())),
+        Recipe::Search(plan) => Ok(only(search_from_start(context, &model.name, plan, rows)?.network.clone())),
+        Recipe::Select { members, by } => {
+            let scores = score_members(context, &model.name, members, *by, rows)?;
+            hypotheses(context, &members[best(&scores)], rows)
+        }
+        Recipe::Average { members, .. } => {
+            let all = context.each(members, |context, member| hypotheses(context, member, rows))?.into_iter().flatten();
+            Ok(all.map(|one| Hypothesis { prior: one.prior / members.len() as f64, ..one }).collect())
+        }
+        Recipe::Loaded(_) => Err(Error::new(format!("{} is a saved fit, which has no score", model.name))
+            .help("a score judges a model before it is fitted; use `evaluate … on` to test a saved one")),
+    }
+}
+
+fn resolve(context: Context, model: &Model, rows: Option<&Rows>) -> Result<(Chosen, Option<Choice>)> {
+    let needed = || {
+        rows.ok_or_else(|| Error::new(format!("{} needs rows to choose by", model.name)).help("add a `data` statement"))
+    };
+    let (kind, members, by, joint) = match &model.recipe {
+        Recipe::Network(network) => return Ok((Chosen::Network(network.clone()), None)),
+        Recipe::Loaded(fit) => return Ok((Chosen::Loaded(fit.clone()), None)),
+        Recipe::Search(plan) => {
+            let found = search_from_start(context, &model.name, plan, needed()?)?;
+            return Ok((Chosen::Network(found.network.clone()), Some(found.choice.clone())));
+        }
+        Recipe::Select { members, by } => ("select", members, Some(*by), None),
+        Recipe::Average { members, by, joint } => ("average", members, *by, Some(*joint)),
+    };
+    let scores = by.map(|by| score_members(context, &model.name, members, by, needed()?)).transpose()?;
+    let weights = match (&scores, joint) {
+        (None, _) => vec![1.0 / members.len() as f64; members.len()],
+        (Some(scores), None) => (0..members.len()).map(|index| f64::from(index == best(scores))).collect(),
+        (Some(scores), Some(_)) => mixture_weights(scores),
+    };
+    let weighted: Vec<usize> = (0..members.len()).filter(|&index| weights[index] > 0.0).collect();
+    let resolved = context.each(&weighted, |context, &index| resolve(context, &members[index], rows))?;
+
+    let candidate = |(index, member): (usize, &Model)| Candidate {
+        model: member.name.clone(),
+        weight: weights[index],
+        score: scores.as_ref().map(|scores| scores[index]),
+        choice: None,
+    };
+    let mut candidates: Vec<Candidate> = members.iter().enumerate().map(candidate).collect();
+    let mut parts = Vec::new();
+    for (index, (chosen, choice)) in weighted.into_iter().zip(resolved) {
+        candidates[index].choice = choice;
+        parts.push(ChosenMember { name: members[index].name.clone(), weight: weights[index], chosen });
+    }
+    let chosen = match joint {
+        Some(joint) => {
+            if joint {
+                let networks = parts.iter().flat_map(|part| part.chosen.networks()).map(|(_, network)| network);
+                check_comparable("`joint = true`", networks)?;
+            }
+            Chosen::Mixture { parts, joint }
+        }
+        None => parts.swap_remove(0).chosen,
+    };
+    Ok((chosen, Some(Choice { kind, by, members: candidates, source: None })))
+}
+
+fn search_from_start(context: Context, name: &str, plan: &Search, rows: &Rows) -> Result<Arc<Searched>> {
+    match &hypotheses(context, &plan.start, rows)?[..] {
+        [only] => search(context, name, plan, &only.network, rows),
+        _ => Err(Error::new("a search starts from one network, not from an average")),
+    }
+}
+
+fn score_members(context: Context, name: &str, members: &[Model], by: ScoreKind, rows: &Rows) -> Result<Vec<Score>> {
+    let groups = context.each(members, |context, member| hypotheses(context, member, rows))?;
+    let mut own_scores = race(context, name, &groups.concat(), Scorer::for_choosing(by, rows))?.into_iter();
+    let scores = groups.iter().map(|group| mixture(group, &own_scores.by_ref().take(group.len()).collect::<Vec<_>>()));
+    Ok(with_weights(scores.collect()))
+}
+
+/// The weights, without the members that are not worth fitting.
+fn mixture_weights(scores: &[Score]) -> Vec<f64> {
+    let top = scores[best(scores)].weight;
+    let least = top * if scores.iter().all(Score::is_exact) { LEAST_WEIGHT } else { LEAST_ESTIMATED_WEIGHT };
+    let total: f64 = scores.iter().map(|score| score.weight).filter(|&weight| weight >= least).sum();
+    scores.iter().map(|score| if score.weight >= least { score.weight / total } else { 0.0 }).collect()
+}

@@ -1,0 +1,246 @@
+//! From a recipe and training rows to a fit.
+
+use std::sync::Arc;
+
+use bnql_base::diagnostic::{Error, Result};
+use bnql_model::data::Rows;
+use bnql_model::ir::Network;
+
+use super::choose::{Chosen, choose};
+use super::logistic::WeightFitter;
+use super::sampling::{self, describe_trouble};
+use super::{Model, Structure, holes, maximum};
+use crate::dirichlet::{LOG_ZERO, Likelihood, LikelihoodKind};
+use crate::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
+use crate::infer::Demand;
+use crate::logistic::LogisticFit;
+use crate::logistic::policy::{SAMPLING_FOR_SUMMARIES, SAMPLING_FOR_TABLES};
+use crate::run::Context;
+
+/// What the draws are for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Reporting the tables. A conditional fit then has no `ordinary` posterior.
+    Tables,
+    /// `predict` and `save`.
+    Prediction,
+    /// Effects and evidence queries. As for prediction, but a logistic table is sampled if that is quick.
+    Summary,
+    /// One fold of `evaluate`, which needs only mean probabilities.
+    Evaluation,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Effort {
+    pub draws: Option<usize>,
+    pub chains: Option<usize>,
+    pub purpose: Purpose,
+}
+
+pub struct Fitting {
+    /// For a loaded fit, `by` is the saved one, unless `posterior` was asked of a conditional fit, which holds it.
+    pub fit: Fit,
+    pub structure: Structure,
+}
+
+/// Runs the recipe on `rows`; without rows, learned tables keep their priors.
+pub fn fit(context: Context, model: &Model, rows: Option<&Rows>, by: FitMethod, effort: Effort) -> Result<Fitting> {
+    let (chosen, structure) = choose(context, model, rows)?;
+    if let Chosen::Loaded(saved) = &chosen {
+        let by = if by == FitMethod::Posterior && saved.by.is_conditional() { by } else { saved.by };
+        return Ok(Fitting {
+            fit: Fit { by, fitted: reuse(context, saved, by, &model.name)?, ..Fit::clone(saved) },
+            structure,
+        });
+    }
+    let fitted = Task { rows, by, effort }.fit(context, &model.name, &chosen, 1.0)?;
+    let markers = fitted.networks()[0].1.markers.clone();
+    Ok(Fitting { fit: Fit { by, fitted, markers, seed: context.seed }, structure })
+}
+
+/// The model's graph and members, without fitting more than choosing them takes.
+pub fn structure(context: Context, model: &Model, rows: Option<&Rows>) -> Result<Structure> {
+    Ok(choose(context, model, rows)?.1)
+}
+
+/// The joint and (given a target) conditional log-likelihoods of `rows` under log probabilities laid end to end.
+/// Each is −∞ if some row is impossible.
+pub fn log_likelihoods(network: &Network, rows: &Rows, log_theta: &[f64]) -> Result<(f64, Option<f64>)> {
+    let evaluate = |kind| {
+        let likelihood = Likelihood::new(network, rows, kind)?;
+        let mut tape = likelihood.tape(network);
+        // The kernels need a finite stand-in for log 0, and only an impossible row makes the total depend on it.
+        let [total, lowered] = [LOG_ZERO, 2.0 * LOG_ZERO].map(|floor| {
+            tape.values.iter_mut().zip(log_theta).for_each(|(value, log)| *value = log.max(floor));
+            likelihood.total(&mut tape)
+        });
+        Ok(if lowered - total < 0.5 * LOG_ZERO { f64::NEG_INFINITY } else { total })
+    };
+    let conditional = network.target().map(|_| evaluate(LikelihoodKind::Conditional));
+    Ok((evaluate(LikelihoodKind::Joint)?, conditional.transpose()?))
+}
+
+struct Task<'a> {
+    rows: Option<&'a Rows>,
+    by: FitMethod,
+    effort: Effort,
+}
+
+impl Task<'_> {
+    /// `share` is this part's weight in the whole model.
+    fn fit(&self, context: Context, name: &str, chosen: &Chosen, share: f64) -> Result<Fitted> {
+        match chosen {
+            Chosen::Network(network) => Ok(Fitted::Network(Arc::new(self.fit_network(context, name, network, share)?))),
+            Chosen::Loaded(saved) => reuse(context, saved, self.by, name),
+            Chosen::Mixture { parts, joint } => {
+                let members = context.each(parts, |context, part| {
+                    let fitted = self.fit(context, &part.name, &part.chosen, share * part.weight)?;
+                    Ok(Member { name: part.name.clone(), weight: part.weight, fitted })
+                })?;
+                Ok(Fitted::Mixture { members, joint: *joint })
+            }
+        }
+    }
+
+    fn fit_network(&self, context: Context, name: &str, network: &Arc<Network>, share: f64) -> Result<NetworkFit> {
+        if self.by.is_conditional() && network.target().is_none() {
+            return Err(Error::new(format!("a `{}` fit of {name} needs a target", self.by.name()))
+                .help("name the variable to predict with `target`"));
+        }
+        if let Some((target, _)) = network.logistic() {
+            return self.fit_logistic(context, name, network, target, share);
+        }
+        let posterior = |kind, demand| match self.rows {
+            Some(rows) => {
+                let sampled = sampling::posterior(context, name, network, rows, kind, demand)?;
+                Ok((sampled.tables.clone(), sampled.diagnostics))
+            }
+            None => Ok((sampling::prior(network), None)),
+        };
+        let (tables, diagnostics) = match (self.by, self.rows) {
+            (FitMethod::Ml, Some(rows)) => (maximum::joint(context, name, network, rows)?.tables(network), None),
+            (FitMethod::Cml, Some(rows)) => (maximum::conditional(context, name, network, rows)?.tables(network), None),
+            (FitMethod::Ml | FitMethod::Cml, None)
+                if !(0..network.nodes().len()).all(|node| network.is_known(node)) =>
+            {
+                return Err(Error::new(format!("a `{}` fit of {name} needs rows to learn from", self.by.name()))
+                    .help("add a `data` statement"));
+            }
+            (FitMethod::Supervised, _) => posterior(LikelihoodKind::Conditional, self.demand(share))?,
+            _ => posterior(LikelihoodKind::Joint, self.demand(share))?,
+        };
+        let fit = self.remembering(network, None);
+        let needs_ordinary = self.by.is_conditional() && self.effort.purpose != Purpose::Tables;
+        let ordinary = needs_ordinary.then(|| posterior(LikelihoodKind::Joint, Demand::LIGHT)).transpose()?;
+        let ordinary =
+            ordinary.map(|(tables, diagnostics)| Arc::new(NetworkFit { tables, diagnostics, ..fit.clone() }));
+        if let Some(rows) = self.rows.filter(|_| self.by.is_conditional() && self.effort.purpose == Purpose::Tables) {
+            holes::warn_of_bias(context.log, name, network, rows);
+        }
+        Ok(NetworkFit { tables, diagnostics, ordinary, ..fit })
+    }
+
+    /// The target's table is the same in the ordinary and the conditional fits, and the others' are learned without it.
+    fn fit_logistic(
+        &self,
+        context: Context,
+        name: &str,
+        network: &Arc<Network>,
+        target: usize,
+        share: f64,
+    ) -> Result<NetworkFit> {
+        let fitter = WeightFitter::new(context, name, network, self.rows)?;
+        let work = match self.effort.purpose {
+            _ if self.effort.draws.is_some() || self.effort.chains.is_some() => f64::INFINITY,
+            Purpose::Tables => SAMPLING_FOR_TABLES,
+            Purpose::Summary => SAMPLING_FOR_SUMMARIES,
+            Purpose::Prediction | Purpose::Evaluation => 0.0,
+        };
+        let (weights, sampler) = match self.by {
+            FitMethod::Ml | FitMethod::Cml => (fitter.maximum().0, None),
+            FitMethod::Posterior | FitMethod::Supervised => fitter.posterior(self.demand(share), work)?,
+        };
+        let (fit, others) = (self.remembering(network, Some(&weights)), Arc::new(network.without_logistic()));
+        let whole = |mut tables: Vec<TablePosterior>, diagnostics: Option<Diagnostics>| {
+            tables[target] = TablePosterior::Logistic(weights.clone());
+            NetworkFit {
+                tables,
+                diagnostics: sampler.into_iter().chain(diagnostics).reduce(Diagnostics::combine),
+                ..fit.clone()
+            }
+        };
+        let unlearned = || whole(sampling::prior(&others), None);
+        // Prediction fills holes from the table's own model of the features, so a fold needs no other.
+        let Some(rows) = self.rows.filter(|_| self.effort.purpose != Purpose::Evaluation) else {
+            return Ok(unlearned());
+        };
+        let ordinary = |demand| -> Result<NetworkFit> {
+            let sampled = sampling::posterior(context, name, &others, rows, LikelihoodKind::Joint, demand)?;
+            Ok(whole(sampled.tables.clone(), sampled.diagnostics))
+        };
+        Ok(match self.by {
+            FitMethod::Posterior => ordinary(self.demand(share))?,
+            FitMethod::Supervised if self.effort.purpose == Purpose::Tables => unlearned(),
+            FitMethod::Supervised => NetworkFit { ordinary: Some(ordinary(Demand::LIGHT)?.into()), ..unlearned() },
+            FitMethod::Ml | FitMethod::Cml => {
+                whole(maximum::joint(context, name, &others, rows)?.tables(&others), None)
+            }
+        })
+    }
+
+    /// A fit that has no tables yet, with what it keeps of the rows.
+    fn remembering(&self, network: &Arc<Network>, logistic: Option<&LogisticFit>) -> NetworkFit {
+        let kept = self.rows.filter(|_| self.effort.purpose != Purpose::Evaluation);
+        NetworkFit {
+            markers: self.rows.map(|rows| rows.table().markers().clone()).unwrap_or_default(),
+            training: kept.map(|rows| Training::of(network, logistic, rows).into()),
+            ..NetworkFit::new(network.clone(), Vec::new())
+        }
+    }
+
+    fn demand(&self, share: f64) -> Demand {
+        let usual = match self.effort.purpose {
+            Purpose::Evaluation => Demand::LIGHT,
+            // The members of a mixture share its draws out among them.
+            Purpose::Prediction | Purpose::Summary if share < 1.0 => {
+                Demand { draws: Demand::LIGHT.draws.max((share * Demand::FULL.draws as f64) as usize), ..Demand::LIGHT }
+            }
+            _ => Demand::FULL,
+        };
+        usual.unless_asked(self.effort.draws, self.effort.chains)
+    }
+}
+
+/// A saved fit as it is, or the ordinary posterior that a conditional one holds.
+pub(super) fn reuse(context: Context, saved: &Fit, by: FitMethod, name: &str) -> Result<Fitted> {
+    let found = if by == saved.by {
+        Some(saved.fitted.clone())
+    } else {
+        ordinary(&saved.fitted).filter(|_| by == FitMethod::Posterior)
+    };
+    let mut diagnostics = found.iter().flat_map(Fitted::networks).filter_map(|(_, fit)| fit.diagnostics);
+    if let Some(unsettled) = diagnostics.find(|diagnostics| !diagnostics.converged) {
+        let trouble = describe_trouble(unsettled, Demand::FULL, 1);
+        context.log.warn("sampler", format!("{name} was saved although it may be inaccurate: {trouble}"));
+    }
+    if saved.fitted.networks().iter().any(|(_, fit)| fit.logistic().is_some_and(|table| table.is_approximate())) {
+        let message = format!("{name} was saved with a Gaussian approximation to the posterior of its weights");
+        context.log.note("gaussian-weights", message);
+    }
+    found.ok_or_else(|| {
+        let saved = saved.by.name();
+        Error::new(format!("{name} was saved as a `{saved}` fit, and cannot be fitted again by `{}`", by.name()))
+            .help(format!("ask for `by {saved}`"))
+    })
+}
+
+/// The ordinary posteriors of the networks, if each holds one.
+fn ordinary(fitted: &Fitted) -> Option<Fitted> {
+    Some(match fitted {
+        Fitted::Network(fit) => Fitted::Network(fit.ordinary.clone()?),
+        Fitted::Mixture { members, joint } => {
+            let convert = |old: &Member| Some(Member { fitted: ordinary(&old.fitted)?, ..old.clone() });
+            Fitted::Mixture { members: members.iter().map(convert).collect::<Option<_>>()?, joint: *joint }
+        }
+    })
+}

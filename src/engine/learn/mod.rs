@@ -1,0 +1,20 @@
+//! From a recipe and training rows to posteriors, maxima, scores and chosen graphs.
+
+pub mod choose;
+pub mod fitting;
+mod holes;
+pub mod logistic;
+mod maximum;
+pub mod problem;
+mod recipe;
+mod sampling;
+mod score;
+pub mod scoring;
+mod search;
+#[cfg(test)]
+mod tests;
+
+pub use self::recipe::{Candidate, Choice, ModelPrior, Structure};
+pub use self::recipe::{Hypothesis, Model, Recipe, Search};
+pub use self::score::{Score, ScoreKind};
+pub use self::score::{best, with_weights};

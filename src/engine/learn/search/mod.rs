@@ -1,0 +1,116 @@
+//! Local search over graphs. An approximation screens the moves, and the real score decides among the finalists.
+
+mod climb;
+mod screen;
+
+use std::sync::Arc;
+
+use bnql_base::diagnostic::{Error, Log, Result};
+use bnql_model::data::Rows;
+use bnql_model::ir::Network;
+
+use self::climb::{Climb, ParentSets, Rules};
+use self::screen::Screener;
+use super::scoring::{Scorer, race};
+use super::{Candidate, Choice, Hypothesis, Search, best, with_weights};
+use crate::policy::search::FINALISTS;
+use crate::run::{Context, Key};
+
+pub(super) struct Searched {
+    pub network: Arc<Network>,
+    pub choice: Choice,
+    log: Log,
+}
+
+pub(super) fn search(
+    context: Context,
+    name: &str,
+    plan: &Search,
+    start: &Arc<Network>,
+    rows: &Rows,
+) -> Result<Arc<Searched>> {
+    let key = Key::new(start, rows, (name, plan.by, plan.max_parents, plan.max_order, &plan.keep, &plan.forbid));
+    let found = context.cache.get(&key, || {
+        let log = Log::default();
+        let run = if start.logistic().is_some() { super::logistic::run } else { run };
+        let (network, choice) = run(Context { log: &log, ..context }, name, plan, start, rows)?;
+        Ok((Searched { network, choice, log }, 0))
+    })?;
+    context.log.absorb(&found.log);
+    Ok(found)
+}
+
+fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows) -> Result<(Arc<Network>, Choice)> {
+    let arcs = |named: &[(String, String)]| -> Result<Vec<(usize, usize)>> {
+        let find = |name: &String| {
+            start.find(name).ok_or_else(|| Error::new(format!("`{name}` is not in the search's start")))
+        };
+        named.iter().map(|(parent, child)| Ok((find(parent)?, find(child)?))).collect()
+    };
+    let (keep, forbid) = (arcs(&plan.keep)?, arcs(&plan.forbid)?);
+    let rules = Rules { start, max_parents: plan.max_parents, keep, forbid, is_conditional: !plan.by.is_joint() };
+    let scorer = Scorer::for_choosing(plan.by, rows);
+    let screen = Screener::new(start, scorer);
+    let (first, mut climb) = (first_graph(&rules, &screen)?, Climb::new(&screen));
+    let is_finished = climb.run(context, &rules, first.clone())?;
+    if !is_finished {
+        context.log.note("search-budget", format!("{name} used up its budget before it had tried every move"));
+    }
+
+    climb.met.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut graphs: Vec<ParentSets> = Vec::new();
+    for (_, graph) in climb.met {
+        if graphs.len() < FINALISTS && graph != first && !graphs.contains(&graph) {
+            graphs.push(graph);
+        }
+    }
+    let names = (1..=graphs.len()).map(|rank| format!("finalist {rank}")).chain(["start".into()]);
+    let finalist = |(name, graph): (String, &ParentSets)| {
+        let arcs: usize = graph.iter().map(Vec::len).sum();
+        Ok(Hypothesis {
+            name: format!("{name} ({})", bnql_base::wording::plural(arcs as u64, "arc")),
+            prior: 1.0,
+            network: screen.network(graph)?,
+        })
+    };
+    let finalists = names.zip(graphs.iter().chain([&first])).map(finalist).collect::<Result<Vec<_>>>()?;
+    let scores = with_weights(race(context, name, &finalists, scorer)?);
+    // Monte Carlo error should not decide between graphs that the score cannot tell apart: the sparser one wins.
+    let top = scores[best(&scores)];
+    let close = (0..scores.len()).filter(|&at| top.value - scores[at].value <= 2.0 * top.se.hypot(scores[at].se));
+    let winner = close.min_by_key(|&at| finalists[at].network.arcs().count()).unwrap_or(0);
+    let candidate = |(at, one): (usize, &Hypothesis)| Candidate {
+        model: one.name.clone(),
+        weight: f64::from(at == winner),
+        score: Some(scores[at]),
+        choice: None,
+    };
+    let network = finalists[winner].network.clone();
+    let how =
+        if plan.by.is_joint() { "the counts of each family" } else { "a cheap approximation (Laplace's, or counts)" };
+    let message =
+        format!("{name} screened its moves by {how}, and compared its finalists by the {} score", plan.by.name());
+    context.log.note("search-screen", message);
+    let (members, source) = (finalists.iter().enumerate().map(candidate).collect(), (plan.declaration)(&network, rows));
+    Ok((network, Choice { kind: "search", by: Some(plan.by), members, source: Some(source) }))
+}
+
+/// The start, with the kept arcs added and the forbidden ones removed.
+fn first_graph(rules: &Rules, screen: &Screener) -> Result<ParentSets> {
+    let mut graph: ParentSets = rules.start.nodes().iter().map(|node| node.parents.clone()).collect();
+    for &(parent, child) in rules.keep.iter().chain(&rules.forbid) {
+        let (kept, forbidden) = (rules.keep.contains(&(parent, child)), rules.forbid.contains(&(parent, child)));
+        if (kept && forbidden) || (kept != graph[child].contains(&parent) && rules.is_fixed(child)) {
+            let (parent, child) = (&rules.start.variable(parent).name, &rules.start.variable(child).name);
+            return Err(Error::new(format!(
+                "`keep`, `forbid` and the tables disagree about the arc {parent} -> {child}"
+            )));
+        }
+        if !rules.is_fixed(child) {
+            graph[child].retain(|&other| other != parent);
+            graph[child].extend(kept.then_some(parent));
+        }
+    }
+    (0..graph.len()).filter(|&node| !rules.is_fixed(node)).for_each(|node| graph[node].sort_unstable());
+    screen.network(&graph).map(|_| graph)
+}

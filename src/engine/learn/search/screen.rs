@@ -1,0 +1,115 @@
+//! The cheap, cached approximations that steer a search.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bnql_base::diagnostic::Result;
+use bnql_base::math::log_beta;
+use bnql_base::random::stream;
+use bnql_model::ir::{Cpt, Network, Node};
+use rustc_hash::FxHashMap;
+
+use super::climb::ParentSets;
+use crate::dirichlet::LikelihoodKind;
+use crate::infer::{LogDensity, find_mode};
+use crate::learn::ScoreKind;
+use crate::learn::problem::Problem;
+use crate::learn::scoring::{Scorer, prequential_from_counts};
+use crate::policy::modes::{CLIMB_GRADIENTS, TOLERANCE};
+use crate::run::Context;
+
+pub(super) struct Screener<'a> {
+    start: &'a Network,
+    scorer: Scorer<'a>,
+    families: Mutex<FxHashMap<(usize, Vec<usize>), f64>>,
+    graphs: Mutex<FxHashMap<ParentSets, f64>>,
+}
+
+impl<'a> Screener<'a> {
+    pub fn new(start: &'a Network, scorer: Scorer<'a>) -> Self {
+        Self { start, scorer, families: Mutex::default(), graphs: Mutex::default() }
+    }
+
+    /// The start's variables, priors and tables on another graph.
+    pub fn network(&self, graph: &ParentSets) -> Result<Arc<Network>> {
+        let nodes = self
+            .start
+            .nodes()
+            .iter()
+            .zip(graph)
+            .map(|(node, parents)| Node { parents: parents.clone(), ..node.clone() });
+        Ok(Arc::new(Network::new(nodes.collect(), self.start.target())?))
+    }
+
+    /// One family's term of a joint score. With holes, the rows complete in the family stand for all the rows.
+    pub fn family(&self, child: usize, parents: &[usize]) -> Result<f64> {
+        remember(&self.families, &(child, parents.to_vec()), || {
+            let variables: Vec<_> = parents.iter().chain([&child]).map(|&node| self.start.variable(node)).collect();
+            let counts = self.scorer.rows.counts(&variables)?;
+            let (size, complete) = (self.start.size(child), counts.iter().sum::<f64>());
+            let alpha = match self.start.nodes()[child].cpt {
+                Cpt::Dirichlet(alpha) => alpha,
+                Cpt::Bdeu(total) => total / counts.len() as f64,
+                Cpt::Expert(_) | Cpt::Known(_) | Cpt::Logistic(_) => return Ok(0.0),
+            };
+            if complete == 0.0 {
+                // Nothing can be said of a hidden variable's family from counts, so it never looks like a gain.
+                return Ok(-1e9 * parents.len().abs_diff(self.start.parents(child).len()) as f64);
+            }
+            let scale =
+                (self.scorer.rows.total() - self.scorer.rows.missing(self.start.variable(child))) as f64 / complete;
+            let row_term = |row: &[f64]| match self.scorer.kind {
+                ScoreKind::Bic | ScoreKind::Aic => {
+                    let total: f64 = row.iter().sum();
+                    let fit: f64 = row.iter().filter(|&&n| n > 0.0).map(|n| scale * n * (n / total).ln()).sum();
+                    fit - self.scorer.price_of_a_parameter() * (size - 1) as f64
+                }
+                _ => log_beta(row.iter().map(|n| alpha + scale * n)) - log_beta(row.iter().map(|_| alpha)),
+            };
+            Ok(counts.chunks(size).map(row_term).sum())
+        })
+    }
+
+    /// An approximation to the score of a graph.
+    pub fn value(&self, context: Context, graph: &ParentSets) -> Result<f64> {
+        if self.scorer.kind.is_joint() {
+            return graph.iter().enumerate().map(|(child, parents)| self.family(child, parents)).sum();
+        }
+        remember(&self.graphs, graph, || {
+            let (network, rows) = (self.network(graph)?, self.scorer.rows);
+            let is_complete =
+                |node: usize| network.children(node).is_empty() || rows.missing(network.variable(node)) == 0;
+            if self.scorer.kind == ScoreKind::Prequential && (0..graph.len()).all(is_complete) {
+                return Ok(prequential_from_counts(&network, rows)?.value);
+            }
+            let problem = Problem::new(&network, rows, LikelihoodKind::Conditional, context.seed)?;
+            Ok(problem.exact().unwrap_or_else(|| {
+                let density = &problem.density;
+                let start = density.start(problem.has_hidden().then_some(&mut stream(context.seed, "screen", 0)));
+                density.log_constant() + find_mode(density, start, TOLERANCE).laplace() + density.laplace_shortfall()
+            }))
+        })
+    }
+
+    /// The work in one [`Self::value`] of a graph like this one.
+    pub fn work(&self, context: Context, graph: &ParentSets) -> Result<f64> {
+        if self.scorer.kind.is_joint() {
+            return Ok(200.0 * graph.len() as f64);
+        }
+        let density =
+            Problem::new(&self.network(graph)?, self.scorer.rows, LikelihoodKind::Conditional, context.seed)?.density;
+        let compiling = 30.0 * self.scorer.rows.total().min(10_000_000) as f64 * graph.len() as f64;
+        Ok(compiling + CLIMB_GRADIENTS * density.cost() + 8.0 * density.bytes() as f64)
+    }
+}
+
+fn remember<K: std::hash::Hash + Eq + Clone>(
+    known: &Mutex<FxHashMap<K, f64>>,
+    key: &K,
+    compute: impl FnOnce() -> Result<f64>,
+) -> Result<f64> {
+    let known = || known.lock().unwrap_or_else(PoisonError::into_inner);
+    let found = known().get(key).copied();
+    let value = found.map_or_else(compute, Ok)?;
+    known().entry(key.clone()).or_insert(value);
+    Ok(value)
+}

@@ -1,0 +1,17 @@
+//! From a recipe and rows to a fit, and from a fit to answers. Nothing here knows of files or of the language.
+
+pub mod assess;
+pub mod dirichlet;
+mod eliminate;
+pub mod fit;
+pub mod infer;
+pub mod learn;
+pub mod log_odds;
+pub mod logistic;
+pub mod policy;
+pub mod predict;
+pub mod reason;
+pub mod run;
+mod softmax;
+#[cfg(test)]
+mod testing;

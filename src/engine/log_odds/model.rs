@@ -1,0 +1,172 @@
+//! The networks of a fit, on one set of features. Where they bin a feature differently, it gets all their cut points.
+
+use bnql_base::diagnostic::{Error, Result};
+use bnql_model::data::{Rows, bins};
+use bnql_model::ir::Variable;
+use rustc_hash::FxHashMap;
+
+use super::look_up::{self, LookUp};
+use crate::fit::{Fit, NetworkFit, TablePosterior};
+use crate::predict;
+
+pub(super) struct LogOdds<'a> {
+    pub fit: &'a Fit,
+    pub target: &'a Variable,
+    /// Every observed variable but the target.
+    pub features: Vec<Variable>,
+    pub parts: Vec<Part<'a>>,
+    /// Whether each feature's labels lie in an order.
+    ordered: Vec<bool>,
+}
+
+/// One network of the fit.
+pub(super) struct Part<'a> {
+    pub weight: f64,
+    pub fit: &'a NetworkFit,
+    /// None if a hidden variable keeps its log odds from being a sum.
+    pub look_ups: Option<Vec<LookUp<'a>>>,
+    /// The feature of each node.
+    pub features: Vec<Option<usize>>,
+}
+
+impl<'a> LogOdds<'a> {
+    /// `rows` are those that the fit was trained on, if they are at hand.
+    pub fn of(fit: &'a Fit, rows: Option<&Rows>) -> Result<Self> {
+        let target = predict::target(fit)?;
+        let (mut features, mut index, mut parts) = (Vec::<Variable>::new(), FxHashMap::default(), Vec::new());
+        for (weight, part) in fit.fitted.networks() {
+            let network = &*part.network;
+            if network.target().map(|node| network.variable(node)) != Some(target) {
+                return Err(Error::new(format!(
+                    "the members of the average have different classes of `{}`",
+                    target.name
+                ))
+                .help("ask for one member"));
+            }
+            let mut of_nodes = vec![None; network.nodes().len()];
+            for (node, feature) in network.nodes().iter().zip(&mut of_nodes) {
+                let own = &node.variable;
+                if !own.hidden && own.name != target.name {
+                    let place = *index.entry(&own.name).or_insert(features.len());
+                    match features.get_mut(place) {
+                        Some(shared) => refine(shared, own)?,
+                        None => features.push(own.clone()),
+                    }
+                    *feature = Some(place);
+                }
+            }
+            parts.push(Part { weight, fit: part, look_ups: look_up::of(part), features: of_nodes });
+        }
+        let has_order = |variable: &Variable| {
+            let numbers: Option<Vec<f64>> = variable.states.iter().map(|label| label.parse().ok()).collect();
+            rows.map_or(numbers.is_some_and(|it| it.is_sorted()), |rows| rows.table().is_ordered(&variable.name))
+        };
+        let mut ordered: Vec<bool> = features.iter().map(has_order).collect();
+        for (part, look_up) in parts.iter().flat_map(|part| part.look_ups.iter().flatten().map(move |it| (part, it))) {
+            part.features_of(look_up)
+                .into_iter()
+                .enumerate()
+                .for_each(|(axis, it)| ordered[it] |= look_up.is_ordered(axis));
+        }
+        Ok(Self { fit, target, features, parts, ordered })
+    }
+
+    pub fn classes(&self) -> usize {
+        self.target.size()
+    }
+
+    /// The features that can change the log odds of a row without holes, ascending.
+    pub fn influential(&self) -> Vec<usize> {
+        let mut matters = vec![false; self.features.len()];
+        for part in &self.parts {
+            let network = &part.fit.network;
+            let is_linked = |&node: &usize| !network.parents(node).is_empty() || !network.children(node).is_empty();
+            let nodes: Vec<usize> = match &part.look_ups {
+                Some(look_ups) => look_ups.iter().flat_map(|look_up| look_up.nodes.clone()).collect(),
+                None => (0..network.nodes().len()).filter(is_linked).collect(),
+            };
+            nodes.into_iter().filter_map(|node| part.features[node]).for_each(|feature| matters[feature] = true);
+        }
+        (0..matters.len()).filter(|&feature| matters[feature] && self.features[feature].size() > 1).collect()
+    }
+
+    /// How many of a feature's states, from the first, lie in an order.
+    pub fn ordered_states(&self, feature: usize) -> usize {
+        match &self.features[feature] {
+            variable if variable.cuts.is_some() => variable.bins(),
+            variable if self.ordered[feature] => variable.size(),
+            _ => 0,
+        }
+    }
+
+    /// Whether the fit is one set of numbers, with no uncertainty to show.
+    pub fn is_certain(&self) -> bool {
+        let is_fixed = |part: &Part| match &part.look_ups {
+            Some(look_ups) => look_ups.iter().all(LookUp::is_certain),
+            None => part.fit.tables.iter().all(|table| matches!(table, TablePosterior::Fixed(_))),
+        };
+        self.parts.iter().all(is_fixed)
+    }
+
+    /// The first hidden variable through which features act on the target.
+    pub fn intervening(&self) -> Option<&'a Variable> {
+        let network = &self.parts.iter().find(|part| part.look_ups.is_none())?.fit.network;
+        let blanket = network.markov_blanket(network.target()?);
+        blanket.into_iter().map(|node| network.variable(node)).find(|variable| variable.hidden)
+    }
+}
+
+impl Part<'_> {
+    pub fn node_of(&self, feature: usize) -> Option<usize> {
+        self.features.iter().position(|&other| other == Some(feature))
+    }
+
+    /// The training rows in each configuration of some nodes, if the fit has counted them.
+    pub fn recorded(&self, nodes: &[usize]) -> Option<Vec<f64>> {
+        self.fit.training.as_ref()?.counts(nodes).map(Vec::from)
+    }
+
+    /// The features that a look-up reads, in the order of its axes.
+    pub fn features_of(&self, look_up: &LookUp) -> Vec<usize> {
+        look_up.nodes.iter().filter_map(|&node| self.features[node]).collect()
+    }
+}
+
+/// Gives `shared` the cut points and labels of `own` too.
+fn refine(shared: &mut Variable, own: &Variable) -> Result<()> {
+    if shared == own {
+        return Ok(());
+    }
+    let mut labels = shared.states[shared.bins()..].to_vec();
+    let new: Vec<String> = own.states[own.bins()..].iter().filter(|it| !labels.contains(it)).cloned().collect();
+    labels.extend(new);
+    match (&shared.cuts, &own.cuts) {
+        (None, None) => shared.states = labels,
+        (Some(known), Some(more)) => {
+            let mut cuts = [&known[..], more].concat();
+            cuts.sort_by(f64::total_cmp);
+            cuts.dedup();
+            *shared = bins::variable(&own.name, cuts);
+            shared.states.extend(labels);
+        }
+        _ => {
+            return Err(Error::new(format!("some members of the average bin `{}`, and others do not", own.name))
+                .help("ask for one member"));
+        }
+    }
+    Ok(())
+}
+
+/// For each state of a shared feature, the state of one network's `own` version of it, if it has one.
+pub(super) fn coarsening(shared: &Variable, own: &Variable) -> Vec<Option<usize>> {
+    if shared == own {
+        return (0..own.size()).map(Some).collect();
+    }
+    let (cuts, own_cuts) = (shared.cuts.as_deref().unwrap_or_default(), own.cuts.as_deref().unwrap_or_default());
+    let state = |state: usize| match state {
+        label if label >= shared.bins() => own.states.iter().position(|it| *it == shared.states[label]),
+        0 => Some(0),
+        bin => Some(own_cuts.partition_point(|&cut| cut <= cuts[bin - 1])),
+    };
+    (0..shared.size()).map(state).collect()
+}

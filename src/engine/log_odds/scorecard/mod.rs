@@ -1,0 +1,234 @@
+//! A fit as points to add up: one set of look-ups that gives nearly the probabilities of the whole posterior.
+//!
+//! The mean scores would not. A predictive probability is a mean over draws of a softmax, which lies nearer the middle
+//! than the softmax of the mean does, and for a rare outcome well above it. So the points start there (`card`), and are
+//! then fitted (`fitting`) to what `predict` says of the training rows and of rows like them (`lessons`).
+
+mod fitting;
+
+use bnql_base::diagnostic::{Error, Log, Result};
+use bnql_base::math::{self, normalised};
+use bnql_base::{limits, random};
+use bnql_model::data::Rows;
+use bnql_model::ir::Variable;
+use serde::Serialize;
+
+use self::fitting::{Lessons, Movable, Teacher};
+use super::grid::Grid;
+pub use super::grid::Runs;
+use super::look_up::LookUp;
+use super::model::LogOdds;
+use super::population::Population;
+use crate::fit::Fit;
+use crate::policy;
+
+/// `rows` are those that the fit was trained on, if they are at hand.
+pub fn of(fit: &Fit, rows: Option<&Rows>, name: &str, log: &Log) -> Result<(Scorecard, Gap)> {
+    let model = LogOdds::of(fit, rows)?;
+    check(&model, name)?;
+    let population = Population::new(&model, rows)?;
+    let mut card = Scorecard::start(&model, &population, name)?;
+    let (teacher, patterns) = (Teacher::new(&model)?, population.patterns());
+    let mut rng = random::stream(fit.seed, "scorecard", 0);
+    let real = teacher.teach(patterns.clone())?;
+    let read = card.read();
+
+    let mixed = teacher.teach(fitting::mixed(patterns, &read, &mut rng))?;
+    fitting::fit(&mut card, &Lessons::joined(&real, &mixed), Movable::All);
+    let holed = teacher.teach(fitting::holed(patterns, &read, policy::scorecard::ROWS, &mut rng))?;
+    fitting::fit(&mut card, &Lessons::joined(&real, &holed), Movable::OfHoles);
+    fitting::fit(&mut card, &real, Movable::Intercept);
+    card.tidy();
+
+    let fresh = teacher.teach(fitting::holed(patterns, &read, policy::scorecard::ROWS / 8, &mut rng))?;
+    let ((mean, largest, of_means), (with_a_hole, ..)) = (real.gaps(&card), fresh.gaps(&card));
+    let gap = Gap { mean, largest, of_means, with_a_hole, simulated: population.was_simulated() };
+    if gap.simulated {
+        let message = format!(
+            "`{name}` holds no training rows, so its points are fitted to rows simulated from it, and the gap is \
+             measured on those; on real rows it may be larger"
+        );
+        log.note("simulated-rows", message);
+    }
+    if mean > policy::scorecard::GAP {
+        let message = format!(
+            "the points of `{name}` miss the probabilities of `predict` by {mean:.3} on average, as its posterior is too \
+             wide for one set of points; `bnql predict` with a .bnm file has no such gap"
+        );
+        log.warn("scorecard-gap", message);
+    }
+    Ok((card, gap))
+}
+
+fn check(model: &LogOdds, name: &str) -> Result<()> {
+    let reason = match model.intervening() {
+        Some(hidden) => format!("its features act on the target through the hidden `{}`", hidden.name),
+        None if model.parts.len() > 1 => "it is an average, which mixes its members' probabilities".into(),
+        None => return Ok(()),
+    };
+    Err(Error::new(format!(
+        "the log odds of `{name}` are not a sum of look-ups, so it has no scorecard or SQL: {reason}"
+    ))
+    .help("save it to a .bnm file and score with `bnql predict`, or export one model, such as `interacting()`"))
+}
+
+/// How far the probabilities from a scorecard, or from its SQL, lie from those of `predict`.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[non_exhaustive]
+pub struct Gap {
+    /// The mean over the rows of the largest difference in any class's probability.
+    pub mean: f64,
+    /// The largest difference in any row.
+    pub largest: f64,
+    /// The largest difference in a class's mean probability, as a share of that mean.
+    pub of_means: f64,
+    /// `mean` again, once a cell of each row is taken away. The points were not fitted to those rows.
+    pub with_a_hole: f64,
+    /// Whether the rows were simulated from the fit, for want of the training rows.
+    pub simulated: bool,
+}
+
+impl std::fmt::Display for Gap {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let rows = if self.simulated { "rows simulated from the fit" } else { "the training rows" };
+        let shown = |gap: f64| if gap < 5e-5 { "under 0.0001".into() } else { format!("{gap:.4}") };
+        let [mean, largest, with_a_hole] = [self.mean, self.largest, self.with_a_hole].map(shown);
+        let of_means = (1e4 * self.of_means).ceil().max(1.0) / 100.0;
+        write!(
+            f,
+            "On {rows}, the gap to the probabilities of `predict` is {mean} on average and {largest} at most, and the \
+             mean probability of each class is within {of_means}%. With one more cell missing it is {with_a_hole} on \
+             average."
+        )
+    }
+}
+
+/// A probability of zero counts as e to this, about the 10⁻¹² that prediction gives an estimate of zero.
+const LEAST_SCORE: f64 = -27.6;
+/// Points are rounded to six decimals.
+const POINT_STEPS: f64 = 1e6;
+
+pub struct Scorecard {
+    pub target: Variable,
+    pub features: Vec<Variable>,
+    /// The intercept, then the single features, then the interactions.
+    pub terms: Vec<Term>,
+}
+
+#[derive(Clone)]
+pub struct Term {
+    pub features: Vec<usize>,
+    /// For each of them, the states that get the same points.
+    pub runs: Vec<Runs>,
+    /// Each axis has one more place than it has runs, the last, for a cell that is missing or was never seen.
+    pub grid: Grid,
+    /// Cell by class, in log odds.
+    pub points: Vec<f64>,
+}
+
+impl Term {
+    pub(super) fn cell(&self, row: &[u16]) -> usize {
+        let places = self.features.iter().zip(&self.runs);
+        self.grid.cell(places.map(|(&feature, runs)| runs.place(row[feature].into()).unwrap_or(runs.0.len())))
+    }
+
+    pub(super) fn is_of_hole(&self, cell: usize) -> bool {
+        self.grid.states(cell).zip(&self.grid.sizes).any(|(state, size)| state == size - 1)
+    }
+
+    fn add(&mut self, look_up: &LookUp) {
+        let (scores, classes) = (look_up.typical(), self.points.len() / self.grid.cells());
+        for (cell, points) in self.points.chunks_mut(classes).enumerate() {
+            let axes = self.grid.states(cell).zip(&self.runs).zip(&look_up.levels);
+            let levels = axes.map(|((place, runs), levels)| Some(levels[runs.0.get(place)?.start]));
+            let Some(levels) = levels.collect::<Option<Vec<usize>>>() else { continue };
+            let scores = scores[look_up.grid.cell(levels) * classes..].iter();
+            points
+                .iter_mut()
+                .zip(scores)
+                .for_each(|(points, &it)| *points += if it.is_finite() { it } else { LEAST_SCORE });
+        }
+    }
+
+    /// Gives a missing cell the mean of its feature's points, along one axis.
+    fn fill_holes(&mut self, axis: usize, shares: &[f64]) {
+        let run = self.points.len() / self.grid.cells() * self.grid.stride(axis);
+        for lines in self.points.chunks_mut(run * self.grid.sizes[axis]) {
+            let (known, hole) = lines.split_at_mut(run * shares.len());
+            for (start, points) in hole.iter_mut().enumerate() {
+                *points = known[start..].iter().step_by(run).zip(shares).map(|(value, share)| value * share).sum();
+            }
+        }
+    }
+}
+
+impl Scorecard {
+    /// The typical scores of the look-ups of a fit's one network.
+    pub(super) fn start(model: &LogOdds, population: &Population, name: &str) -> Result<Self> {
+        let (classes, part, mut size) = (model.classes(), &model.parts[0], 0usize);
+        let mut terms =
+            vec![Term { features: Vec::new(), runs: Vec::new(), grid: Grid::new([]), points: vec![0.0; classes] }];
+        for look_up in part.look_ups.iter().flatten() {
+            let features = part.features_of(look_up);
+            let runs = |(&feature, levels): (&usize, &Vec<usize>)| {
+                Runs::new(levels.len(), model.ordered_states(feature), |state| levels[state] == levels[state - 1])
+            };
+            let runs: Vec<Runs> = features.iter().zip(&look_up.levels).map(runs).collect();
+            let place = terms.iter().position(|it| it.features == features && it.runs == runs).unwrap_or(terms.len());
+            if place == terms.len() {
+                let grid = Grid::new(runs.iter().map(|runs| runs.0.len() + 1));
+                size = size.saturating_add(grid.cells().saturating_mul(classes));
+                if size > limits::POINTS {
+                    let message = format!("the scorecard of `{name}` passes the limit of {} points", limits::POINTS);
+                    return Err(
+                        Error::limit(message).help("give the model fewer parents or states, or save it to a .bnm file")
+                    );
+                }
+                terms.push(Term { points: vec![0.0; grid.cells() * classes], features, runs, grid });
+            }
+            terms[place].add(look_up);
+        }
+        for term in &mut terms {
+            for axis in 0..term.features.len() {
+                term.fill_holes(axis, &normalised(term.runs[axis].totals(&population.counts(term.features[axis]))));
+            }
+        }
+        terms.sort_by(|a, b| (a.features.len(), &a.features).cmp(&(b.features.len(), &b.features)));
+        Ok(Self { target: model.target.clone(), features: model.features.clone(), terms })
+    }
+
+    /// The features that some term reads, ascending.
+    pub fn read(&self) -> Vec<usize> {
+        let mut read: Vec<usize> = self.terms.iter().flat_map(|term| term.features.clone()).collect();
+        read.sort_unstable();
+        read.dedup();
+        read
+    }
+
+    pub(super) fn scores(&self, row: &[u16]) -> Vec<f64> {
+        let mut scores = vec![0.0; self.target.size()];
+        for term in &self.terms {
+            let points = &term.points[term.cell(row) * scores.len()..];
+            scores.iter_mut().zip(points).for_each(|(score, points)| *score += points);
+        }
+        scores
+    }
+
+    pub(super) fn probabilities(&self, row: &[u16]) -> Vec<f64> {
+        math::softmax(&self.scores(row))
+    }
+
+    /// Gives no points to the first class or to each term's first cell, and rounds the rest.
+    pub(super) fn tidy(&mut self) {
+        let (classes, (intercept, others)) = (self.target.size(), self.terms.split_at_mut(1));
+        for term in others {
+            let first = term.points[..classes].to_vec();
+            term.points.iter_mut().zip(first.iter().cycle()).for_each(|(points, first)| *points -= first);
+            intercept[0].points.iter_mut().zip(first).for_each(|(points, first)| *points += first);
+        }
+        for cell in self.terms.iter_mut().flat_map(|term| term.points.chunks_mut(classes)) {
+            let first = cell[0];
+            cell.iter_mut().for_each(|points| *points = ((*points - first) * POINT_STEPS).round() / POINT_STEPS + 0.0);
+        }
+    }
+}

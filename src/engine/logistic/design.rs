@@ -1,0 +1,159 @@
+//! The terms laid over the cases: from weights to logits and back, by look-ups alone.
+//!
+//! A channel is one of the sums that the softmax reads. Two classes share one, their log odds; more have one each.
+//! Weights are laid out term by term and direction by direction, with the channel changing fastest.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bnql_base::math::vector::{add, add_scaled, vectorised};
+
+use super::cases::Cases;
+use super::table::{Buffers, TermTable};
+
+pub fn channels(classes: usize) -> usize {
+    if classes == 2 { 1 } else { classes }
+}
+
+/// The channel that holds a class's logit. The first of two classes has the logit 0.
+#[inline(always)]
+pub fn channel(class: usize, classes: usize) -> Option<usize> {
+    if classes == 2 { class.checked_sub(1) } else { Some(class) }
+}
+
+#[derive(Clone)]
+pub struct Design<'a> {
+    pub cases: &'a Cases,
+    pub channels: usize,
+    pub terms: Vec<Placed>,
+}
+
+/// A term with its place among the weights, and the cell that each completion looks up.
+#[derive(Clone)]
+pub struct Placed {
+    pub table: Arc<TermTable>,
+    pub directions: Range<usize>,
+    pub cells: Arc<[u16]>,
+}
+
+impl<'a> Design<'a> {
+    pub fn new(cases: &'a Cases, tables: impl IntoIterator<Item = Arc<TermTable>>) -> Self {
+        let mut design = Self { cases, channels: channels(cases.classes()), terms: Vec::new() };
+        tables.into_iter().for_each(|table| design.push(table));
+        design
+    }
+
+    pub fn push(&mut self, table: Arc<TermTable>) {
+        let (start, cells) = (self.directions(), table.cells_of(&self.cases.columns, self.cases.chances.len()));
+        self.terms.push(Placed { directions: start..start + table.directions(), cells: cells.into(), table });
+    }
+
+    /// Keeps the terms that are marked, and returns their part of `weights`.
+    pub fn retain(&mut self, kept: &[bool], weights: &[f64]) -> Vec<f64> {
+        let mut left = Vec::new();
+        for (mut term, _) in std::mem::take(&mut self.terms).into_iter().zip(kept).filter(|(_, kept)| **kept) {
+            left.extend(&weights[self.weights(&term)]);
+            term.directions = self.directions()..self.directions() + term.directions.len();
+            self.terms.push(term);
+        }
+        left
+    }
+
+    pub fn tables(&self) -> Vec<Arc<TermTable>> {
+        self.terms.iter().map(|term| term.table.clone()).collect()
+    }
+
+    pub fn directions(&self) -> usize {
+        self.terms.last().map_or(0, |term| term.directions.end)
+    }
+
+    pub fn dim(&self) -> usize {
+        self.directions() * self.channels
+    }
+
+    pub fn weights(&self, term: &Placed) -> Range<usize> {
+        term.directions.start * self.channels..term.directions.end * self.channels
+    }
+
+    /// Each completion's channels.
+    pub fn logits(&self, weights: &[f64]) -> Vec<f64> {
+        let (mut logits, buffers) = (vec![0.0; self.cases.chances.len() * self.channels], &mut Buffers::default());
+        for term in &self.terms {
+            let mut table = vec![0.0; term.table.cells() * self.channels];
+            term.table.expand(&weights[self.weights(term)], &mut table, self.channels, buffers);
+            gather(&table, &term.cells, &mut logits, self.channels);
+        }
+        logits
+    }
+
+    /// The transpose of [`Self::logits`].
+    pub fn gradient(&self, slopes: &[f64]) -> Vec<f64> {
+        let (mut gradient, buffers) = (vec![0.0; self.dim()], &mut Buffers::default());
+        for term in &self.terms {
+            let table = scatter(slopes, &term.cells, term.table.cells(), self.channels);
+            term.table.contract(&table, &mut gradient[self.weights(term)], self.channels, buffers);
+        }
+        gradient
+    }
+
+    /// Each case's mean of values that its completions have for each channel.
+    pub fn averaged(&self, values: Vec<f64>) -> Vec<f64> {
+        if self.cases.holed.is_empty() {
+            return values;
+        }
+        let mut means = vec![0.0; self.cases.len() * self.channels];
+        for (case, mean) in means.chunks_exact_mut(self.channels).enumerate() {
+            for at in self.cases.completions(case) {
+                add_scaled(mean, self.cases.chances[at], &values[at * self.channels..]);
+            }
+        }
+        means
+    }
+
+    /// The transpose of [`Self::averaged`].
+    pub fn shared_out(&self, values: Vec<f64>) -> Vec<f64> {
+        if self.cases.holed.is_empty() {
+            return values;
+        }
+        let mut shares = Vec::with_capacity(self.cases.chances.len() * self.channels);
+        for (case, values) in values.chunks_exact(self.channels).enumerate() {
+            for at in self.cases.completions(case) {
+                shares.extend(values.iter().map(|value| value * self.cases.chances[at]));
+            }
+        }
+        shares
+    }
+}
+
+/// Adds to each row of `sums` its cell of `table`.
+pub fn gather(table: &[f64], cells: &[u16], sums: &mut [f64], width: usize) {
+    if width == 1 {
+        return sums.iter_mut().zip(cells).for_each(|(sum, &cell)| *sum += table[usize::from(cell)]);
+    }
+    vectorised(
+        #[inline(always)]
+        || {
+            for (sums, &cell) in sums.chunks_exact_mut(width).zip(cells) {
+                add(sums, &table[usize::from(cell) * width..][..width]);
+            }
+        },
+    );
+}
+
+/// The sum of the rows of `values` in each of `size` cells.
+pub fn scatter(values: &[f64], cells: &[u16], size: usize, width: usize) -> Vec<f64> {
+    let mut table = vec![0.0; size * width];
+    if width == 1 {
+        values.iter().zip(cells).for_each(|(value, &cell)| table[usize::from(cell)] += value);
+        return table;
+    }
+    vectorised(
+        #[inline(always)]
+        || {
+            for (values, &cell) in values.chunks_exact(width).zip(cells) {
+                add(&mut table[usize::from(cell) * width..][..width], values);
+            }
+        },
+    );
+    table
+}

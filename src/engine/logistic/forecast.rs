@@ -1,0 +1,220 @@
+//! Class probabilities for one row, in every draw of a fitted table.
+//!
+//! The terms are multiplied out once: their means in double precision, and each draw's deviation in single. A row then
+//! adds one short run of numbers for each term.
+
+use bnql_base::math::vector::{add, add_scaled, exp, larger, vectorised};
+use bnql_base::random::stream;
+use bnql_model::data::MISSING;
+
+use super::design::channels;
+use super::fitted::LogisticFit;
+use super::table::Buffers;
+
+/// The most deviations of cells that are held. A very large table makes do with fewer draws.
+const HELD: usize = 1 << 26;
+
+/// What a missing cell means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gap {
+    /// It is missing as cells of the training rows were, which may itself tell of the class.
+    Hole,
+    /// Nobody looked.
+    Unasked,
+}
+
+pub struct Forecaster<'a> {
+    fit: &'a LogisticFit,
+    channels: usize,
+    deviations: usize,
+    /// For each term: its means, cell by channel, and its deviations, by cell, channel and draw.
+    terms: Vec<(Vec<f64>, Vec<f32>)>,
+}
+
+/// A sum of terms: by channel, and by channel and deviation.
+#[derive(Clone, Default)]
+struct Logits {
+    means: Vec<f64>,
+    deviations: Vec<f32>,
+}
+
+/// One thread's buffers, which hold the last row's result.
+#[derive(Default)]
+pub struct RowDraws {
+    /// Class by draw.
+    pub probabilities: Vec<f64>,
+    known: Logits,
+    whole: Logits,
+    one: Vec<f64>,
+    spare: Vec<f64>,
+}
+
+impl<'a> Forecaster<'a> {
+    /// Uses about `draws` of the fit's draws, evenly spaced, or all that it has.
+    pub fn new(fit: &'a LogisticFit, draws: usize) -> Self {
+        let (channels, stored) = (channels(fit.classes), fit.draws.deviations());
+        let cells: usize = fit.tables.iter().map(|table| table.cells() * channels).sum();
+        let deviations = stored.min(draws.div_ceil(1 + usize::from(fit.draws.is_mirrored))).min((HELD / cells).max(16));
+        let term = |term: super::fitted::FittedTerm| {
+            let of_weight =
+                |weight| (0..deviations).map(move |at| fit.draws.deviation(weight, at * stored / deviations));
+            let weights: Vec<f64> = term.weights.clone().flat_map(of_weight).collect();
+            let mut table = vec![0.0; term.table.cells() * channels * deviations];
+            if deviations > 0 {
+                term.table.expand(&weights, &mut table, channels * deviations, &mut Buffers::default());
+            }
+            (term.cells(None), table.into_iter().map(|deviation| deviation as f32).collect())
+        };
+        Self { fit, channels, deviations, terms: fit.all_terms().map(term).collect() }
+    }
+
+    pub fn draws(&self) -> usize {
+        (self.deviations << usize::from(self.fit.draws.is_mirrored)).max(1)
+    }
+
+    /// Sets the probabilities for a row of the parents' states. Holes are averaged over at most `completions` ways to
+    /// fill them; returns whether those were a sample.
+    pub fn predict(&self, row: &[u16], gap: impl Fn(usize) -> Gap, completions: usize, out: &mut RowDraws) -> bool {
+        let RowDraws { probabilities, known, whole, one, spare } = out;
+        let is_open = |term: usize| self.fit.tables[term].columns().any(|column| row.get(column) == Some(&MISSING));
+        let is_complete = !row.contains(&MISSING);
+        self.clear(known);
+        self.add_terms(known, |term| {
+            let table = &self.fit.tables[term];
+            let Some(hole) = table.axes.first().and_then(|axis| axis.column.checked_sub(row.len())) else {
+                return (is_complete || !is_open(term)).then(|| table.cell(|column| row[column]));
+            };
+            let parent = self.fit.holed[hole];
+            (row[parent] != MISSING || gap(parent) == Gap::Hole).then_some(usize::from(row[parent] == MISSING))
+        });
+        if is_complete {
+            self.softmax(known, probabilities, spare);
+            return false;
+        }
+        probabilities.clear();
+        probabilities.resize(self.fit.classes * self.draws(), 0.0);
+        let open: Vec<bool> = (0..self.terms.len()).map(is_open).collect();
+        self.fit.tree.complete(row, completions, &mut stream(0, "completions", 0), |filled, chance| {
+            whole.means.clone_from(&known.means);
+            whole.deviations.clone_from(&known.deviations);
+            self.add_terms(whole, |term| open[term].then(|| self.fit.tables[term].cell(|column| filled[column])));
+            self.softmax(whole, one, spare);
+            vectorised(
+                #[inline(always)]
+                || add_scaled(probabilities, chance, one),
+            );
+        })
+    }
+
+    /// The log odds of each class against the first for a complete row, class by draw.
+    pub fn log_odds(&self, row: &[u16]) -> Vec<f64> {
+        let (mut logits, mut all) = (Logits::default(), Vec::new());
+        self.clear(&mut logits);
+        self.add_terms(&mut logits, |term| Some(self.fit.tables[term].cell(|at| row.get(at).copied().unwrap_or(0))));
+        self.spread_out(&logits, &mut all);
+        let first = all[..self.draws()].to_vec();
+        all.chunks_mut(first.len()).for_each(|class| add_scaled(class, -1.0, &first));
+        all
+    }
+
+    /// Adds `sign` times one cell of a term to log odds against the first class, which lie later class by draw.
+    pub fn add_log_odds(&self, term: usize, cell: usize, sign: f64, log_odds: &mut [f64]) {
+        let (means, deviations) = &self.terms[term];
+        let width = self.channels * self.deviations;
+        let logits = Logits {
+            means: means[cell * self.channels..][..self.channels].to_vec(),
+            deviations: deviations[cell * width..][..width].to_vec(),
+        };
+        let mut all = Vec::with_capacity(self.fit.classes * self.draws());
+        self.spread_out(&logits, &mut all);
+        let (first, later) = all.split_at(self.draws());
+        add_scaled(log_odds, sign, later);
+        log_odds.chunks_mut(first.len()).for_each(|class| add_scaled(class, -sign, first));
+    }
+
+    /// The logits of a complete row in one draw, with no word of whether its cells might have been missing.
+    pub fn logits_in_draw(&self, row: impl Fn(usize) -> u16, draw: usize, logits: &mut Vec<f64>) {
+        logits.clear();
+        logits.resize(self.fit.classes, 0.0);
+        let sign = if draw < self.deviations { 1.0 } else { -1.0 };
+        for (table, (means, deviations)) in self.fit.tables.iter().zip(&self.terms).filter(|(it, _)| !it.is_offset()) {
+            let start = table.cell(&row) * self.channels;
+            for (at, logit) in (start..).zip(&mut logits[self.fit.classes - self.channels..]) {
+                let deviation = deviations.get(at * self.deviations + draw % self.deviations.max(1));
+                *logit += means[at] + sign * f64::from(deviation.copied().unwrap_or(0.0));
+            }
+        }
+    }
+
+    fn clear(&self, logits: &mut Logits) {
+        logits.means.clear();
+        logits.means.resize(self.channels, 0.0);
+        logits.deviations.clear();
+        logits.deviations.resize(self.channels * self.deviations, 0.0);
+    }
+
+    /// Adds each term for which `cell` gives a cell.
+    fn add_terms(&self, logits: &mut Logits, cell: impl Fn(usize) -> Option<usize>) {
+        let width = logits.deviations.len();
+        vectorised(
+            #[inline(always)]
+            || {
+                for (term, (means, deviations)) in self.terms.iter().enumerate() {
+                    let Some(cell) = cell(term) else { continue };
+                    add(&mut logits.means, &means[cell * self.channels..]);
+                    let own = &deviations[cell * width..][..width];
+                    logits.deviations.iter_mut().zip(own).for_each(|(sum, deviation)| *sum += deviation);
+                }
+            },
+        );
+    }
+
+    /// Every class's logit in every draw.
+    #[inline(always)]
+    fn spread_out(&self, logits: &Logits, all: &mut Vec<f64>) {
+        all.clear();
+        all.resize((self.fit.classes - self.channels) * self.draws(), 0.0);
+        for (channel, &mean) in logits.means.iter().enumerate() {
+            let own = &logits.deviations[channel * self.deviations..][..self.deviations];
+            all.extend(own.iter().map(|&deviation| mean + f64::from(deviation)));
+            if self.fit.draws.is_mirrored {
+                all.extend(own.iter().map(|&deviation| mean - f64::from(deviation)));
+            }
+            all.extend(own.is_empty().then_some(mean));
+        }
+    }
+
+    fn softmax(&self, logits: &Logits, all: &mut Vec<f64>, spare: &mut Vec<f64>) {
+        let draws = self.draws();
+        vectorised(
+            #[inline(always)]
+            || {
+                self.spread_out(logits, all);
+                if self.channels == 1 {
+                    let (first, second) = all.split_at_mut(draws);
+                    for (first, second) in first.iter_mut().zip(second) {
+                        let odds = exp(-larger(-*second, -700.0));
+                        *first = 1.0 / (1.0 + odds);
+                        *second = odds * *first;
+                    }
+                    return;
+                }
+                spare.clear();
+                spare.resize(draws, f64::MIN);
+                spare.resize(2 * draws, 0.0);
+                let (tops, sums) = spare.split_at_mut(draws);
+                for class in all.chunks_exact(draws) {
+                    tops.iter_mut().zip(class).for_each(|(top, &logit)| *top = larger(logit, *top));
+                }
+                for class in all.chunks_exact_mut(draws) {
+                    class.iter_mut().zip(&*tops).for_each(|(logit, top)| *logit = exp(*logit - top));
+                    add(sums, class);
+                }
+                sums.iter_mut().for_each(|sum| *sum = 1.0 / *sum);
+                for class in all.chunks_exact_mut(draws) {
+                    class.iter_mut().zip(&*sums).for_each(|(share, scale)| *share *= scale);
+                }
+            },
+        );
+    }
+}

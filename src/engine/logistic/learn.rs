@@ -1,0 +1,139 @@
+//! The whole of learning a logistic table: its terms, its scales and a Gaussian for its weights.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bnql_base::diagnostic::{Error, Result};
+use bnql_base::limits;
+use bnql_base::math::vector::{add_scaled, dot, vectorised};
+use bnql_base::random::Stream;
+use bnql_model::ir::{Factor, Logistic, Term};
+use faer::Mat;
+
+use super::cases::Cases;
+use super::covariance::Covariance;
+use super::design::{Design, channels};
+use super::policy::{FIRST_SWEEPS, LAST_SWEEPS, LAST_WORK};
+use super::propagate::Propagation;
+use super::scales::Scales;
+use super::search::ForwardSearch;
+use super::table::TermTable;
+use super::terms::Maker;
+use crate::infer::fill_normal;
+
+pub struct Learned {
+    pub cases: Cases,
+    /// The intercept first.
+    pub tables: Vec<Arc<TermTable>>,
+    /// The interactions that a search added.
+    pub found: Vec<Term>,
+    /// The prior standard deviation of each weight.
+    pub scales: Vec<f64>,
+    pub mean: Vec<f64>,
+    covariance: Covariance,
+}
+
+impl Learned {
+    /// `name` gives a parent's name, for errors.
+    pub fn new(cases: Cases, model: &Logistic, name: impl Fn(usize) -> String) -> Result<Self> {
+        let maker = Maker::new(&cases);
+        let (mut tables, mut fixed) = (vec![Arc::new(TermTable { axes: Vec::new() })], BTreeMap::new());
+        let mains: Vec<Factor> =
+            model.terms.iter().filter(|term| term.factors.len() == 1).map(|term| term.factors[0]).collect();
+        for term in &model.terms {
+            let companions =
+                term.factors.iter().filter(|_| term.factors.len() == 1).flat_map(|&it| maker.companions(it));
+            for table in maker.table(&term.factors).into_iter().chain(companions) {
+                check_size(&table, &name)?;
+                fixed.extend(term.scale.map(|scale| (table.columns().collect(), scale)));
+                tables.push(Arc::new(table));
+            }
+        }
+        let (given, design) = (tables.len(), Design::new(&cases, tables));
+        check_work(&design)?;
+        let mut fit = Propagation::new(design, Scales::new(fixed, mains.len()));
+        let mut sweep = fit.settle(FIRST_SWEEPS);
+        if let Some(plan) = &model.search {
+            // An interaction would undo a monotone effect.
+            let mut factors: Vec<Factor> = mains.iter().copied().filter(|factor| !factor.shape.is_monotone()).collect();
+            factors.sort_by_key(|factor| factor.parent);
+            sweep = ForwardSearch { maker: &maker, plan, factors }.run(&mut fit, sweep);
+        }
+        let (fewest, most) = LAST_SWEEPS.into_inner();
+        fit.settle(2..=((LAST_WORK / sweep.cost) as usize).clamp(fewest, most));
+        let sweep = fit.finish();
+        let (tables, mean) = (fit.design.tables(), fit.mean);
+        let term = |table: &Arc<TermTable>| {
+            let factors = table.columns().filter_map(|column| mains.iter().copied().find(|main| main.parent == column));
+            Term { factors: factors.collect(), scale: None }
+        };
+        let found = tables[given..].iter().map(term).collect();
+        Ok(Self { cases, tables, found, scales: sweep.scales, mean, covariance: sweep.covariance })
+    }
+
+    pub fn design(&self) -> Design<'_> {
+        Design::new(&self.cases, self.tables.iter().cloned())
+    }
+
+    pub fn has_monotone_term(&self) -> bool {
+        self.tables.iter().any(|table| table.is_monotone())
+    }
+
+    /// About the work of one of the sampler's steps, as in [`crate::infer::LogDensity::cost`].
+    pub fn gradient_cost(&self) -> f64 {
+        let (channels, completions) = (channels(self.cases.classes()) as f64, self.cases.chances.len());
+        let look_ups = (0.5 + 0.2 * channels) * (completions * (self.tables.len() + 4)) as f64;
+        let mixtures = (12.0 + 12.0 * channels) * (completions - self.cases.len()) as f64;
+        look_ups + mixtures + 0.01 * self.covariance.bytes() as f64 + 30.0 * self.mean.len() as f64
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.cases.bytes() + self.covariance.bytes()
+    }
+
+    /// Deviations of the Gaussian from its mean, a column for each of `count`. The noise of each `count` weights is
+    /// made orthogonal, so a small model's deviations have exactly its covariance.
+    pub fn deviations(&self, count: usize, rng: &mut Stream) -> Mat<f64> {
+        let mut noise = vec![0.0; self.mean.len() * count];
+        fill_normal(rng, &mut noise);
+        vectorised(
+            #[inline(always)]
+            || {
+                for square in noise.chunks_mut(count * count) {
+                    for start in (0..square.len()).step_by(count) {
+                        let (earlier, rest) = square.split_at_mut(start);
+                        let row = &mut rest[..count];
+                        for other in earlier.chunks_exact(count) {
+                            add_scaled(row, -dot(row, other) / count as f64, other);
+                        }
+                        let stretch = (count as f64 / dot(row, row)).sqrt();
+                        row.iter_mut().for_each(|z| *z *= stretch);
+                    }
+                }
+            },
+        );
+        self.covariance.colour(faer::MatRef::from_row_major_slice(&noise, self.mean.len(), count))
+    }
+}
+
+fn check_size(table: &TermTable, name: impl Fn(usize) -> String) -> Result<()> {
+    if table.axes.iter().map(|axis| axis.basis.levels() as f64).product::<f64>() <= limits::TERM_CELLS as f64 {
+        return Ok(());
+    }
+    let term = table.columns().map(name).collect::<Vec<_>>().join(" * ");
+    Err(Error::limit(format!("the term `{term}` passes the limit of {} cells", limits::TERM_CELLS))
+        .help("an interaction has a cell for each combination of its variables' states, so use fewer of either"))
+}
+
+fn check_work(design: &Design) -> Result<()> {
+    let (weights, sites) = (design.dim(), design.cases.chances.len().saturating_mul(design.channels));
+    let (size, what, limit) = match weights > limits::PARAMETERS {
+        true => (weights, "weights", limits::PARAMETERS),
+        false => (sites, "distinct rows times classes", limits::LOGISTIC_SITES),
+    };
+    if size <= limit {
+        return Ok(());
+    }
+    Err(Error::limit(format!("the logistic table has {size} {what}, past the limit of {limit}"))
+        .help("use fewer terms, states or classes, or a family such as `naive_bayes()`"))
+}

@@ -1,0 +1,131 @@
+//! A Gaussian approximation of the posterior by parallel expectation propagation, with the scales learned on the way.
+//!
+//! It matches each row's moments, where Laplace's method and the variational bound both fail on classes that are nearly
+//! separate (Kuss and Rasmussen 2005).
+
+use std::ops::RangeInclusive;
+
+use bnql_base::cancel::checkpoint;
+use bnql_base::math::vector::{add_scaled, dot};
+
+use super::covariance::Covariance;
+use super::design::Design;
+use super::policy::{DAMPING, DAMPING_OF_RIVALS, SETTLED};
+use super::scales::Scales;
+use super::sites::{Margins, Sites};
+
+pub struct Propagation<'a> {
+    pub design: Design<'a>,
+    pub scales: Scales,
+    pub sites: Sites,
+    pub mean: Vec<f64>,
+    /// The multiplications so far.
+    pub work: f64,
+}
+
+/// The Gaussian after a sweep.
+pub struct Sweep {
+    pub covariance: Covariance,
+    /// The prior standard deviation of each weight that it was made under.
+    pub scales: Vec<f64>,
+    /// The sites' margins under the mean.
+    pub margins: Vec<f64>,
+    /// The sum of each row's log probability given the others.
+    pub left_out: f64,
+    /// The multiplications that it took.
+    pub cost: f64,
+}
+
+impl<'a> Propagation<'a> {
+    /// Starts from weights of zero, where Newton's steps fall short and never overshoot.
+    pub fn new(design: Design<'a>, scales: Scales) -> Self {
+        let mean = vec![0.0; design.dim()];
+        let sites = Sites::around(&design, std::slice::from_ref(&mean));
+        let mut fit = Self { design, scales, sites, mean, work: 0.0 };
+        fit.sweep();
+        fit.sweep();
+        fit
+    }
+
+    /// Sweeps until the rows' predictions settle, with a step on the scales between sweeps.
+    pub fn settle(&mut self, sweeps: RangeInclusive<usize>) -> Sweep {
+        let mut before = f64::NEG_INFINITY;
+        for count in 1.. {
+            let sweep = self.sweep();
+            let loss = sweep.left_out.abs();
+            let is_settled = (sweep.left_out - before).abs() <= SETTLED * loss.min(1000.0) + 1e-5 * loss;
+            if count >= *sweeps.end() || count >= *sweeps.start() && is_settled {
+                return sweep;
+            }
+            self.scales.update(&self.design, &sweep.scales, &self.mean, &sweep.covariance.diagonal);
+            before = sweep.left_out;
+        }
+        unreachable!("the last sweep returns")
+    }
+
+    /// The last sweeps, under scales that allow for their own uncertainty.
+    pub fn finish(&mut self) -> Sweep {
+        self.scales.widen();
+        self.sweep();
+        self.sweep()
+    }
+
+    fn sweep(&mut self) -> Sweep {
+        let scales = self.scales.of_design(&self.design);
+        let covariance = Covariance::new(&self.design, &self.sites, &scales);
+        let margins = self.move_mean(&covariance, &scales);
+        let variances = covariance.margins(&self.design);
+        let share = if self.design.channels > 1 { DAMPING_OF_RIVALS } else { DAMPING };
+        let left_out = self.sites.update(self.design.cases, &margins, &variances, share);
+        let cost = covariance.cost(&self.design);
+        self.work += cost;
+        Sweep { covariance, scales, margins: margins.means, left_out, cost }
+    }
+
+    /// Moves to the mean that the sites imply, or part of the way if the true density is far lower there.
+    fn move_mean(&mut self, covariance: &Covariance, scales: &[f64]) -> Margins {
+        let (design, margins) = (&self.design, Margins::of(&self.design, &self.mean));
+        let height = |mean: &[f64], margins: &Margins| {
+            let size: f64 = mean.iter().zip(scales).map(|(weight, scale)| (weight / scale).powi(2)).sum();
+            margins.log_likelihood(design.cases) - 0.5 * size
+        };
+        let mut slope = design.gradient(&self.sites.slopes(design, &margins.means));
+        slope.iter_mut().zip(&self.mean).zip(scales).for_each(|((slope, w), scale)| *slope -= w / (scale * scale));
+        let step = self.solve(covariance, scales, slope);
+        // The mean is not the mode, so a step may lose a little.
+        let floor = 1.25 * height(&self.mean, &margins) - 1.0;
+        for share in [1.0, 0.5, 0.25, 0.1, 0.03, 0.01, 0.001] {
+            let mut moved = self.mean.clone();
+            add_scaled(&mut moved, share, &step);
+            let margins = Margins::of(design, &moved);
+            if height(&moved, &margins) >= floor {
+                self.mean = moved;
+                return margins;
+            }
+        }
+        margins
+    }
+
+    /// The posterior's precision, inverted on `residual` by conjugate gradients. One step does where the covariance is whole.
+    fn solve(&self, covariance: &Covariance, scales: &[f64], mut residual: Vec<f64>) -> Vec<f64> {
+        let (mut solution, mut direction) = (vec![0.0; residual.len()], covariance.times(&residual));
+        let first = dot(&residual, &direction);
+        let mut left = first;
+        for _ in 0..25 {
+            if left <= 1e-4 * first.min(1e4) + 1e-12 {
+                break;
+            }
+            checkpoint();
+            let mut bent = self.sites.curvature_times(&self.design, &direction);
+            bent.iter_mut().zip(&direction).zip(scales).for_each(|((bent, d), scale)| *bent += d / (scale * scale));
+            let length = left / dot(&direction, &bent);
+            add_scaled(&mut solution, length, &direction);
+            add_scaled(&mut residual, -length, &bent);
+            let mut next = covariance.times(&residual);
+            let now = dot(&residual, &next);
+            add_scaled(&mut next, now / left, &direction);
+            (direction, left) = (next, now);
+        }
+        solution
+    }
+}

@@ -1,0 +1,135 @@
+//! One term as a small table: the product of its variables' bases, times weights.
+
+use bnql_base::math::vector::{add, vectorised};
+
+use super::basis::Basis;
+
+/// What a term reads of one feature.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Axis {
+    /// A feature, or past the features, whether one of them is missing.
+    pub column: usize,
+    /// The row of the basis for each state.
+    pub level_of: Vec<u16>,
+    pub basis: Basis,
+    pub kind: AxisKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AxisKind {
+    Labels,
+    /// Whether a feature is missing.
+    Hole,
+    /// A line, and then any waves from the slowest.
+    Smooth,
+    /// Steps, whose weights must not be negative.
+    Monotone,
+}
+
+/// Cells and weights are both laid out with the last axis changing fastest. The intercept has no axes.
+#[derive(Debug, Clone, PartialEq)]
+pub struct TermTable {
+    pub axes: Vec<Axis>,
+}
+
+/// Room for the products of one axis after another.
+#[derive(Default)]
+pub struct Buffers([Vec<f64>; 2]);
+
+impl TermTable {
+    pub fn cells(&self) -> usize {
+        self.axes.iter().map(|axis| axis.basis.levels()).product()
+    }
+
+    /// The number of weights for each channel.
+    pub fn directions(&self) -> usize {
+        self.axes.iter().map(|axis| axis.basis.directions()).product()
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = usize> + Clone {
+        self.axes.iter().map(|axis| axis.column)
+    }
+
+    /// Whether it is the offset for a feature's being missing.
+    pub fn is_offset(&self) -> bool {
+        self.axes.iter().any(|axis| axis.kind == AxisKind::Hole)
+    }
+
+    pub fn is_monotone(&self) -> bool {
+        self.axes.iter().any(|axis| axis.kind == AxisKind::Monotone)
+    }
+
+    pub fn cell(&self, state_of: impl Fn(usize) -> u16) -> usize {
+        self.axes.iter().fold(0, |cell, axis| {
+            cell * axis.basis.levels() + usize::from(axis.level_of[usize::from(state_of(axis.column))])
+        })
+    }
+
+    /// The cell of each of `rows` rows, which have no holes.
+    pub fn cells_of(&self, columns: &[Vec<u16>], rows: usize) -> Vec<u16> {
+        let mut cells = vec![0u16; rows];
+        for axis in &self.axes {
+            let levels = axis.basis.levels() as u16;
+            for (cell, &state) in cells.iter_mut().zip(&columns[axis.column]) {
+                *cell = cell.wrapping_mul(levels) + axis.level_of[usize::from(state)];
+            }
+        }
+        cells
+    }
+
+    pub fn squared(&self) -> Self {
+        Self { axes: self.axes.iter().map(|axis| Axis { basis: axis.basis.squared(), ..axis.clone() }).collect() }
+    }
+
+    /// The table whose cells are this one's weights, so that it expands as this contracts. None if a basis is not dense.
+    pub fn transposed(&self) -> Option<Self> {
+        let axes = self.axes.iter().map(|axis| Some(Axis { basis: axis.basis.transposed()?, ..axis.clone() }));
+        Some(Self { axes: axes.collect::<Option<_>>()? })
+    }
+
+    /// Adds to `table` the cells that `weights` give. A weight and a cell each hold `width` numbers.
+    pub fn expand(&self, weights: &[f64], table: &mut [f64], width: usize, buffers: &mut Buffers) {
+        assert_eq!(weights.len(), self.directions() * width);
+        self.multiply(false, weights, table, buffers);
+    }
+
+    /// The transpose of [`Self::expand`], which turns a gradient over the cells into one over the weights.
+    pub fn contract(&self, table: &[f64], weights: &mut [f64], width: usize, buffers: &mut Buffers) {
+        assert_eq!(table.len(), self.cells() * width);
+        self.multiply(true, table, weights, buffers);
+    }
+
+    fn multiply(&self, transposed: bool, from: &[f64], to: &mut [f64], buffers: &mut Buffers) {
+        let sizes = |axis: &Axis| match transposed {
+            true => (axis.basis.levels(), axis.basis.directions()),
+            false => (axis.basis.directions(), axis.basis.levels()),
+        };
+        if self.axes.is_empty() {
+            return add(to, from);
+        }
+        let [done, next] = &mut buffers.0;
+        let mut inner = from.len();
+        vectorised(
+            #[inline(always)]
+            || {
+                for (at, axis) in self.axes.iter().enumerate() {
+                    let (before, after) = sizes(axis);
+                    inner /= before;
+                    let source = if at == 0 { from } else { &done[..] };
+                    next.clear();
+                    let sink = if at + 1 == self.axes.len() {
+                        &mut *to
+                    } else {
+                        next.resize(source.len() / before * after, 0.0);
+                        &mut next[..]
+                    };
+                    for (source, sink) in source.chunks_exact(before * inner).zip(sink.chunks_exact_mut(after * inner))
+                    {
+                        axis.basis.multiply(transposed, source, sink, inner);
+                    }
+                    std::mem::swap(done, next);
+                }
+            },
+        );
+    }
+}

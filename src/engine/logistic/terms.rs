@@ -1,0 +1,109 @@
+//! From the terms that a model names to their tables.
+
+use bnql_base::math::normalised;
+use bnql_model::ir::{Factor, Shape};
+
+use super::basis::Basis;
+use super::cases::Cases;
+use super::policy::resolution::*;
+use super::table::{Axis, AxisKind, TermTable};
+
+/// Makes the tables for one set of training rows.
+pub struct Maker<'a> {
+    cases: &'a Cases,
+    /// The waves of a smooth main effect.
+    waves: usize,
+}
+
+/// How finely a term follows an ordered variable.
+#[derive(Clone, Copy)]
+struct Resolution {
+    groups: usize,
+    waves: usize,
+}
+
+impl<'a> Maker<'a> {
+    pub fn new(cases: &'a Cases) -> Self {
+        let smooth = cases.features.iter().filter(|feature| feature.is_smooth()).count().max(1);
+        let shown = (cases.rows / (cases.classes() - 1) as f64 / ROWS_A_SQUARED_WAVE).sqrt() as usize;
+        Self { cases, waves: shown.clamp(FEWEST_WAVES, MOST_WAVES).min((ALL_WAVES / smooth).max(1)) }
+    }
+
+    /// `None` if a variable has a single state, which leaves the term nothing to say.
+    pub fn table(&self, factors: &[Factor]) -> Option<TermTable> {
+        let resolution = self.resolution(factors);
+        Some(TermTable { axes: factors.iter().map(|&factor| self.axis(factor, resolution)).collect::<Option<_>>()? })
+    }
+
+    /// The tables that go with a main effect: for being missing, and for any labels beside an ordered variable's bins.
+    pub fn companions(&self, factor: Factor) -> impl Iterator<Item = TermTable> {
+        let (cases, feature) = (self.cases, &self.cases.features[factor.parent]);
+        let hole = cases.holed.iter().position(|&holed| holed == factor.parent).map(|hole| {
+            let column = cases.features.len() + hole;
+            Axis { column, level_of: vec![0, 1], basis: Basis::labels(&cases.shares[column]), kind: AxisKind::Hole }
+        });
+        let has_both = self.follows_order(factor) && (1..feature.states).contains(&feature.ladder.len());
+        let labels = has_both.then(|| {
+            let (mut level_of, mut shares) = (vec![1; feature.states], vec![0.0]);
+            feature.ladder.iter().for_each(|&(state, _)| level_of[state] = 0);
+            for (level, share) in level_of.iter_mut().zip(&cases.shares[factor.parent]) {
+                if *level > 0 {
+                    *level = shares.len() as u16;
+                    shares.push(0.0);
+                }
+                shares[usize::from(*level)] += share;
+            }
+            Axis { column: factor.parent, level_of, basis: Basis::labels(&shares), kind: AxisKind::Labels }
+        });
+        hole.into_iter().chain(labels).map(|axis| TermTable { axes: vec![axis] })
+    }
+
+    fn follows_order(&self, factor: Factor) -> bool {
+        factor.shape != Shape::Free || self.cases.features[factor.parent].is_smooth()
+    }
+
+    /// The fewer an interaction's labels, the more finely it can afford to follow its ordered variables.
+    fn resolution(&self, factors: &[Factor]) -> Resolution {
+        let Some(order) = factors.len().checked_sub(2) else {
+            return Resolution { groups: usize::MAX, waves: self.waves };
+        };
+        let (ordered, unordered): (Vec<Factor>, _) = factors.iter().partition(|&&factor| self.follows_order(factor));
+        let labels: f64 =
+            unordered.iter().map(|factor| self.cases.features[factor.parent].states as f64 - 1.0).product();
+        let share = |whole: f64| ((whole / labels.max(1.0)).powf(1.0 / ordered.len().max(1) as f64) + 1e-9) as usize;
+        let (groups, waves) = COARSEST[order.min(COARSEST.len() - 1)];
+        let waves = waves.max(share(INTERACTION_DIRECTIONS).saturating_sub(1)).min(self.waves);
+        Resolution { groups: groups.max(share(INTERACTION_CELLS)), waves }
+    }
+
+    fn axis(&self, factor: Factor, Resolution { groups, waves }: Resolution) -> Option<Axis> {
+        let (column, feature) = (factor.parent, &self.cases.features[factor.parent]);
+        let (all_shares, states) = (&self.cases.shares[column], Some(feature.states).filter(|&states| states > 1)?);
+        if !self.follows_order(factor) {
+            let level_of = (0..states as u16).collect();
+            return Some(Axis { column, level_of, basis: Basis::labels(all_shares), kind: AxisKind::Labels });
+        }
+        let positions = || (0..states).map(|state| (state, state as f64)).collect();
+        let ladder = if feature.ladder.is_empty() { positions() } else { feature.ladder.clone() };
+        let rungs = Some(ladder.len()).filter(|&rungs| rungs > 1)?;
+        let shares = normalised(ladder.iter().map(|&(state, _)| all_shares[state]).collect());
+        let values: Vec<f64> = ladder.iter().map(|&(_, value)| value).collect();
+        let groups = groups.min(rungs).min(if factor.shape.is_monotone() { MOST_STEPS } else { usize::MAX });
+        let group_of: Vec<u16> = (0..rungs).map(|rung| (rung * groups / rungs) as u16).collect();
+        let smooth = |waves: usize| Basis::smooth(&values, &shares, waves).grouped(&group_of, &shares);
+        let steps = |sign: f64| {
+            let mut totals = vec![0.0; groups];
+            group_of.iter().zip(&shares).for_each(|(&group, share)| totals[usize::from(group)] += share);
+            Basis::steps(&totals, sign)
+        };
+        let (basis, kind) = match factor.shape {
+            Shape::Free => (smooth(waves), AxisKind::Smooth),
+            Shape::Linear => (smooth(0), AxisKind::Smooth),
+            Shape::Increasing => (steps(1.0), AxisKind::Monotone),
+            Shape::Decreasing => (steps(-1.0), AxisKind::Monotone),
+        };
+        let mut level_of = vec![groups as u16; states];
+        ladder.iter().zip(group_of).for_each(|(&(state, _), group)| level_of[state] = group);
+        Some(Axis { column, level_of, basis: if rungs < states { basis.with_idle_level() } else { basis }, kind })
+    }
+}

@@ -1,0 +1,200 @@
+//! Each piece against a plain computation. `tests/tables/logistic/` has the tests of the whole.
+
+use bnql_base::math::vector::add;
+use bnql_base::math::{log_sum_exp, softmax};
+use bnql_base::random::{choose, stream};
+use bnql_model::data::MISSING;
+use bnql_model::ir::{Factor, Logistic, Shape, Term};
+use rand::RngExt;
+
+use super::density::LogisticDensity;
+use super::sites::tilt;
+use super::table::Buffers;
+use super::*;
+use crate::infer::{LogDensity, fill_normal};
+
+fn term(factors: &[(usize, Shape)], scale: Option<f64>) -> Term {
+    Term { factors: factors.iter().map(|&(parent, shape)| Factor { parent, shape }).collect(), scale }
+}
+
+/// Two ordered features, of which one has a label too, and two of labels. Each follows the one before it.
+fn examples(rows: usize, classes: usize, holes: f64) -> Examples {
+    let ladder = |rungs: usize| (0..rungs).map(|rung| (rung, (rung * rung) as f64)).collect();
+    let features =
+        [(9, ladder(9)), (6, ladder(5)), (3, vec![]), (14, vec![])].map(|(states, ladder)| Feature { states, ladder });
+    let (rng, mut columns, mut labels) = (&mut stream(classes as u64, "test", 0), vec![Vec::new(); 4], Vec::new());
+    for _ in 0..rows {
+        let (mut state, mut sum) = (0, 0.0);
+        for (column, feature) in columns.iter_mut().zip(&features) {
+            state = if rng.random_bool(0.5) { state % feature.states } else { rng.random_range(0..feature.states) };
+            sum += state as f64 / feature.states as f64 - 0.4;
+            column.push(if rng.random_bool(holes) { MISSING } else { state as u16 });
+        }
+        labels.push(choose(rng, (0..classes).map(|class| (class as f64 * sum).exp())) as u16);
+    }
+    let counts = (0..rows).map(|row| (1 + row % 3) as f64).collect();
+    Examples { features: features.into(), classes, columns, labels, counts }
+}
+
+fn learned(classes: usize, holes: f64, first: Shape) -> Learned {
+    let mut terms: Vec<Term> = (1..4).map(|parent| term(&[(parent, Shape::Free)], None)).collect();
+    terms.push(term(&[(0, first)], None));
+    terms.push(term(&[(1, Shape::Free), (2, Shape::Free)], Some(0.5)));
+    terms.push(term(&[(3, Shape::Free), (0, Shape::Linear), (2, Shape::Free)], Some(0.2)));
+    let cases = Cases::new(examples(150, classes, holes));
+    Learned::new(cases, &Logistic { terms, search: None }, |parent| parent.to_string()).unwrap()
+}
+
+const MODELS: [(usize, f64, Shape); 5] = [
+    (2, 0.0, Shape::Free),
+    (2, 0.2, Shape::Increasing),
+    (2, 0.0, Shape::Decreasing),
+    (3, 0.0, Shape::Linear),
+    (4, 0.2, Shape::Free),
+];
+
+#[test]
+fn gradients_match_finite_differences() {
+    for (classes, holes, shape) in MODELS {
+        let learned = learned(classes, holes, shape);
+        let density =
+            LogisticDensity::new(learned.design(), learned.scales.clone(), std::slice::from_ref(&learned.mean));
+        let (mut point, mut scratch) = (vec![0.0; density.dim()], density.scratch());
+        density.draw_prior(&mut stream(1, "test", 0), &mut point);
+        let (mut gradient, mut spare) = (point.clone(), point.clone());
+        let parts = density.evaluate(&point, 0.7, &mut gradient, &mut scratch);
+        let logs = pointwise(&density.design, &density.weights(&point));
+        let plain: f64 = logs.iter().zip(&learned.cases.counts).map(|(log, count)| log * count).sum();
+        assert!((parts.likelihood - plain).abs() < 1e-8, "{} is not {plain}", parts.likelihood);
+        for (at, slope) in gradient.into_iter().enumerate() {
+            let [above, below] = [1e-5, -1e-5].map(|step| {
+                let mut moved = point.clone();
+                moved[at] += step;
+                let parts = density.evaluate(&moved, 0.7, &mut spare, &mut scratch);
+                parts.prior + 0.7 * parts.likelihood
+            });
+            let numeric = (above - below) / 2e-5;
+            assert!(
+                (slope - numeric).abs() < 1e-5 * (1.0 + slope.abs()),
+                "{classes} classes, {at}: {slope}, {numeric}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_forecaster_gives_the_likelihood_in_every_draw() {
+    for (classes, _, shape) in MODELS {
+        let learned = learned(classes, 0.0, shape);
+        let deviations = learned.deviations(3, &mut stream(1, "test", 0));
+        let draws = WeightDraws::new(learned.mean.clone(), 3, true, |weight, at| deviations[(weight, at)]);
+        let (fit, design) = (LogisticFit::new(&learned, draws), learned.design());
+        let (forecaster, mut out, mut logits) = (Forecaster::new(&fit, 100), RowDraws::default(), Vec::new());
+        for draw in 0..6 {
+            let logs = pointwise(&design, &fit.draws.weights(0..design.dim(), Some(draw)));
+            let scores: Vec<Vec<f64>> = fit.terms().map(|term| term.scores(Some(draw))).collect();
+            for (case, class) in learned.cases.labelled() {
+                let row: Vec<u16> = learned.cases.columns.iter().map(|column| column[case]).collect();
+                forecaster.predict(&row, |_| Gap::Hole, 1, &mut out);
+                assert!((out.probabilities[class * 6 + draw].ln() - logs[case]).abs() < 1e-5);
+                forecaster.logits_in_draw(|parent| row[parent], draw, &mut logits);
+                assert!((softmax(&logits)[class].ln() - logs[case]).abs() < 1e-5);
+                logits.fill(0.0);
+                for (term, scores) in fit.terms().zip(&scores) {
+                    add(&mut logits, &scores[term.table.cell(|column| row[column]) * classes..]);
+                }
+                assert!((logits[class] - log_sum_exp(&logits) - logs[case]).abs() < 1e-10);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_tilted_moments_match_a_fine_sum() {
+    for (mean, variance) in
+        [-30.0, -4.0, -0.3, 0.0, 2.0, 9.0].into_iter().flat_map(|m| [1e-6, 0.5, 4.0, 90.0f64].map(|v| (m, v)))
+    {
+        let log = |mean: f64| {
+            let term = |z: f64| -0.5 * z * z - (-mean - z * variance.sqrt()).exp().ln_1p();
+            let terms: Vec<f64> = (-1500..1500).map(|step| term(f64::from(step) / 100.0)).collect();
+            log_sum_exp(&terms) - (100.0 * std::f64::consts::TAU.sqrt()).ln()
+        };
+        let (found, [below, at, above]) = (tilt(mean, variance), [-0.01, 0.0, 0.01].map(|step| log(mean + step)));
+        let errors =
+            [found.log - at, found.slope - (above - below) / 0.02, found.bend + (above + below - 2.0 * at) / 1e-4];
+        assert!(errors.iter().all(|error| error.abs() < 3e-4), "{mean}, {variance}: {errors:?}");
+    }
+}
+
+#[test]
+fn labels_have_independent_effects_less_their_weighted_mean() {
+    for levels in [2, 5, 20] {
+        let shares = softmax(&(0..levels).map(|level| (level as f64).sin()).collect::<Vec<_>>());
+        let axis = Axis { column: 0, level_of: Vec::new(), basis: Basis::labels(&shares), kind: AxisKind::Labels };
+        let (table, buffers) = (TermTable { axes: vec![axis] }, &mut Buffers::default());
+        let mut variances = vec![0.0; levels];
+        table.squared().expand(&vec![1.0; table.directions()], &mut variances, 1, buffers);
+        for level in 0..levels {
+            let (mut weights, mut covariances) = (vec![0.0; table.directions()], vec![0.0; levels]);
+            table.contract(&(0..levels).map(|at| f64::from(at == level)).collect::<Vec<_>>(), &mut weights, 1, buffers);
+            table.expand(&weights, &mut covariances, 1, buffers);
+            let squares: f64 = shares.iter().map(|share| share * share).sum();
+            for (other, covariance) in covariances.iter().enumerate() {
+                assert!(
+                    (covariance - (f64::from(other == level) - shares[level] - shares[other] + squares)).abs() < 1e-12
+                );
+            }
+            assert!((variances[level] - covariances[level]).abs() < 1e-12);
+        }
+    }
+}
+
+#[test]
+fn completions_follow_the_tree_given_what_is_seen() {
+    let tree = Cases::new(examples(3000, 2, 0.1)).tree;
+    assert_eq!(tree.branches.iter().filter(|branch| branch.parent.is_some()).count(), 3);
+    let joint = |row: &[u16]| -> f64 {
+        let group = |feature: usize| usize::from(tree.branches[feature].group_of[usize::from(row[feature])]);
+        let factor = |(feature, branch): (usize, &Branch)| {
+            let within = branch.shares[usize::from(row[feature])] / branch.group_shares()[group(feature)];
+            within * branch.given[branch.parent.map_or(0, group) * branch.groups() + group(feature)]
+        };
+        tree.branches.iter().enumerate().map(factor).product()
+    };
+    let (row, rng, mut all) = ([MISSING, MISSING, 2, MISSING], &mut stream(1, "test", 0), Vec::new());
+    assert!(!tree.complete(&row, 1000, rng, |filled, chance| all.push((filled.to_vec(), chance))));
+    let total: f64 = all.iter().map(|(filled, _)| joint(filled)).sum();
+    assert!(all.iter().all(|(filled, chance)| (joint(filled) / total - chance).abs() < 1e-12));
+    let mut sampled = 0.0;
+    assert!(tree.complete(&row, 500, rng, |filled, chance| sampled += chance * f64::from(filled[1] == 2)));
+    let exact: f64 = all.iter().map(|(filled, chance)| chance * f64::from(filled[1] == 2)).sum();
+    assert!((sampled - exact).abs() < 0.04, "{sampled} is not {exact}");
+}
+
+#[test]
+fn the_prior_is_normalised_and_its_draws_follow_it() {
+    // Under a normalised Gaussian, the mean log density of draws is that at the centre less half the dimension, and
+    // the mean of x · gradient is minus the dimension.
+    let learned = learned(2, 0.0, Shape::Increasing);
+    let density = LogisticDensity::new(learned.design(), learned.scales.clone(), std::slice::from_ref(&learned.mean));
+    let (mut point, mut scratch, rng) = (vec![0.0; density.dim()], density.scratch(), &mut stream(2, "test", 0));
+    let mut gradient = point.clone();
+    let top = density.evaluate(&point, 0.0, &mut gradient, &mut scratch).prior;
+    let mut falls = Vec::new();
+    for _ in 0..2000 {
+        density.draw_prior(rng, &mut point);
+        falls.push(top - density.evaluate(&point, 0.0, &mut gradient, &mut scratch).prior);
+    }
+    let half = density.dim() as f64 / 2.0;
+    assert!((bnql_base::math::mean(&falls) - half).abs() < 4.0 * (half / 2000.0).sqrt());
+
+    // The steps' constant, against importance sampling from wider noise.
+    let (steps, mut logs) = (super::density::Steps::new(1.0, 0..3), Vec::new());
+    for _ in 0..40_000 {
+        let mut noise = [0.0; 3];
+        fill_normal(rng, &mut noise);
+        let proposal: f64 = noise.iter().map(|z| -0.5 * z * z - 3f64.ln()).sum();
+        logs.push(steps.pull_back(&noise.map(|z| 3.0 * z), &mut [0.0; 3]) - steps.half_log_determinant() - proposal);
+    }
+    assert!((log_sum_exp(&logs) - 40_000f64.ln()).abs() < 0.03);
+}

@@ -1,0 +1,259 @@
+//! One network of a fit, and what it makes of one row.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use bnql_base::diagnostic::{Error, Result};
+use bnql_model::data::MISSING;
+use bnql_model::ir::LogitTable;
+
+use super::columnwise::{Columnwise, RunLogits};
+use super::conditional::Conditional;
+use super::detail::Allowance;
+use super::forecasts::Caveats;
+use super::lanes::ratio_of_means;
+use super::logistic::{LogisticPredictor, LogisticScratch};
+use super::lookups::{self, Lookups};
+use super::odds::{Buffers, Located, Odds, Terms};
+use super::ordinary::Ordinary;
+use super::product::{Extent, Forecast, Plans, Product, Question, Row, RowScratch};
+use crate::fit::NetworkFit;
+
+#[derive(Default)]
+pub(super) struct MemberState {
+    pub forecast: Forecast,
+    pub single: Buffers<f32>,
+    pub double: Buffers<f64>,
+    pub located: Located,
+    run: RunLogits,
+    states: Vec<u16>,
+    scratch: RowScratch,
+    logistic: LogisticScratch,
+}
+
+pub(super) enum Kind<'a> {
+    Ordinary(Ordinary<'a>),
+    Conditional(Conditional<'a>),
+    Logistic(LogisticPredictor<'a>),
+}
+
+pub(super) struct NetworkPredictor<'a> {
+    pub fit: &'a NetworkFit,
+    pub question: Question<'a>,
+    /// Each node's column; none for a node that is never observed, or that cannot matter.
+    pub columns: Vec<Option<usize>>,
+    /// Where each of the member's classes lies among the fit's.
+    pub classes: Vec<usize>,
+    pub kind: Kind<'a>,
+    /// Whether the member's weight depends on its p(x).
+    pub weighed: bool,
+    pub allowance: Allowance,
+    columnwise: Option<Columnwise>,
+    lookups: Vec<LogitTable>,
+    odds: OnceLock<Option<Odds>>,
+}
+
+impl<'a> NetworkPredictor<'a> {
+    pub fn new(
+        fit: &'a NetworkFit,
+        query: usize,
+        mut columns: Vec<Option<usize>>,
+        classes: Vec<usize>,
+        weighed: bool,
+        allowance: Allowance,
+    ) -> Result<Self> {
+        let question = Question { network: &fit.network, query };
+        let kind = Kind::new(fit, question, &mut columns, weighed, allowance)?;
+        let (columnwise, lookups) = match &kind {
+            _ if !allowance.many_rows => (None, Vec::new()),
+            Kind::Logistic(_) => (None, Vec::new()),
+            Kind::Ordinary(ordinary) => {
+                let observed = |node: usize| columns[node].is_some();
+                let product = Product::new(question, observed, |_| false, Extent::Classes, &mut Plans::default());
+                let terms = product.map_or(Vec::new(), |product| lookups::terms(question, &product, &columns));
+                (ordinary.columnwise(question, &columns), terms)
+            }
+            Kind::Conditional(own) => {
+                (own.columnwise(question, &columns), lookups::terms(question, &own.product, &columns))
+            }
+        };
+        Ok(Self {
+            fit,
+            question,
+            columns,
+            classes,
+            kind,
+            weighed,
+            allowance,
+            columnwise,
+            lookups,
+            odds: OnceLock::new(),
+        })
+    }
+
+    pub fn is_columnwise(&self) -> bool {
+        self.columnwise.is_some()
+    }
+
+    /// Starts on a run of rows. `draws_next` says that [`draw`](Self::draw) may follow each forecast.
+    pub fn prepare(&self, columns: &[Vec<u16>], rows: Range<usize>, draws_next: bool, state: &mut MemberState) {
+        let MemberState { forecast, single, double, located, run, .. } = state;
+        forecast.means.resize(self.classes.len(), 0.0);
+        if let Some(columnwise) = &self.columnwise {
+            columnwise.score(columns, rows.clone(), run);
+        }
+        let averages = self.columnwise.is_none() && self.means_are_of_draws() && !draws_next;
+        if draws_next || self.means_are_of_draws() {
+            self.with_odds(|odds, terms| {
+                odds.locate(columns, rows, located);
+                if averages && self.allowance.single {
+                    odds.average(terms, columns, located, single);
+                }
+                averages.then(|| odds.average(terms, columns, located, double))
+            });
+        }
+    }
+
+    /// Forms a forecast of a row of the run by a fast path, if one can serve.
+    #[inline]
+    pub fn forecast_fast(
+        &self,
+        columns: &[Vec<u16>],
+        (row, row_in_run): (usize, usize),
+        draws_next: bool,
+        state: &mut MemberState,
+    ) -> bool {
+        (state.forecast.caveats, state.forecast.log_evidence) = (Caveats::default(), 0.0);
+        if draws_next && self.columnwise.is_none() && self.means_are_of_draws() {
+            return self.draw_odds((columns, row), state).map(|()| state.forecast.average_draws()).is_some();
+        }
+        let MemberState { forecast, located, run, .. } = state;
+        forecast.draws.clear();
+        if self.columnwise.is_some() {
+            let Some(scores) = run.of(row_in_run) else { return false };
+            forecast.log_evidence = ratio_of_means(scores, &mut forecast.means);
+            return forecast.log_evidence > f64::NEG_INFINITY;
+        }
+        located.means(row_in_run, self.classes.len()).map(|means| forecast.means.copy_from_slice(means)).is_some()
+    }
+
+    /// Forms a forecast of any row.
+    pub fn forecast_any(
+        &self,
+        columns: &[Vec<u16>],
+        row: usize,
+        draws_next: bool,
+        state: &mut MemberState,
+    ) -> Result<()> {
+        self.read(columns, row, &mut state.states);
+        state.forecast.caveats = Caveats::default();
+        state.forecast.draws.clear();
+        let (place, row) = (row, Row { question: self.question, states: &state.states });
+        match &self.kind {
+            Kind::Logistic(logistic) => {
+                logistic.forecast(columns, place, &mut state.logistic, &mut state.forecast);
+                Ok(())
+            }
+            Kind::Ordinary(ordinary) => ordinary.means(row, &mut state.scratch, &mut state.forecast),
+            Kind::Conditional(conditional) => {
+                conditional.means(row, draws_next, &mut state.scratch, &mut state.forecast)
+            }
+        }
+    }
+
+    /// Adds draws to the forecast of a possible row: `wanted` of them, or all there are.
+    pub fn draw(&self, columns: &[Vec<u16>], row: usize, wanted: usize, state: &mut MemberState) -> Result<()> {
+        if !state.forecast.draws.is_empty()
+            || (!state.forecast.caveats.all_zero && self.draw_odds((columns, row), state).is_some())
+        {
+            return Ok(());
+        }
+        self.read(columns, row, &mut state.states);
+        let (place, row) = (row, Row { question: self.question, states: &state.states });
+        match &self.kind {
+            Kind::Logistic(logistic) => {
+                logistic.forecast(columns, place, &mut state.logistic, &mut state.forecast);
+                Ok(())
+            }
+            Kind::Ordinary(ordinary) => ordinary.draws(row, wanted, &mut state.scratch, &mut state.forecast),
+            Kind::Conditional(conditional) => conditional.draws(row, &mut state.scratch, &mut state.forecast),
+        }
+    }
+
+    /// Whether a complete row's probabilities are the plain means of its draws.
+    pub fn means_are_of_draws(&self) -> bool {
+        match &self.kind {
+            Kind::Ordinary(_) => false,
+            Kind::Conditional(conditional) => conditional.means_are_of_draws(),
+            Kind::Logistic(_) => true,
+        }
+    }
+
+    /// Hands `work` the fast path over draws, if the member has one.
+    #[inline]
+    pub fn with_odds<T>(&self, work: impl FnOnce(&Odds, &dyn Terms) -> Option<T>) -> Option<T> {
+        let lookups =
+            |tables| Lookups { question: self.question, tables, columns: &self.columns, terms: &self.lookups };
+        let terms: &dyn Terms = match &self.kind {
+            // A weighed member gives a row only a few of its draws.
+            _ if self.weighed || !self.allowance.many_rows => return None,
+            Kind::Ordinary(ordinary) => &lookups(&ordinary.drawn),
+            Kind::Conditional(conditional) => &lookups(&conditional.drawn),
+            Kind::Logistic(logistic) => logistic,
+        };
+        work(self.odds.get_or_init(|| Odds::new(terms, self.classes.len())).as_ref()?, terms)
+    }
+
+    fn draw_odds(&self, row: (&[Vec<u16>], usize), state: &mut MemberState) -> Option<()> {
+        self.with_odds(|odds, terms| {
+            odds.draw(terms, row, &state.located, &mut state.double, &mut state.forecast.draws)
+        })
+    }
+
+    fn read(&self, columns: &[Vec<u16>], row: usize, states: &mut Vec<u16>) {
+        states.clear();
+        states.extend(self.columns.iter().map(|column| column.map_or(MISSING, |column| columns[column][row])));
+    }
+}
+
+impl<'a> Kind<'a> {
+    /// Also takes from `columns` those that cannot matter.
+    fn new(
+        fit: &'a NetworkFit,
+        question: Question<'a>,
+        columns: &mut [Option<usize>],
+        weighed: bool,
+        allowance: Allowance,
+    ) -> Result<Self> {
+        let Question { network, query } = question;
+        if let Some(table) = fit.logistic() {
+            if network.target() != Some(query) {
+                return Err(Error::new(
+                    "a logistic table gives only the probabilities of the target given the features",
+                ));
+            }
+            let parents: Vec<Option<usize>> = network.parents(query).iter().map(|&parent| columns[parent]).collect();
+            let mut predictor = LogisticPredictor::new(table, parents, allowance);
+            if weighed {
+                predictor.weigh_rows(fit, columns)?;
+            } else {
+                let others = (0..columns.len()).filter(|node| !network.children(*node).contains(&query));
+                others.for_each(|node| columns[node] = None);
+            }
+            return Ok(Self::Logistic(predictor));
+        }
+        // With nothing learned, all fits are the same, and the ordinary one sums holes out exactly.
+        let learned = (0..columns.len()).any(|node| !network.is_known(node));
+        if !weighed && !network.has_known_zero() && fit.draw_count().is_none() {
+            let isolated =
+                |&node: &usize| node != query && network.parents(node).is_empty() && network.children(node).is_empty();
+            (0..columns.len()).filter(isolated).for_each(|node| columns[node] = None);
+        }
+        Ok(match &fit.ordinary {
+            Some(ordinary) if learned => {
+                Self::Conditional(Conditional::new(question, &fit.tables, &ordinary.tables, columns, allowance)?)
+            }
+            _ => Self::Ordinary(Ordinary::new(question, &fit.tables, weighed, allowance)),
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! Files to tables.
+//!
+//! `cells` turns any format of text or workbook into batches of cells. `columns` numbers each column's distinct texts,
+//! so that cleaning and parsing happen once for each, and then decides what the column is. Typed `frames` skip the
+//! text. `table` gathers the columns for training, and `stream` codes new rows under a fit's variables.
+
+mod cells;
+mod columns;
+pub mod new_rows;
+mod open;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod table;
+#[cfg(test)]
+pub mod tests;
+mod verbatim;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bnql_model::data::{Frame, Markers};
+use rustc_hash::FxHashSet;
+
+pub use self::cells::decode;
+pub use self::new_rows::Stream;
+pub use self::verbatim::Verbatim;
+
+pub use self::table::table;
+
+/// What a model file says about its table.
+#[derive(Debug, Clone, Default)]
+pub struct Schema {
+    pub markers: Markers,
+    pub count: Option<String>,
+    /// `Some(false)` for `header = false`.
+    pub header: Option<bool>,
+    pub delimiter: Option<char>,
+    pub encoding: Option<String>,
+    pub sheet: Option<String>,
+    pub target: Option<String>,
+    pub ignore: Vec<String>,
+    /// `variable x: a, b`, or with no states a bare `variable x`, which keeps numbers categorical.
+    pub declared: Vec<(String, Option<Vec<String>>)>,
+    /// Those of the declared columns whose states have an order.
+    pub ordered: Vec<String>,
+    /// Columns named in a file-level `bin`.
+    pub binned: Vec<String>,
+    /// Columns that `evaluate` groups, orders or splits the rows by. They are read even if ignored or identifier-like.
+    pub groups: Vec<String>,
+    pub pipes: Pipes,
+}
+
+/// The pipes that a model file has opened, shared by the copies of its schema. A second reader would find one empty,
+/// wait for ever, or take half of the first one's rows.
+#[derive(Debug, Clone, Default)]
+pub struct Pipes(Arc<Mutex<FxHashSet<PathBuf>>>);
+
+impl Pipes {
+    /// Whether this is the pipe's first reader.
+    pub fn claim(&self, path: &Path) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into())
+    }
+}
+
+/// Where a table's cells come from.
+#[derive(Debug, Clone)]
+pub enum Origin {
+    File(PathBuf),
+    Memory { header: Arc<[String]>, rows: Arc<[Vec<String>]> },
+    Frame(Arc<Frame>),
+}

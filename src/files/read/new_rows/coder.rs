@@ -1,0 +1,172 @@
+//! New rows in typed columns as the states of a fit's variables.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bnql_base::diagnostic::{ErrorKind, Log, Result};
+use bnql_model::data::Expected;
+use bnql_model::data::Places;
+use bnql_model::data::frame::{Frame, Typed};
+use bnql_model::data::number::{self, Decimal};
+use bnql_model::data::text::clean;
+use bnql_model::data::{Block, MISSING};
+
+use super::matching::{Reading, UNSEEN, Unseen, match_columns};
+use super::{Feed, Wanted};
+use crate::read::columns::Counter;
+use crate::read::open::Frames;
+
+/// Stands for a level that has not been looked up, since a few rows may come with many levels.
+const UNASKED: u16 = UNSEEN - 1;
+
+/// Codes frames under some variables. Make it once for a fit: a call then costs little more than its cells.
+pub struct Coder {
+    readings: Vec<Reading>,
+    target: Option<String>,
+}
+
+/// A variable's column in one table, and what has been met there.
+pub struct Binding {
+    pub variable: usize,
+    pub column: usize,
+    pub unseen: Unseen,
+    /// The state of each level of the current frame.
+    of_level: Vec<u16>,
+}
+
+impl Coder {
+    /// Of each column's markers, only those that the model file chose apply. The target's column may be absent.
+    pub fn expecting(expected: &[Expected], target: Option<&str>) -> Self {
+        let readings = expected.iter().map(Reading::new).collect();
+        Self { readings, target: target.map(String::from) }
+    }
+
+    /// Feeds every row once, in order, a block at a time. An absent column or an unseen label is missing, with a
+    /// warning.
+    pub fn scan(&self, frame: &Frame, log: &Log, each: &mut dyn FnMut(&Block) -> Result<()>) -> Result<()> {
+        let mut bindings = self.bind(Frame::NAME, &frame.names, log)?;
+        let (mut block, length) = (Block::default(), Block::rows_for(self.readings.len()));
+        for start in (0..frame.rows()).step_by(length) {
+            let run = start..frame.rows().min(start + length);
+            bnql_base::cancel::checkpoint();
+            block.reset(self.readings.len(), 0);
+            block.weights.resize(run.len(), 1);
+            block.origins.extend(run.clone());
+            self.code(&mut bindings, frame, run, &mut block);
+            each(&block)?;
+        }
+        bindings.iter().for_each(|it| it.unseen.warn(Frame::NAME, &self.readings[it.variable], log));
+        Ok(())
+    }
+
+    pub fn bind(&self, table: &str, names: &[String], log: &Log) -> Result<Vec<Binding>> {
+        let columns = match_columns(table, names, &self.readings, self.target.as_deref(), log)
+            .map_err(|error| error.of_kind(ErrorKind::Data))?;
+        let bind = |(variable, column): (usize, Option<usize>)| {
+            Some(Binding { variable, column: column?, unseen: Unseen::default(), of_level: Vec::new() })
+        };
+        Ok(columns.into_iter().enumerate().filter_map(bind).collect())
+    }
+
+    /// Fills the empty columns of a block that has its weights. The runs of a frame come in order, from row 0.
+    pub fn code(&self, bindings: &mut [Binding], frame: &Frame, run: Range<usize>, block: &mut Block) {
+        for Binding { variable, column, unseen, of_level } in bindings {
+            let (reading, series, states) =
+                (&self.readings[*variable], &frame.columns[*column], &mut block.columns[*variable]);
+            match &series.0 {
+                Typed::Numbers(numbers) => {
+                    states.extend(numbers[run.clone()].iter().map(|&x| state_of_number(reading, x)))
+                }
+                Typed::Labels { codes, levels, .. } => {
+                    if run.start == 0 {
+                        *of_level = vec![UNASKED; levels.len()];
+                    }
+                    states.extend(codes[run.clone()].iter().map(|&code| match of_level.get_mut(code as usize) {
+                        Some(state @ &mut UNASKED) => {
+                            *state = state_of_label(reading, &levels[code as usize]);
+                            *state
+                        }
+                        state => state.map_or(MISSING, |state| *state),
+                    }));
+                }
+            }
+            unseen.settle(block, *variable, 0, |row| series.text(run.start + row));
+        }
+        block.columns.iter_mut().for_each(|states| states.resize(run.len(), MISSING));
+    }
+}
+
+fn state_of_number(reading: &Reading, number: f64) -> u16 {
+    if number.is_nan() || reading.markers.has_number(number) {
+        return MISSING;
+    }
+    reading.code(reading.finder.of_number(number), || Some(number))
+}
+
+fn state_of_label(reading @ Reading { finder, markers, .. }: &Reading, label: &str) -> u16 {
+    match finder.exact(label) {
+        None if markers.has_label(label) => MISSING,
+        exact => {
+            let found = exact.or_else(|| finder.find(&clean(label), Decimal::Point));
+            reading.code(found, || number::parse(&clean(label), Decimal::Point))
+        }
+    }
+}
+
+pub struct TypedFeed {
+    frames: Frames,
+    /// The frame in hand, and how many of its rows have been fed.
+    current: Option<(Arc<Frame>, usize)>,
+    coder: Coder,
+    bindings: Vec<Binding>,
+    counter: Option<Counter>,
+    carried: Vec<usize>,
+    rows_read: u64,
+}
+
+impl TypedFeed {
+    pub fn new(frames: Frames, wanted: &Wanted) -> Result<Self> {
+        let &Wanted { schema, expected, log, .. } = wanted;
+        let coder = Coder::expecting(expected, schema.target.as_deref());
+        let bindings = coder.bind(&frames.places.name, &frames.names, log)?;
+        let carried = wanted.carried(frames.names.len(), bindings.iter().map(|it| (it.variable, it.column)));
+        let counter = Counter::find(&frames.names, schema);
+        Ok(Self { frames, current: None, coder, bindings, counter, carried, rows_read: 0 })
+    }
+}
+
+impl Feed for TypedFeed {
+    fn places(&self) -> &Places {
+        &self.frames.places
+    }
+
+    fn carried(&self) -> Vec<String> {
+        self.carried.iter().map(|&column| self.frames.names[column].clone()).collect()
+    }
+
+    fn fill(&mut self, block: &mut Block, lines: &mut Vec<u64>) -> Result<()> {
+        let length = Block::rows_for(block.columns.len());
+        if self.current.as_ref().is_none_or(|(frame, fed)| *fed == frame.rows()) {
+            self.current = self.frames.next(length)?.map(|frame| (frame, 0));
+        }
+        let Some((frame, fed)) = &mut self.current else { return Ok(()) };
+        let run = *fed..frame.rows().min(*fed + length);
+        lines.extend((self.rows_read + 1..).take(run.len()));
+        match &mut self.counter {
+            Some(counter) => {
+                counter.read_typed(frame, run.clone(), self.rows_read + 1, &self.frames.places, &mut block.weights)?
+            }
+            None => block.weights.resize(run.len(), 1),
+        }
+        self.coder.code(&mut self.bindings, frame, run.clone(), block);
+        for (&column, cells) in self.carried.iter().zip(&mut block.carried) {
+            *cells = run.clone().map(|row| frame.columns[column].text(row)).collect();
+        }
+        (*fed, self.rows_read) = (run.end, self.rows_read + run.len() as u64);
+        Ok(())
+    }
+
+    fn unseen(&self) -> Vec<(usize, &Unseen)> {
+        self.bindings.iter().map(|binding| (binding.variable, &binding.unseen)).collect()
+    }
+}

@@ -1,0 +1,168 @@
+//! Matches a new table to a fit's variables: its columns by name, and its cells to states.
+
+use std::collections::BTreeMap;
+
+use bnql_base::diagnostic::{Error, Log, Result, closest};
+use bnql_base::wording::{plural, quote, quote_some};
+use bnql_model::data::ColumnMarkers;
+use bnql_model::data::Expected;
+use bnql_model::data::StateFinder;
+use bnql_model::data::number::show;
+use bnql_model::data::text::clean;
+use bnql_model::data::{Block, MISSING};
+use bnql_model::ir::Variable;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Stands for a label never seen in training, until it has been counted.
+pub const UNSEEN: u16 = MISSING - 1;
+/// Further absent columns, or unseen labels of a column, share one warning.
+const MOST_LISTED: usize = 10;
+
+/// Added to the state of a number far outside the training range, until it has been counted.
+pub(super) const FAR: u16 = 1 << 14;
+/// A number is far outside the training range when it passes an end by this share of the range's width.
+const FAR_BEYOND: f64 = 0.5;
+
+/// How the cells of a new table are read as one variable's states.
+pub struct Reading {
+    pub variable: Variable,
+    pub finder: StateFinder,
+    pub markers: ColumnMarkers,
+    pub(super) is_read: bool,
+    pub(super) range: Option<(f64, f64)>,
+}
+
+impl Reading {
+    pub fn new(&Expected { variable, markers, is_read, range }: &Expected) -> Self {
+        let finder = StateFinder::of(variable);
+        let finder = if markers.version_1 { finder.into_version_1() } else { finder };
+        Self { variable: variable.clone(), finder, markers: ColumnMarkers::of(markers, &variable.name), is_read, range }
+    }
+
+    /// The code of a cell that was `found` to have a state, or none. `number` gives the cell's value if it has one.
+    pub fn code(&self, found: Option<usize>, number: impl FnOnce() -> Option<f64>) -> u16 {
+        let Some(state) = found else { return UNSEEN };
+        let is_far = |(least, greatest): (f64, f64)| {
+            let reach = FAR_BEYOND * (greatest - least);
+            number().is_some_and(|number| number < least - reach || number > greatest + reach)
+        };
+        state as u16 + if state < self.variable.bins() && self.range.is_some_and(is_far) { FAR } else { 0 }
+    }
+}
+
+/// Each variable's column among `names`: the one with its name, or else the only spare one that differs in letter case
+/// alone. Only the target may be absent without a warning.
+pub fn match_columns(
+    file: &str,
+    names: &[String],
+    readings: &[Reading],
+    target: Option<&str>,
+    log: &Log,
+) -> Result<Vec<Option<usize>>> {
+    let variables = || readings.iter().map(|reading| &reading.variable);
+    let exact: FxHashMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
+    let wanted: FxHashSet<&str> = variables().map(|variable| variable.name.as_str()).collect();
+    let spare = || names.iter().map(String::as_str).filter(|name| !wanted.contains(name));
+    let mut loose: FxHashMap<String, Option<usize>> = FxHashMap::default();
+    for name in spare() {
+        loose.entry(clean(name).to_lowercase()).and_modify(|only| *only = None).or_insert(Some(exact[name]));
+    }
+    let find = |name: &str| exact.get(name).copied().or_else(|| *loose.get(&clean(name).to_lowercase())?);
+    let columns: Vec<Option<usize>> =
+        variables().map(|variable| find(&variable.name).filter(|_| !variable.hidden)).collect();
+    let mut seen = FxHashSet::default();
+    let read = readings.iter().zip(&columns).filter(|(reading, _)| reading.is_read);
+    let features = read.map(|(reading, column)| (&reading.variable, column));
+    let features = features.filter(|(variable, _)| !variable.hidden && Some(&*variable.name) != target);
+    let absent: Vec<&str> = features
+        .filter(|(variable, column)| column.is_none() && seen.insert(&variable.name))
+        .map(|(variable, _)| variable.name.as_str())
+        .collect();
+    if !absent.is_empty() && columns.iter().all(Option::is_none) {
+        return Err(Error::new(format!("{file} has none of the model's columns, {}", quote_some(absent)))
+            .help(format!("columns are matched by name, and it has {}", quote_some(spare()))));
+    }
+    for name in absent.iter().take(MOST_LISTED) {
+        let hint = closest(name, spare()).map_or(String::new(), |close| format!("; is it {}?", quote(close)));
+        log.warn(
+            "absent-column",
+            format!("{file} has no column {}, so it counts as missing in every row{hint}", quote(name)),
+        );
+    }
+    if let Some(more) = absent.get(MOST_LISTED..).filter(|more| !more.is_empty()) {
+        log.warn("absent-column", format!("{file} also lacks the columns {}", quote_some(more.iter().copied())));
+    }
+    Ok(columns)
+}
+
+/// One column's labels that match no state, and its numbers far out of range.
+#[derive(Default)]
+pub struct Unseen {
+    /// The rows with each label; `None` gathers those past the first few.
+    rows: BTreeMap<Option<String>, u64>,
+    has_match: bool,
+    /// The first number far out of range, and the rows that have such numbers.
+    far: Option<(String, u64)>,
+}
+
+impl Unseen {
+    /// Turns the codes of a [`Reading`] into states, from row `start` of a block on, and counts the strange ones. An
+    /// unseen cell becomes missing. `label` gives the text of a row, counted from `start`.
+    pub fn settle(&mut self, block: &mut Block, variable: usize, start: usize, label: impl Fn(usize) -> String) {
+        let (states, weights) = (&mut block.columns[variable][start..], &block.weights[start..]);
+        self.has_match = self.has_match || states.iter().any(|&state| state < UNSEEN);
+        // With no early exit, this runs on vectors.
+        if states.iter().fold(0, |found, state| found | u16::from((FAR..MISSING).contains(state))) == 0 {
+            return;
+        }
+        let flags = &mut block.unseen[variable];
+        flags.resize(start + states.len(), false);
+        for (row, state) in states.iter_mut().enumerate().filter(|(_, state)| (FAR..MISSING).contains(state)) {
+            if *state != UNSEEN {
+                *state -= FAR;
+                self.far.get_or_insert_with(|| (label(row), 0)).1 += weights[row];
+                continue;
+            }
+            (*state, flags[start + row]) = (MISSING, true);
+            let label = Some(label(row));
+            let is_listed = self.rows.len() < MOST_LISTED || self.rows.contains_key(&label);
+            if weights[row] > 0 {
+                *self.rows.entry(label.filter(|_| is_listed)).or_default() += weights[row];
+            }
+        }
+    }
+
+    pub fn warn(&self, table: &str, reading: &Reading, log: &Log) {
+        let (variable, name) = (&reading.variable, quote(&reading.variable.name));
+        if !reading.is_read {
+            return;
+        }
+        if let (Some((first, rows @ 1..)), Some((least, greatest))) = (&self.far, reading.range) {
+            let (first, rows, least, greatest) = (quote(first), plural(*rows, "row"), show(least), show(greatest));
+            let message = format!(
+                "{table}: column {name} lies far outside the {least} to {greatest} of training in {rows}, the first with \
+                 {first}; such a number is predicted as its bin is, so check its units, and that it is no code for missing"
+            );
+            log.warn("out-of-range", message);
+        }
+        let fault = if variable.cuts.is_some() { "not a number" } else { "never seen in training" };
+        // The rest, under `None`, sorts first but is told last.
+        let (listed, rest): (Vec<_>, Vec<_>) = self.rows.iter().partition(|(label, _)| label.is_some());
+        for (label, &rows) in listed.into_iter().chain(rest) {
+            let (label, rows) = (label.as_deref().map_or("yet another label".into(), quote), plural(rows, "row"));
+            let message = format!("{table}: column {name} has {label}, {fault}, in {rows}; it counts as missing");
+            log.warn("unseen-label", message);
+        }
+    }
+
+    /// Refuses a test table whose every class is unknown.
+    pub fn check_classes(&self, table: &str, target: &Variable) -> Result<()> {
+        if self.has_match || self.rows.is_empty() {
+            return Ok(());
+        }
+        let (name, found) = (quote(&target.name), quote_some(self.rows.keys().flatten().map(String::as_str)));
+        let known = quote_some(target.states.iter().map(String::as_str));
+        Err(Error::new(format!("{table}: none of the classes in column {name} was seen in training: {found}"))
+            .help(format!("spell them as the model's classes are spelt: {known}")))
+    }
+}

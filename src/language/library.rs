@@ -1,0 +1,102 @@
+//! The standard library: every `.bn` file in `stdlib/`, embedded in the binary.
+
+use bnql_base::diagnostic::Result;
+use include_dir::{Dir, include_dir};
+
+use super::syntax::ast::{DefinitionKind, Statement};
+use super::syntax::parse;
+
+static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/stdlib");
+
+/// One file of the library. It offers the family that it is named after; whatever else it defines is its own.
+struct LibraryFile {
+    family: &'static str,
+    text: &'static str,
+}
+
+impl LibraryFile {
+    fn parse(&self) -> Result<Vec<Statement>> {
+        parse(&format!("stdlib/{}.bn", self.family), self.text)
+    }
+
+    fn describe(&self) -> Option<Family> {
+        let signature = self.parse().ok()?.into_iter().find_map(|statement| match statement {
+            Statement::Define(family) if family.kind == DefinitionKind::Family && family.name.text == self.family => {
+                Some(family.signature)
+            }
+            _ => None,
+        })?;
+        let above = self.text[..signature.start].lines().rev().skip(1);
+        let mut lines: Vec<&str> = above.map_while(|line| line.strip_prefix("##")).collect();
+        lines.reverse();
+        let lines: Vec<&str> = lines.into_iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
+        Some(Family {
+            name: self.family.into(),
+            signature: signature
+                .text()
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .replace("( ", "(")
+                .replace(" )", ")"),
+            documentation: lines.join("\n"),
+            source: self.text.into(),
+        })
+    }
+}
+
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    entries().into_iter().map(|entry| entry.family)
+}
+
+/// The families whose names occur in `text`.
+pub(super) fn mentioned(text: &str) -> impl Iterator<Item = &'static str> {
+    names().filter(|family| text.contains(family))
+}
+
+/// The statements of the `wanted` families and of those that they may call. Parsing the whole library would take longer
+/// than a small query.
+pub(super) fn parsed(mut wanted: Vec<&'static str>) -> Result<Vec<(&'static str, Vec<Statement>)>> {
+    let (mut unwanted, mut chosen) = (entries(), Vec::new());
+    while let Some(family) = wanted.pop() {
+        if let Some(at) = unwanted.iter().position(|entry| entry.family == family) {
+            let entry = unwanted.remove(at);
+            wanted.extend(mentioned(entry.text));
+            chosen.push(entry);
+        }
+    }
+    chosen.sort_by_key(|entry| entry.family);
+    chosen.iter().map(|entry| Ok((entry.family, entry.parse()?))).collect()
+}
+
+fn entries() -> Vec<LibraryFile> {
+    let entry = |file: &'static include_dir::File| {
+        Some(LibraryFile { family: file.path().to_str()?.strip_suffix(".bn")?, text: file.contents_utf8()? })
+    };
+    let mut entries: Vec<LibraryFile> = FOLDER.files().filter_map(entry).collect();
+    entries.sort_by_key(|entry| entry.family);
+    entries
+}
+
+/// A family of the standard library.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Family {
+    /// Its name.
+    pub name: String,
+    /// Its name and parameters, as written.
+    pub signature: String,
+    /// Its `##` text, with line breaks.
+    pub documentation: String,
+    /// The whole file that defines it.
+    pub source: String,
+}
+
+/// The families of the standard library, by name.
+///
+/// ```
+/// assert!(bnql::families().iter().any(|family| family.name == "naive_bayes"));
+/// ```
+pub fn families() -> Vec<Family> {
+    entries().iter().filter_map(LibraryFile::describe).collect()
+}

@@ -1,0 +1,37 @@
+//! Names, values, families and built-ins: a syntax tree to IR, or to a recipe over IR. It computes no score.
+//!
+//! [`Script::check`] shows the stages in order.
+
+mod assemble;
+mod builtins;
+mod clauses;
+mod declaration;
+mod dependencies;
+mod domain;
+mod draft;
+mod eval;
+mod files;
+mod library;
+mod literal;
+mod options;
+mod placed;
+mod probabilities;
+mod request;
+mod resolve;
+mod schema;
+mod scope;
+mod script;
+mod signature;
+mod storage;
+mod surprises;
+pub(crate) mod syntax;
+#[cfg(test)]
+mod tests;
+mod value;
+mod verify;
+mod wording;
+
+pub use self::library::{Family, families};
+pub(crate) use self::request::{Given, Options, Request};
+pub(crate) use self::script::Script;
+pub(crate) use self::syntax::verbs::Verb;

@@ -1,0 +1,143 @@
+//! A whole model file, from its text to its requests and their models.
+
+use std::path::{Path, PathBuf};
+
+use bnql_base::diagnostic::{Error, Log, Result};
+use bnql_engine::learn::Model;
+use bnql_files::read::{Origin, Schema};
+use bnql_model::data::{Rows, TableSummary};
+use bnql_model::ir::Variable;
+
+use super::dependencies::Dependencies;
+use super::domain::Domain;
+use super::eval::{Evaluator, Stop};
+use super::files::Files;
+use super::request::Request;
+use super::resolve::resolve;
+use super::scope::Scope;
+use super::storage::Storage;
+use super::syntax::on_deep_stack;
+use super::{builtins, clauses, options, surprises, verify};
+
+/// A model file, parsed, bound to its table and checked as a whole. `Send + Sync`.
+pub(crate) struct Script {
+    world: World,
+    requests: Vec<Request>,
+    /// Each request's models on all rows, unless they wait for a file that an earlier query writes.
+    models: Vec<Option<Vec<Model>>>,
+    inputs: Vec<PathBuf>,
+}
+
+impl Script {
+    /// Parses `text`, follows `use`, reads the table (`data` replaces the `data` statement's path, or stands in for a
+    /// missing statement), evaluates every declaration and query on all rows, and reports every fault found.
+    /// `path` names the source in messages, and its folder is the base of relative paths.
+    pub fn check(path: &Path, text: &str, data: Option<Origin>, log: &Log) -> Result<Script> {
+        on_deep_stack(|| {
+            let mut errors = Vec::new();
+            let files = Files::load(path, text, builtins::signatures(), &mut errors)?;
+            let replaced = if let Some(Origin::File(table)) = &data { Some(table.clone()) } else { None };
+            let kept: Vec<_> = files.queries().flat_map(options::columns).collect();
+            let domain = Domain::declare(&files, &kept, data, log, &mut errors);
+            let dependencies = resolve(Scope { files: &files, domain: &domain }, log, &mut errors);
+            let storage = Storage::new(&files, &domain);
+            let mut world = World { files, domain, dependencies, storage };
+            match Evaluator::new(&world, None, None).file_bins(&mut errors) {
+                Some(bins) => world.domain.set_bins(bins),
+                None => world.domain.is_sound = false,
+            }
+            let checked = clauses::check_queries(&world, log, &mut errors);
+            surprises::about_table(&world.domain, replaced.as_deref(), &checked, log);
+            let (requests, models) = checked.into_iter().unzip();
+            let inputs = world.storage.check_outputs(&world.files, &mut errors);
+            Error::gather(errors).map_err(Error::tidy)?;
+            Ok(Script { world, requests, models, inputs })
+        })
+    }
+
+    /// All rows of the table, if there is one.
+    pub fn rows(&self) -> Option<&Rows> {
+        self.world.domain.rows.as_ref()
+    }
+
+    /// Where the table came from.
+    pub fn origin(&self) -> Option<&Origin> {
+        self.world.domain.origin.as_ref()
+    }
+
+    /// A column of the table, with the bins that the file gives it on all rows.
+    pub fn variable(&self, column: &str) -> Option<Variable> {
+        let domain = &self.world.domain;
+        domain.rows.as_ref()?.variable(column, domain.binning(domain.find(column)?)).ok()
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.world.domain.schema
+    }
+
+    pub fn summary(&self) -> Option<TableSummary> {
+        self.world.domain.summary()
+    }
+
+    /// Every file that the run reads: the source, `use`, `data`, `load` and `on`.
+    pub fn inputs(&self) -> &[PathBuf] {
+        &self.inputs
+    }
+
+    pub fn requests(&self) -> &[Request] {
+        &self.requests
+    }
+
+    /// The models of a request, at least one. With `rows`, the whole recipe (bins, `let`s, trees) runs again on them;
+    /// without, these are the models found on all rows, except that a `load` of a file that an earlier query of this
+    /// script writes is read now. The number of models and their names are the same whatever the rows.
+    pub fn models(&self, request: usize, rows: Option<&Rows>) -> Result<Vec<Model>> {
+        let on_all_rows = match &self.models[request] {
+            Some(models) => models.clone(),
+            None => {
+                let models = self.evaluate(request, None)?;
+                verify::against_models(&self.requests[request], &models, &self.world.domain)?;
+                models
+            }
+        };
+        if rows.is_none() {
+            return Ok(on_all_rows);
+        }
+        let models = self.evaluate(request, rows)?;
+        if models.len() != on_all_rows.len() {
+            return Err(Error::new("the number of models in this query changes with the training rows")
+                .help("wrap the list in `select` or `average`, so that it is one model"));
+        }
+        Ok(models.into_iter().zip(on_all_rows).map(|(model, Model { name, .. })| Model { name, ..model }).collect())
+    }
+
+    fn evaluate(&self, request: usize, rows: Option<&Rows>) -> Result<Vec<Model>> {
+        let mut evaluator = Evaluator::new(&self.world, rows, Some(request));
+        let mut errors = Vec::new();
+        if rows.is_some() {
+            let rules = Evaluator::new(&self.world, rows, Some(request)).file_bins(&mut errors);
+            Error::gather(errors.drain(..))?;
+            evaluator.file_rules = rules.unwrap_or_default();
+        }
+        evaluator.prepare(&self.world.dependencies.queries[request].globals, &mut errors);
+        let query = self.world.files.queries().nth(request).expect("each request comes from a query");
+        evaluator.query_models(query).map_err(|stop| match (stop, errors.pop()) {
+            (Stop::Fault(error), _) | (_, Some(error)) => error,
+            (_, None) => Error::new("a model of this query loads a file that has not been saved yet"),
+        })
+    }
+}
+
+/// Everything that evaluation reads.
+pub(super) struct World {
+    pub files: Files,
+    pub domain: Domain,
+    pub dependencies: Dependencies,
+    pub storage: Storage,
+}
+
+impl World {
+    pub fn scope(&self) -> Scope<'_> {
+        Scope { files: &self.files, domain: &self.domain }
+    }
+}

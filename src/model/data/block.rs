@@ -1,0 +1,74 @@
+//! Rows as states, which is all that the engine sees of a table.
+
+use std::ops::Range;
+
+use super::Markers;
+use crate::ir::Variable;
+
+/// The code of a missing cell in a block of rows.
+pub const MISSING: u16 = u16::MAX;
+
+/// What a fit expects of one column of a new table.
+#[derive(Clone, Copy)]
+pub struct Expected<'a> {
+    pub variable: &'a Variable,
+    pub markers: &'a Markers,
+    /// Whether its cells can change a result. If not, nothing about the column deserves a warning.
+    pub is_read: bool,
+    /// The least and the greatest number in the training rows.
+    pub range: Option<(f64, f64)>,
+}
+
+impl<'a> Expected<'a> {
+    pub fn new(variable: &'a Variable, markers: &'a Markers) -> Self {
+        Self { variable, markers, is_read: true, range: None }
+    }
+}
+
+/// A run of rows coded under some variables, column by column.
+#[derive(Debug, Default)]
+pub struct Block {
+    /// For each variable asked for, one state (or `MISSING`) a row.
+    pub columns: Vec<Vec<u16>>,
+    /// How often each row occurs; always positive. Its length is the number of rows.
+    pub weights: Vec<u64>,
+    /// Each row's index in its table.
+    pub origins: Vec<usize>,
+    /// For each column that is carried into the output, one cell a row.
+    pub carried: Vec<Vec<String>>,
+    /// From a new table: for each variable, whether a row is missing for holding what training never saw. A list may
+    /// stop short of the last rows.
+    pub unseen: Vec<Vec<bool>>,
+}
+
+impl Block {
+    /// Leaves this many columns of each kind. All are empty but the carried ones, whose cells are there to be written over.
+    pub fn reset(&mut self, variables: usize, carried: usize) {
+        self.columns.resize(variables, Vec::new());
+        self.columns.iter_mut().for_each(Vec::clear);
+        self.carried.resize(carried, Vec::new());
+        self.unseen.resize(variables, Vec::new());
+        self.unseen.iter_mut().for_each(Vec::clear);
+        self.weights.clear();
+        self.origins.clear();
+    }
+
+    /// A copy of some of the rows.
+    pub fn part(&self, rows: Range<usize>) -> Self {
+        fn cut<T: Clone>(columns: &[Vec<T>], rows: &Range<usize>) -> Vec<Vec<T>> {
+            columns.iter().map(|cells| cells.iter().skip(rows.start).take(rows.len()).cloned().collect()).collect()
+        }
+        Self {
+            columns: cut(&self.columns, &rows),
+            carried: cut(&self.carried, &rows),
+            unseen: cut(&self.unseen, &rows),
+            weights: self.weights[rows.clone()].into(),
+            origins: self.origins[rows].into(),
+        }
+    }
+
+    /// A number of rows that is worth a call, and keeps a block of wide rows small.
+    pub fn rows_for(variables: usize) -> usize {
+        ((1 << 20) / variables.max(1)).clamp(64, 4096)
+    }
+}

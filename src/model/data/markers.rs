@@ -1,0 +1,67 @@
+//! The texts that stand for a missing cell.
+
+use super::number::{self, Decimal};
+use super::text::clean;
+
+pub const DEFAULT_MARKERS: [&str; 5] = ["?", "NA", "N/A", "NaN", "NULL"];
+
+/// Which cells count as missing. The empty cell always does.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Markers {
+    /// `None` for the default markers.
+    pub table: Option<Vec<String>>,
+    /// Columns with markers of their own.
+    pub columns: Vec<(String, Vec<String>)>,
+    /// Whether the fit comes from a version 1 file. Its training rows had `<2` as missing, so its new rows do too.
+    pub version_1: bool,
+}
+
+/// The missing markers of one column.
+#[derive(Debug, Clone)]
+pub struct ColumnMarkers {
+    texts: Vec<String>,
+    numbers: Vec<f64>,
+    /// Whether the model file chose them.
+    pub are_chosen: bool,
+    /// Whether the choice leaves no doubt that any other word among numbers is meant as a state.
+    pub keep_words: bool,
+}
+
+impl ColumnMarkers {
+    pub fn of(markers: &Markers, column: &str) -> Self {
+        let own = markers.columns.iter().find(|(name, _)| name == column).map(|(_, texts)| texts);
+        let chosen = own.or(markers.table.as_ref());
+        let texts: Vec<String> = match chosen {
+            Some(texts) => texts.iter().map(|text| clean(text).into_owned()).collect(),
+            None => DEFAULT_MARKERS.map(String::from).into(),
+        };
+        let numbers = texts.iter().filter_map(|text| number::parse(text, Decimal::Point)).collect();
+        Self {
+            texts,
+            numbers,
+            are_chosen: chosen.is_some(),
+            keep_words: own.is_some() || chosen.is_some_and(Vec::is_empty),
+        }
+    }
+
+    /// Whether a typed number is missing.
+    pub fn has_number(&self, number: f64) -> bool {
+        self.numbers.contains(&number)
+    }
+
+    /// Whether a typed label is missing, as it is only if the model file says so.
+    pub fn has_label(&self, label: &str) -> bool {
+        self.are_chosen && self.texts.iter().any(|text| text == label)
+    }
+
+    pub fn texts(&self) -> &[String] {
+        &self.texts
+    }
+
+    /// Whether a cleaned cell is missing. The marker `-99` also covers `-99.0`.
+    pub fn contains(&self, cell: &str, decimal: Decimal) -> bool {
+        cell.is_empty()
+            || self.texts.iter().any(|text| text == cell)
+            || (!self.numbers.is_empty() && number::parse(cell, decimal).is_some_and(|x| self.numbers.contains(&x)))
+    }
+}

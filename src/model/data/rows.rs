@@ -1,0 +1,188 @@
+//! A selection of a table's rows.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::bins::Binning;
+use super::column::{Cells, Column, Pick};
+use super::states::StateFinder;
+use super::table::Table;
+use crate::ir::Variable;
+
+/// A position in a selection, and how many of its occurrences are meant.
+pub(super) type Share = (usize, u64);
+
+/// Some rows of a table, in some order, each with a count. Cheap to clone.
+#[derive(Clone)]
+pub struct Rows(Arc<Selection>);
+
+struct Selection {
+    table: Arc<Table>,
+    id: u64,
+    /// `None` for every row, in order.
+    picked: Option<Vec<u32>>,
+    /// One for each selected row, all positive; `None` if all are 1.
+    weights: Option<Arc<Vec<u64>>>,
+    total: u64,
+    caches: Caches,
+}
+
+impl std::fmt::Debug for Rows {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} rows of {}", self.total(), self.table().places.name)
+    }
+}
+
+impl Rows {
+    pub fn all(table: Arc<Table>) -> Rows {
+        match &table.weights {
+            Some(weights) if weights.contains(&0) => Self::of(&table, weights.iter().copied().enumerate()),
+            weights => Self::new(table.clone(), None, weights.clone()),
+        }
+    }
+
+    /// From (row of the table, count) pairs. Those that count zero are left out.
+    pub fn of(table: &Arc<Table>, rows: impl Iterator<Item = (usize, u64)>) -> Rows {
+        let (mut picked, mut weights) = (Vec::new(), None::<Vec<u64>>);
+        for (row, weight) in rows.filter(|&(_, weight)| weight > 0) {
+            if weight > 1 || weights.is_some() {
+                weights.get_or_insert_with(|| vec![1; picked.len()]).push(weight);
+            }
+            picked.push(row as u32);
+        }
+        Self::new(table.clone(), Some(picked), weights.map(Arc::new))
+    }
+
+    /// These rows less some of their occurrences, which are sorted by position.
+    pub(super) fn without(&self, held: &[Share]) -> Rows {
+        if self.weights().is_some() {
+            let mut held = held.iter().peekable();
+            let rest = |(position, (row, weight)): (usize, (usize, u64))| {
+                (row, weight - held.next_if(|share| share.0 == position).map_or(0, |share| share.1))
+            };
+            return Self::of(self.table(), self.entries().enumerate().map(rest));
+        }
+        // Leave-one-out does this once for every row, so the stretches between the gaps are copied whole.
+        let (mut picked, mut start) = (Vec::with_capacity(self.len() - held.len()), 0);
+        for end in held.iter().map(|share| share.0).chain([self.len()]) {
+            match self.pick(start..end) {
+                Pick::Run(run) => picked.extend(run.start as u32..run.end as u32),
+                Pick::Listed(rows) => picked.extend_from_slice(rows),
+            }
+            start = end + 1;
+        }
+        Self::new(self.table().clone(), Some(picked), None)
+    }
+
+    fn new(table: Arc<Table>, picked: Option<Vec<u32>>, weights: Option<Arc<Vec<u64>>>) -> Rows {
+        let rows = picked.as_ref().map_or(table.rows, Vec::len);
+        let total = weights.as_ref().map_or(rows as u64, |weights| weights.iter().sum());
+        Rows(Arc::new(Selection { table, id: next_id(), picked, weights, total, caches: Caches::default() }))
+    }
+
+    pub fn table(&self) -> &Arc<Table> {
+        &self.0.table
+    }
+
+    /// Equal for clones of one selection and different otherwise: a cache key that never reaches the output.
+    pub fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    /// The number of rows, with counts multiplied out.
+    pub fn total(&self) -> u64 {
+        self.0.total
+    }
+
+    /// The number of rows as stored.
+    pub fn len(&self) -> usize {
+        self.0.picked.as_ref().map_or(self.0.table.rows, Vec::len)
+    }
+
+    pub fn weights(&self) -> Option<&[u64]> {
+        self.0.weights.as_deref().map(Vec::as_slice)
+    }
+
+    pub(super) fn caches(&self) -> &Caches {
+        &self.0.caches
+    }
+
+    /// The row of the table, and its count, at a position of the selection.
+    pub(super) fn entry(&self, position: usize) -> (usize, u64) {
+        let row = self.0.picked.as_ref().map_or(position, |picked| picked[position] as usize);
+        (row, self.weights().map_or(1, |weights| weights[position]))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (usize, u64)> {
+        (0..self.len()).map(|position| self.entry(position))
+    }
+
+    /// The positions, a few thousand at a time.
+    pub(super) fn runs(&self, length: usize) -> impl Iterator<Item = Range<usize>> {
+        (0..self.len()).step_by(length).map(move |start| start..self.len().min(start + length))
+    }
+
+    pub(super) fn pick(&self, run: Range<usize>) -> Pick<'_> {
+        match &self.0.picked {
+            Some(picked) => Pick::Listed(&picked[run]),
+            None => Pick::Run(run),
+        }
+    }
+
+    /// The weight of each code of a coded column.
+    pub(super) fn tally(&self, column: &Column) -> Vec<u64> {
+        match &column.cells {
+            Cells::Coded { tally, .. } if self.0.picked.is_none() => tally.clone(),
+            Cells::Coded { codes, tally, .. } => match (&self.0.picked, self.weights()) {
+                (Some(picked), None) => codes.tally(tally.len(), picked.iter().map(|&row| (row as usize, 1))),
+                _ => codes.tally(tally.len(), self.entries()),
+            },
+            Cells::Numbers(_) | Cells::Dropped => Vec::new(),
+        }
+    }
+}
+
+/// Work on a selection that is asked for many times.
+#[derive(Default)]
+pub(super) struct Caches {
+    pub variables: Mutex<FxHashMap<String, Vec<(Binning, Variable)>>>,
+    pub codings: Mutex<FxHashMap<String, Vec<Arc<Coding>>>>,
+    pub counts: Mutex<CountCache>,
+}
+
+#[derive(Default)]
+pub(super) struct CountCache {
+    /// By the ids of the variables' codings.
+    pub tables: FxHashMap<Vec<u64>, Arc<[f64]>>,
+    pub cells: usize,
+}
+
+/// How the selected cells of a column map to one variable's states.
+pub(super) struct Coding {
+    pub id: u64,
+    pub variable: Variable,
+    /// `None` if the variable has no cells.
+    pub column: Option<usize>,
+    pub finder: StateFinder,
+    pub of_code: Vec<u16>,
+    /// The states of the words in a numeric column.
+    pub of_word: Vec<u16>,
+    /// The weight in each state.
+    pub totals: Vec<u64>,
+    /// The weight of the labels that are no state.
+    pub unknown: u64,
+    /// For each state, one bit a row.
+    pub bits: OnceLock<Vec<u64>>,
+}
+
+pub(super) fn next_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

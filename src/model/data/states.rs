@@ -1,0 +1,153 @@
+//! Finds the state that a text stands for. Cells and states written in a model file go by the same rules.
+
+use bnql_base::diagnostic::{Error, Result};
+use bnql_base::wording::{quote, quote_some};
+use rustc_hash::FxHashMap;
+
+use super::number::{self, Decimal};
+use super::text::{clean, fold};
+use crate::ir::Variable;
+
+/// A variable's states, by text, by value and by text in any letter case.
+pub struct StateFinder {
+    exact: FxHashMap<String, usize>,
+    /// `None` where several states share the key.
+    loose: FxHashMap<Loose, Option<usize>>,
+    cuts: Option<Vec<f64>>,
+    /// Whether the labels are codes, of which `052` and `0052` are two.
+    has_codes: bool,
+    /// The states for false and true, if those are all that there are.
+    truths: Option<Truths>,
+    reads_bounds: bool,
+}
+
+struct Truths {
+    states: [usize; 2],
+    /// Whether the states are `false` and `true` in so many words. `F` is no sure match for `0`, but it is for `false`.
+    are_spelt: bool,
+}
+
+const TRUTHS: [[&str; 2]; 5] = [["false", "true"], ["0", "1"], ["f", "t"], ["no", "yes"], ["n", "y"]];
+
+impl Truths {
+    fn of(states: &[String]) -> Option<Self> {
+        let [first, second] = states else { return None };
+        let ((pair, first), (other_pair, second)) = (Self::read(first)?, Self::read(second)?);
+        (pair == other_pair && first != second).then_some(Self { states: [first, second], are_spelt: pair == 0 })
+    }
+
+    /// Which pair of words has the text, and which of the two it is.
+    fn read(text: &str) -> Option<(usize, usize)> {
+        let text = text.strip_suffix(".0").unwrap_or(text);
+        let side = |pair: &[&str; 2]| pair.iter().position(|word| word.eq_ignore_ascii_case(text));
+        TRUTHS.iter().enumerate().find_map(|(index, pair)| Some((index, side(pair)?)))
+    }
+
+    fn find(&self, text: &str) -> Option<usize> {
+        Self::read(text).filter(|&(pair, _)| self.are_spelt || pair == 0).map(|(_, truth)| self.states[truth])
+    }
+}
+
+/// What two spellings of one label have in common.
+#[derive(PartialEq, Eq, Hash)]
+enum Loose {
+    Number(u64),
+    Text(String),
+}
+
+impl Loose {
+    fn of(text: &str, decimal: Decimal) -> Self {
+        match number::parse(text, decimal).filter(|_| number::is_bare(text)) {
+            Some(value) => Self::Number(value.to_bits()),
+            None => Self::Text(fold(text)),
+        }
+    }
+}
+
+impl StateFinder {
+    pub fn new(states: &[String], cuts: Option<&[f64]>) -> Self {
+        let mut finder = Self {
+            exact: FxHashMap::default(),
+            loose: FxHashMap::default(),
+            cuts: cuts.map(Vec::from),
+            has_codes: cuts.is_none() && states.iter().any(|label| number::is_code(label)),
+            truths: Truths::of(states),
+            reads_bounds: true,
+        };
+        for (state, label) in states.iter().enumerate() {
+            let label = clean(label);
+            finder.loose.entry(Loose::of(&label, Decimal::Point)).and_modify(|one| *one = None).or_insert(Some(state));
+            finder.exact.entry(label.into_owned()).or_insert(state);
+        }
+        // Typed labels may differ in nothing but their spaces.
+        for (state, label) in states.iter().enumerate() {
+            if finder.exact(label) != Some(state) {
+                finder.exact.insert(label.clone(), state);
+            }
+        }
+        finder
+    }
+
+    pub fn of(variable: &Variable) -> Self {
+        Self::new(&variable.states, variable.cuts.as_deref())
+    }
+
+    /// Matches as the first release did, for the fits that it saved.
+    pub fn into_version_1(self) -> Self {
+        Self { has_codes: false, truths: None, reads_bounds: false, ..self }
+    }
+
+    /// The state with just this cleaned label.
+    pub fn exact(&self, text: &str) -> Option<usize> {
+        self.exact.get(text).copied()
+    }
+
+    /// The state of a cleaned text.
+    pub fn find(&self, text: &str, decimal: Decimal) -> Option<usize> {
+        if self.cuts.is_some()
+            && let Some(value) = number::parse(text, decimal)
+        {
+            return self.of_number(value);
+        }
+        self.exact(text).or_else(|| self.find_loosely(text, decimal)).or_else(|| match &self.cuts {
+            Some(_) if self.reads_bounds => self.of_number(number::parse_bound(text, decimal)?),
+            _ => self.truths.as_ref()?.find(text),
+        })
+    }
+
+    fn find_loosely(&self, text: &str, decimal: Decimal) -> Option<usize> {
+        match Loose::of(text, decimal) {
+            // A spreadsheet strips a code of its zeros, but adds none.
+            Loose::Number(bits) if self.has_codes && text.replace(',', ".") != number::show(f64::from_bits(bits)) => {
+                None
+            }
+            key => *self.loose.get(&key)?,
+        }
+    }
+
+    pub fn of_number(&self, value: f64) -> Option<usize> {
+        match &self.cuts {
+            Some(cuts) => Some(cuts.partition_point(|&cut| cut <= value)),
+            None => match self.loose.get(&Loose::Number((value + 0.0).to_bits())) {
+                Some(&only) => only.or_else(|| self.exact(&number::show(value))),
+                None => self.truths.as_ref()?.find(&number::show(value)),
+            },
+        }
+    }
+}
+
+/// The state that a written label or number picks, by the same rules that cells are read with.
+pub fn find_state(variable: &Variable, written: &str) -> Result<usize> {
+    if let Some(state) = variable.states.iter().position(|state| state == written) {
+        return Ok(state);
+    }
+    StateFinder::of(variable).find(&clean(written), Decimal::Point).ok_or_else(|| {
+        let states = || variable.states.iter().map(String::as_str);
+        let error = Error::new(format!("{} is not a state of {}", quote(written), quote(&variable.name)));
+        match (&variable.cuts, bnql_base::diagnostic::closest(written, states())) {
+            (Some(_), _) => error.help(format!("give a number, or one of the bins {}", quote_some(states()))),
+            (None, Some(close)) => error.help(format!("did you mean {}?", quote(close))),
+            (None, None) => error.help(format!("its states are {}", quote_some(states()))),
+        }
+    })
+}

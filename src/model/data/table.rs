@@ -1,0 +1,169 @@
+//! A whole table in memory.
+
+use std::sync::{Arc, OnceLock};
+
+use bnql_base::wording::quote;
+use rustc_hash::FxHashMap;
+
+use super::bins::Binning;
+use super::column::{Cells, Column, ColumnRole, Meanings};
+use super::markers::Markers;
+use super::number::{self, Decimal};
+
+/// A table as read: codes, not text.
+#[derive(Debug)]
+pub struct Table {
+    pub(super) places: Places,
+    /// How it was stored, in words.
+    pub(super) format: String,
+    pub(super) target: Option<String>,
+    pub(super) target_bins: OnceLock<Binning>,
+    pub(super) all_columns: Vec<Column>,
+    /// How often each row occurs, which may be never.
+    pub(super) weights: Option<Arc<Vec<u64>>>,
+    pub(super) rows: usize,
+    header: Vec<String>,
+    index: FxHashMap<String, usize>,
+    markers: Markers,
+    lines: LineIndex,
+}
+
+impl Table {
+    /// Each column, and the weights if there are any, has one cell for each of the `lines`.
+    pub fn new(
+        places: Places,
+        format: String,
+        lines: LineIndex,
+        columns: Vec<Column>,
+        weights: Option<Vec<u64>>,
+    ) -> Self {
+        let header: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
+        Self {
+            target: None,
+            target_bins: OnceLock::new(),
+            index: header.iter().cloned().zip(0..).collect(),
+            markers: Markers::default(),
+            rows: lines.rows(),
+            all_columns: columns,
+            weights: weights.map(Arc::new),
+            places,
+            format,
+            header,
+            lines,
+        }
+    }
+
+    pub fn with_target(self, target: Option<String>) -> Self {
+        Self { target, ..self }
+    }
+
+    /// Records the markers that the cells were read with, so that a fit can read new rows alike.
+    pub fn with_markers(self, markers: Markers) -> Self {
+        Self { markers, ..self }
+    }
+
+    /// Records how a numeric target is cut into classes, which the model file can only say once the table is read.
+    pub fn bin_target(&self, binning: &Binning) {
+        self.target_bins.get_or_init(|| binning.clone());
+    }
+
+    /// The number of rows as stored.
+    pub fn stored_rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Every column name of the file, also those that are ignored or left out.
+    pub fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    /// The columns that are variables (not ignored, left out or the count), in file order.
+    pub fn columns(&self) -> Vec<&str> {
+        self.all_columns.iter().filter(|column| column.is_variable()).map(|column| column.name.as_str()).collect()
+    }
+
+    /// Whether the column is binned (by default or by a file-level `bin`) rather than labelled.
+    pub fn is_numeric(&self, column: &str) -> bool {
+        self.column(column).is_some_and(|column| column.role == ColumnRole::Bins)
+    }
+
+    /// Whether the column's states have an order of their own: bins, numbers, or labels that came with one.
+    pub fn is_ordered(&self, column: &str) -> bool {
+        self.column(column).is_some_and(|column| match &column.cells {
+            Cells::Coded { meanings: Meanings::Labels { states, .. }, .. } if !column.is_ordered => {
+                states.iter().all(|label| number::parse(label, Decimal::Point).is_some() && !number::is_code(label))
+            }
+            _ => column.is_variable(),
+        })
+    }
+
+    pub fn markers(&self) -> &Markers {
+        &self.markers
+    }
+
+    /// "file.csv, line 12", for messages about the row that `Block::origins` names.
+    pub fn place(&self, row: usize) -> String {
+        self.places.row(self.lines.line(row))
+    }
+
+    pub(super) fn position(&self, name: &str) -> Option<usize> {
+        self.index.get(name).copied()
+    }
+
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.position(name).map(|position| &self.all_columns[position])
+    }
+}
+
+/// A table's name, and what its rows are counted in.
+#[derive(Debug, Clone)]
+pub struct Places {
+    pub name: String,
+    /// "line" or "row".
+    pub unit: &'static str,
+}
+
+impl Places {
+    /// "file.csv, line 12".
+    pub fn row(&self, line: u64) -> String {
+        format!("{}, {} {line}", self.name, self.unit)
+    }
+
+    /// "file.csv, line 12, column `age`".
+    pub fn cell(&self, line: u64, column: &str) -> String {
+        format!("{}, column {}", self.row(line), quote(column))
+    }
+}
+
+/// Each row's line, kept only where it is not the line after the previous row's.
+#[derive(Debug, Default)]
+pub struct LineIndex {
+    jumps: Vec<(usize, u64)>,
+    rows: usize,
+    last: u64,
+}
+
+impl LineIndex {
+    /// For rows that are numbered from 1.
+    pub fn counting(rows: usize) -> Self {
+        Self { jumps: vec![(0, 1)], rows, last: rows as u64 }
+    }
+
+    pub fn extend(&mut self, lines: &[u64]) {
+        for &line in lines {
+            if self.rows == 0 || line != self.last + 1 {
+                self.jumps.push((self.rows, line));
+            }
+            (self.rows, self.last) = (self.rows + 1, line);
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn line(&self, row: usize) -> u64 {
+        let before = &self.jumps[..self.jumps.partition_point(|&(first, _)| first <= row)];
+        before.last().map_or(0, |&(first, line)| line + (row - first) as u64)
+    }
+}

@@ -1,0 +1,132 @@
+//! Ordering a directed graph, and the graph of a network or a mixture by name.
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::network::Network;
+
+/// An order in which each node follows its parents, or else a cycle, listed along its arcs.
+pub fn topological_order<'a>(nodes: usize, parents: impl Fn(usize) -> &'a [usize]) -> Result<Vec<usize>, Vec<usize>> {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Mark {
+        New,
+        Open,
+        Done,
+    }
+    let mut marks = vec![Mark::New; nodes];
+    let mut order = Vec::with_capacity(nodes);
+    // An explicit stack, because a chain of thousands of nodes would overflow the call stack.
+    let mut path: Vec<(usize, usize)> = Vec::new();
+    for root in 0..nodes {
+        if marks[root] == Mark::New {
+            marks[root] = Mark::Open;
+            path.push((root, 0));
+        }
+        while let Some((node, next)) = path.last_mut() {
+            let Some(&parent) = parents(*node).get(*next) else {
+                marks[*node] = Mark::Done;
+                order.push(*node);
+                path.pop();
+                continue;
+            };
+            *next += 1;
+            match marks[parent] {
+                Mark::Done => {}
+                Mark::New => {
+                    marks[parent] = Mark::Open;
+                    path.push((parent, 0));
+                }
+                Mark::Open => {
+                    let below = path.iter().rev().map(|&(node, _)| node).take_while(|&node| node != parent);
+                    return Err(std::iter::once(parent).chain(below).collect());
+                }
+            }
+        }
+    }
+    Ok(order)
+}
+
+/// The graph of a model, for display. For a mixture it is the union of the members' graphs.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Graph {
+    /// Every variable, in column order.
+    pub nodes: Vec<String>,
+    /// The variables that have no column.
+    pub hidden: Vec<String>,
+    /// The variable to predict.
+    pub target: Option<String>,
+    /// The target's parents, its children and their other parents.
+    pub markov_blanket: Vec<String>,
+    /// Every arc.
+    pub arcs: Vec<GraphArc>,
+}
+
+/// One arc of a [`Graph`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct GraphArc {
+    /// The parent.
+    pub from: String,
+    /// The child.
+    pub to: String,
+    /// The total weight of the members that have the arc; 1 for a single network.
+    pub probability: f64,
+}
+
+impl GraphArc {
+    /// From here up a probability rounds to 1.00, so a drawing leaves it out.
+    #[doc(hidden)]
+    pub const CERTAIN: f64 = 0.995;
+}
+
+impl Graph {
+    /// The union of networks whose weights sum to 1.
+    #[doc(hidden)]
+    pub fn of<'a>(networks: impl IntoIterator<Item = (f64, &'a Network)>) -> Self {
+        let mut graph = Self::default();
+        let mut in_blanket: FxHashMap<&str, bool> = FxHashMap::default();
+        let mut arcs: FxHashMap<(&str, &str), usize> = FxHashMap::default();
+        for (weight, network) in networks {
+            let name = |node: usize| network.variable(node).name.as_str();
+            for variable in network.nodes().iter().map(|node| &node.variable) {
+                in_blanket.entry(&variable.name).or_insert_with(|| {
+                    graph.nodes.push(variable.name.clone());
+                    graph.hidden.extend(variable.hidden.then(|| variable.name.clone()));
+                    false
+                });
+            }
+            for (parent, child) in network.arcs() {
+                let index = *arcs.entry((name(parent), name(child))).or_insert_with(|| {
+                    graph.arcs.push(GraphArc { from: name(parent).into(), to: name(child).into(), probability: 0.0 });
+                    graph.arcs.len() - 1
+                });
+                graph.arcs[index].probability = (graph.arcs[index].probability + weight).min(1.0);
+            }
+            if let Some(target) = network.target() {
+                graph.target = Some(name(target).into());
+                in_blanket.extend(network.markov_blanket(target).into_iter().map(|node| (name(node), true)));
+            }
+        }
+        graph.markov_blanket = graph.nodes.iter().filter(|node| in_blanket[node.as_str()]).cloned().collect();
+        graph
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+
+    #[test]
+    fn parents_come_first() {
+        let parents = [vec![2], vec![], vec![1]];
+        assert_eq!(topological_order(3, |node| &parents[node]), Ok(vec![1, 2, 0]));
+    }
+
+    #[test]
+    fn a_cycle_is_listed_along_its_arcs() {
+        let parents = [vec![2], vec![0], vec![1], vec![0]];
+        assert_eq!(topological_order(4, |node| &parents[node]), Err(vec![0, 1, 2]));
+    }
+}

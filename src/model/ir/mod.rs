@@ -1,0 +1,13 @@
+//! Plain checked data: variables, a graph, priors and known tables.
+
+mod graph;
+mod logistic;
+mod network;
+mod noisy;
+mod variable;
+
+pub use self::graph::{Graph, GraphArc, topological_order};
+pub use self::logistic::{Factor, Interactions, Logistic, Shape, Term};
+pub use self::network::{Cpt, LogitTable, Network, Node, TableKind};
+pub use self::noisy::{Absent, noisy_max};
+pub use self::variable::Variable;

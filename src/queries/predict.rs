@@ -89,11 +89,11 @@ pub(super) fn run(
     Ok(Answer::Predict(prediction))
 }
 
-/// A fit from the first release keeps nothing of its training rows.
+/// A saved fit may keep nothing of its training rows.
 fn note_what_is_lacking(fit: &Fit, predictor: &Predictor, name: &str, log: &Log) {
-    if fit.markers.version_1 && predictor.expected().iter().any(|it| it.is_read && it.variable.cuts.is_some()) {
+    if fit.fitted.networks().iter().any(|(_, part)| part.training.is_none()) && predictor.expected().iter().any(|it| it.is_read && it.variable.cuts.is_some()) {
         let message = format!(
-            "`{name}` was saved in version 1, which keeps no ranges of the training rows, so numbers far outside them \
+            "`{name}` keeps no ranges of the training rows, so numbers far outside them \
              get no warning; fit and save it again to have that"
         );
         log.note("no-ranges", message);

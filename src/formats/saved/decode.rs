@@ -16,7 +16,7 @@ pub fn fit(description: Description, numbers: &[[u8; 8]]) -> Result<Fit, Flaw> {
     let mut decoder = Decoder {
         parts: parts.into_iter(),
         numbers,
-        markers: Markers { table: markers, columns: column_markers, version_1: true },
+        markers: Markers { table: markers, columns: column_markers },
     };
     let fitted = decoder.fitted(0)?;
     if decoder.parts.next().is_some() || !decoder.numbers.is_empty() {
@@ -70,7 +70,7 @@ impl Decoder<'_> {
         let ordinary_diagnostics = saved.ordinary_diagnostics.map(|saved| self.diagnostics(saved)).transpose()?;
         let markers = saved.markers.map_or_else(
             || self.markers.clone(),
-            |own| Markers { table: own.table, columns: own.columns, version_1: own.version_1 },
+            |own| Markers { table: own.table, columns: own.columns },
         );
         let training = saved.training.map(|saved| self.training(&network, saved)).transpose()?.map(Arc::new);
         match (network.logistic(), saved.logistic) {

@@ -58,7 +58,7 @@ impl<'a> Encoder<'a> {
             markers: Some(layout::Markers {
                 table: fit.markers.table.clone(),
                 columns: fit.markers.columns.clone(),
-                version_1: fit.markers.version_1,
+                version_1: false,
             }),
             training: fit.training.as_deref().map(|training| self.training(training)),
             logistic: fit.logistic().map(|table| logistic::encode_fit(table, &mut self.arrays)),

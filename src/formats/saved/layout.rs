@@ -67,9 +67,9 @@ pub struct Markers {
     /// The missing markers of the table; none for the defaults.
     pub table: Option<Vec<String>>,
     pub columns: Vec<(String, Vec<String>)>,
-    /// Whether the fit was first saved in version 1, and so reads new rows as that release did.
-    #[serde(default)]
-    pub version_1: bool,
+    /// Files of version 2 have this field, which means nothing.
+#[serde(default, skip_serializing)]
+pub version_1: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -42,7 +42,7 @@ fn network_fit() -> NetworkFit {
 }
 
 fn markers() -> Markers {
-    Markers { table: Some(vec!["-99".into()]), columns: vec![("x".into(), vec![])], version_1: false }
+    Markers { table: Some(vec!["-99".into()]), columns: vec![("x".into(), vec![])] }
 }
 
 fn mixture(members: Vec<(f64, Fitted)>) -> Fitted {

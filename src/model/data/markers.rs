@@ -12,8 +12,7 @@ pub struct Markers {
     pub table: Option<Vec<String>>,
     /// Columns with markers of their own.
     pub columns: Vec<(String, Vec<String>)>,
-    /// Whether the fit comes from a version 1 file. Its training rows had `<2` as missing, so its new rows do too.
-    pub version_1: bool,
+    
 }
 
 /// The missing markers of one column.

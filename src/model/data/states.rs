@@ -18,7 +18,7 @@ pub struct StateFinder {
     has_codes: bool,
     /// The states for false and true, if those are all that there are.
     truths: Option<Truths>,
-    reads_bounds: bool,
+    
 }
 
 struct Truths {
@@ -72,7 +72,7 @@ impl StateFinder {
             cuts: cuts.map(Vec::from),
             has_codes: cuts.is_none() && states.iter().any(|label| number::is_code(label)),
             truths: Truths::of(states),
-            reads_bounds: true,
+            
         };
         for (state, label) in states.iter().enumerate() {
             let label = clean(label);
@@ -92,10 +92,6 @@ impl StateFinder {
         Self::new(&variable.states, variable.cuts.as_deref())
     }
 
-    /// Matches as the first release did, for the fits that it saved.
-    pub fn into_version_1(self) -> Self {
-        Self { has_codes: false, truths: None, reads_bounds: false, ..self }
-    }
 
     /// The state with just this cleaned label.
     pub fn exact(&self, text: &str) -> Option<usize> {
@@ -110,8 +106,8 @@ impl StateFinder {
             return self.of_number(value);
         }
         self.exact(text).or_else(|| self.find_loosely(text, decimal)).or_else(|| match &self.cuts {
-            Some(_) if self.reads_bounds => self.of_number(number::parse_bound(text, decimal)?),
-            _ => self.truths.as_ref()?.find(text),
+            Some(_) => self.of_number(number::parse_bound(text, decimal)?),
+            None => self.truths.as_ref()?.find(text),
         })
     }
 

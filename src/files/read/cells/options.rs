@@ -22,8 +22,7 @@ pub struct Options<'a> {
     /// The columns whose cells will not be looked at.
     #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only Parquet can skip a column"))]
     pub unread: FxHashSet<&'a str>,
-    /// Whether the rows are for a version 1 fit, which learned from workbooks without their formats.
-    pub version_1: bool,
+    
     pub pipes: &'a Pipes,
 }
 
@@ -41,7 +40,7 @@ impl<'a> Options<'a> {
             sheet: schema.sheet.as_deref(),
             expected: names.map(String::as_str).collect(),
             unread: FxHashSet::default(),
-            version_1: false,
+            
             pipes: &schema.pipes,
         })
     }

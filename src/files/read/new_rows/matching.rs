@@ -35,7 +35,7 @@ pub struct Reading {
 impl Reading {
     pub fn new(&Expected { variable, markers, is_read, range }: &Expected) -> Self {
         let finder = StateFinder::of(variable);
-        let finder = if markers.version_1 { finder.into_version_1() } else { finder };
+        
         Self { variable: variable.clone(), finder, markers: ColumnMarkers::of(markers, &variable.name), is_read, range }
     }
 

@@ -59,17 +59,6 @@ fn a_test_table_with_no_known_class_names_both_sets() {
     assert!(error.contains("`bad`, `good`") && error.contains("`p`, `q`"), "{error}");
 }
 
-#[test]
-fn a_version_1_fit_reads_new_rows_as_it_did() {
-    let (age, sick, code) =
-        (bins::variable("age", vec![30.0]), labelled("sick", &["FALSE", "TRUE"]), labelled("code", &["052"]));
-    let states = |version_1| {
-        let schema = Schema { markers: Markers { version_1, ..Markers::default() }, ..target_y() };
-        drain("age,sick,code\n<2,1,0052\n", &schema, &[&age, &sick, &code], &Log::default()).unwrap().columns
-    };
-    assert_eq!(states(false), [[0], [1], [MISSING]]);
-    assert_eq!(states(true), [[MISSING], [MISSING], [0]]);
-}
 
 #[test]
 fn a_long_stream_agrees_with_the_table() {

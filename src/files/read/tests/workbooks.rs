@@ -74,17 +74,6 @@ fn a_number_is_read_as_its_format_shows_it() {
     );
 }
 
-#[test]
-fn a_version_1_fit_still_gets_a_percent_as_a_fraction() {
-    let (book, share) = (workbook(&[("Data", &["share", "0.07@1"])]), bins::variable("share", vec![0.5]));
-    let read = |version_1| {
-        let (schema, log) =
-            (Schema { markers: Markers { version_1, ..Markers::default() }, ..target_y() }, Log::default());
-        let state = drain(&book, &schema, &[&share], &log).unwrap().columns[0][0];
-        (state, [log.notes(), log.warnings()].map(|messages| messages.iter().any(|it| it.code == "percent-cells")))
-    };
-    assert_eq!([read(false), read(true)], [(1, [true, false]), (0, [false, true])]);
-}
 
 #[test]
 fn a_long_identifier_keeps_its_digits() {

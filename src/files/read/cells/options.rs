@@ -22,7 +22,6 @@ pub struct Options<'a> {
     /// The columns whose cells will not be looked at.
     #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only Parquet can skip a column"))]
     pub unread: FxHashSet<&'a str>,
-    
     pub pipes: &'a Pipes,
 }
 
@@ -40,7 +39,6 @@ impl<'a> Options<'a> {
             sheet: schema.sheet.as_deref(),
             expected: names.map(String::as_str).collect(),
             unread: FxHashSet::default(),
-            
             pipes: &schema.pipes,
         })
     }

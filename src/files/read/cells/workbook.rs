@@ -43,7 +43,7 @@ impl Sheet {
             |name: &&String| wanted.is_none_or(|wanted| wanted.trim().to_lowercase() == name.trim().to_lowercase());
         let mut tops = Vec::new();
         for name in names.iter().filter(is_wanted) {
-            let top = Grid::read(&mut book, name, TOP_ROWS, true).map_err(|error| damaged(&error))?;
+            let top = Grid::read(&mut book, name, TOP_ROWS).map_err(|error| damaged(&error))?;
             tops.extend((wanted.is_some() || !top.cells.is_empty()).then_some((name, top)));
         }
         let name = likeliest(&tops, expected).ok_or_else(|| match wanted {
@@ -56,7 +56,12 @@ impl Sheet {
             let remedy = "choose another with `sheet = \"…\"`";
             log.note("sheet", format!("of the sheets {listed} in {file}, {} was read; {remedy}", quote(name)));
         }
-        let grid = read_whole(&mut book, name, file, options, log).map_err(|error| damaged(&error))?;
+        let mut grid = Grid::read(&mut book, name, u32::MAX).map_err(|error| damaged(&error))?;
+        let merged = book.merge_cells_by_sheet_name(name);
+        merged.and_then(|ranges| grid.fill_merged(&ranges)).map_err(|error| damaged(&error))?;
+        if grid.has_percents {
+            log.note("percent-cells", format!("{file}: a cell that shows 12% is read as 12, as it is in CSV"));
+        }
         let Grid { cells, has_fractions, .. } = grid;
         let width = cells.iter().map(|cell| cell.column.saturating_add(1)).max().unwrap_or(0);
         if width as usize > limits::COLUMNS {
@@ -64,20 +69,6 @@ impl Sheet {
         }
         Ok(Self { name: name.clone(), has_fractions, cells: cells.into_iter().peekable(), width, last_row: 0 })
     }
-}
-
-fn read_whole(book: &mut Workbook, sheet: &str, file: &str, options: &Options, log: &Log) -> Result<Grid, XlsxError> {
-    let mut grid = Grid::read(book, sheet, u32::MAX, !options.version_1)?;
-    if !options.version_1 {
-        grid.fill_merged(&book.merge_cells_by_sheet_name(sheet)?)?;
-    }
-    if grid.has_percents && options.version_1 {
-        let cause = "as it was when this version 1 fit was saved; if the fit learned it as 12, fit it again";
-        log.warn("percent-cells", format!("{file}: a cell that shows 12% was read as 0.12, {cause}"));
-    } else if grid.has_percents {
-        log.note("percent-cells", format!("{file}: a cell that shows 12% is read as 12, as it is in CSV"));
-    }
-    Ok(grid)
 }
 
 /// The first sheet with an expected name in its header that is no codebook; failing that, the nearest to it.
@@ -220,8 +211,8 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Reads this many rows, from the first that has a cell, with or without the number formats.
-    pub fn read(book: &mut Workbook, sheet: &str, rows: u32, is_formatted: bool) -> Result<Self, XlsxError> {
+    /// Reads this many rows, from the first that has a cell.
+    pub fn read(book: &mut Workbook, sheet: &str, rows: u32) -> Result<Self, XlsxError> {
         let (mut reader, mut grid) = (book.worksheet_cells_reader(sheet)?, Self::default());
         let codes = reader.styles().iter().map(|style| style.number_format.as_ref());
         let formats: Vec<NumberFormat> =
@@ -234,7 +225,7 @@ impl Grid {
             grid.has_fractions |= matches!(value, Data::Float(number) if number.fract() != 0.0);
             let format = formats.get(style).unwrap_or(&NumberFormat::Plain);
             grid.has_percents |= *format == NumberFormat::Percent && matches!(value, Data::Float(_));
-            let text = cell_text(value, if is_formatted { format } else { &NumberFormat::Plain });
+            let text = cell_text(value, format);
             if !text.is_empty() {
                 grid.push(Cell { row, column, text: text.into() })?;
             }

@@ -3,7 +3,8 @@
 //! The blocks of one page run in order, in a scratch copy of `examples/`. A block fenced with `file=NAME` is saved
 //! under that name for the later ones. A `text` block is an excerpt of what the last `bn` block printed, or with
 //! `of=COMMAND:FILE` of what that command prints, and must match it. Sampled numbers vary between processors, so the
-//! fence may give their Monte Carlo slack as `within=0.1`. A `text` block that is no output is fenced with `verbatim`.
+//! fence may give their Monte Carlo slack: with `within=0.05`, a number with a decimal point may be off by 5% of itself,
+//! or by one in its last digit. A `text` block that is no output is fenced with `verbatim`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -82,10 +83,13 @@ fn tokens(text: &str) -> Vec<String> {
 }
 
 /// The lines of an excerpt that hold a digit, and that the output does not bear out.
-fn misquoted<'a>(excerpt: &'a str, output: &str, within: f64) -> Vec<&'a str> {
+fn misquoted<'a>(excerpt: &'a str, output: &str, within: Option<f64>) -> Vec<&'a str> {
     let output = tokens(output);
-    let agree = |(quoted, found): (&String, &String)| match (quoted.parse::<f64>(), found.parse::<f64>()) {
-        (Ok(a), Ok(b)) if quoted.contains('.') => (a - b).abs() <= within,
+    let agree = |(quoted, found): (&String, &String)| match (quoted.parse::<f64>(), found.parse::<f64>(), within) {
+        (Ok(a), Ok(b), Some(share)) if let Some((_, decimals)) = quoted.split_once('.') => {
+            let last_digits = |number: f64| number * 10_f64.powi(decimals.len() as i32);
+            (a - b).abs() <= share * a.abs() || last_digits(a - b).abs() < 1.0 + 1e-6
+        }
         _ => quoted == found,
     };
     let is_there = |line: &str| {
@@ -110,7 +114,7 @@ fn faults_of(page: &Path) -> Vec<String> {
             let output = command.map_or(last.clone(), |(command, file)| printed(folder.path(), command, file));
             let output = output.unwrap_or_else(|said| said);
             let wrong =
-                misquoted(&block.text, &output, block.option("within=").map_or(0.0, |slack| slack.parse().unwrap()));
+                misquoted(&block.text, &output, block.option("within=").map(|slack| slack.parse().unwrap()));
             faults.extend(
                 (!wrong.is_empty()).then(|| format!("{place} has\n{}\nbut bnql printed\n{output}", wrong.join("\n"))),
             );
@@ -128,9 +132,11 @@ fn every_block_of_the_manual_runs_and_prints_what_is_quoted() {
 
 #[test]
 fn an_excerpt_may_differ_only_by_its_slack() {
-    let output = "  nb   -54.07 ± 0.05  ███  best\n  435 rows";
-    assert!(misquoted("nb -54.12 ± 0.04 ██ best\n…\n435 rows", output, 0.1).is_empty());
-    assert_eq!(misquoted("nb -54.12 ± 0.05\ntan -54.07\n436 rows", output, 0.0).len(), 3);
+    let output = "  nb   -54.07 ± 0.05  ███  best\n  odds 0.52\n  435 rows";
+    assert!(misquoted("nb -54.12 ± 0.04 ██ best\n…\nodds 0.53\n435 rows", output, Some(0.001)).is_empty());
+    assert_eq!(misquoted("nb -54.13\nnb -54.07 ± 0.03\nodds 0.54", output, Some(0.001)).len(), 3);
+    assert_eq!(misquoted("odds 1.02\nodds 0.60\n436 rows", output, Some(0.2)), ["odds 1.02", "436 rows"]);
+    assert_eq!(misquoted("nb -54.08 ± 0.05\ntan -54.07\nodds 0.52", output, None).len(), 2);
 }
 
 #[test]

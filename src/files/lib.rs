@@ -1,4 +1,5 @@
-//! Tables from files and frames (`read`), and files that appear whole or not at all (`write`).
+//! Tables from files and frames (`read`), bytes as text (`text`), and files that appear whole or not at all (`write`).
 
 pub mod read;
+pub mod text;
 pub mod write;

@@ -1,8 +1,8 @@
 //! Files to tables.
 //!
 //! `cells` turns any format of text or workbook into batches of cells. `columns` numbers each column's distinct texts,
-//! so that cleaning and parsing happen once for each, and then decides what the column is. Typed `frames` skip the
-//! text. `table` gathers the columns for training, and `stream` codes new rows under a fit's variables.
+//! so that cleaning and parsing happen once for each, and then decides what the column is. Typed frames skip the
+//! text. `table` gathers the columns for training, and `new_rows` codes new rows under a fit's variables.
 
 mod cells;
 mod columns;
@@ -16,16 +16,15 @@ pub mod tests;
 mod verbatim;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bnql_model::data::{Frame, Markers};
 use rustc_hash::FxHashSet;
 
-pub use self::cells::decode;
 pub use self::new_rows::Stream;
-pub use self::verbatim::Verbatim;
-
 pub use self::table::table;
+pub use self::verbatim::Verbatim;
+use crate::text::Encoding;
 
 /// What a model file says about its table.
 #[derive(Debug, Clone, Default)]
@@ -36,6 +35,9 @@ pub struct Schema {
     pub header: Option<bool>,
     pub delimiter: Option<char>,
     pub encoding: Option<String>,
+    /// The legacy encoding that the table was read in, shared by the copies of the schema. A new table is read in it
+    /// too, since one with few rows could be detected differently.
+    pub encoding_found: Arc<OnceLock<&'static Encoding>>,
     pub sheet: Option<String>,
     pub target: Option<String>,
     pub ignore: Vec<String>,

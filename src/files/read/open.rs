@@ -8,8 +8,9 @@ use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_model::data::{Frame, Places};
 
 use super::Origin;
-use super::cells::bytes::{self, Input, read_error};
+use super::cells::bytes::{self, Input};
 use super::cells::{Options, Reader};
+use crate::text::read_error;
 
 pub enum Opened {
     Cells(Box<Reader>),

@@ -43,10 +43,12 @@ fn of_cells(mut reader: Reader, schema: &Schema, log: &Log) -> Result<Table> {
     }
     check_rows(&reader.source.places.name, &reader.names, lines.rows(), weights.as_deref(), schema)?;
     reader.report_skipped(log);
-    reader.used_fallback |= builders.iter().any(|builder| builder.used_fallback);
     let decimal = DecimalClues::of_file(builders.iter().map(|builder| &builder.clues));
     let shared = Shared { source: &reader.source, weights: weights.as_deref(), decimal, log };
     let columns = all_or_errors(builders.into_iter().filter_map(|builder| builder.finish(&shared).transpose()))?;
+    if let Some(legacy) = reader.encoding().filter(|encoding| encoding.output_encoding() != encoding_rs::UTF_8) {
+        schema.encoding_found.get_or_init(|| legacy);
+    }
     let format = reader.description();
     Ok(Table::new(reader.source.places, format, lines, columns, weights))
 }

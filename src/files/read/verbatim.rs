@@ -4,7 +4,7 @@ use bnql_base::diagnostic::{Log, Result};
 use bnql_model::data::Block;
 use rustc_hash::FxHashSet;
 
-use super::cells::{Options, Reader};
+use super::cells::{Options, Reader, cell_text};
 use super::open::{self, Frames, Opened};
 use super::{Origin, Schema};
 
@@ -21,9 +21,9 @@ impl Verbatim {
         Self::read(origin, &Options::of(schema)?, used)
     }
 
-    /// The same for another table, which may have been saved in another way.
+    /// All but the `used` columns of another table, which may have been saved in another way.
     pub fn of_another(origin: &Origin, schema: &Schema, used: &FxHashSet<&str>) -> Result<Self> {
-        Self::read(origin, &Options::of(schema)?.for_another(used.iter().copied()), used)
+        Self::read(origin, &Options::for_another(schema, used.iter().copied())?, used)
     }
 
     fn read(origin: &Origin, options: &Options, used: &FxHashSet<&str>) -> Result<Self> {
@@ -52,7 +52,7 @@ impl Verbatim {
         let mut batch = reader.new_batch();
         while !columns.is_empty() && reader.fill(&mut batch)? {
             for (column, cells) in &mut columns {
-                cells.extend((0..batch.rows()).map(|row| reader.source.text(batch.cell(row, *column)).into_owned()));
+                cells.extend((0..batch.rows()).map(|row| cell_text(batch.cell(row, *column)).into_owned()));
             }
         }
         columns.retain(|(column, cells)| !reader.names[*column].is_empty() || cells.iter().any(|it| !it.is_empty()));

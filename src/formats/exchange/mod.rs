@@ -22,6 +22,7 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, ErrorKind, Log, Result, Source};
 use bnql_base::limits;
+use bnql_files::text;
 use bnql_model::ir::Network;
 use flate2::read::MultiGzDecoder;
 
@@ -100,8 +101,8 @@ impl NetworkFormat {
     }
 }
 
-/// Unpacks the bytes if they are gzipped, and decodes them: by their byte-order mark, as UTF-8, or as Windows-1252.
-pub fn decode(name: &str, bytes: &[u8]) -> Result<Arc<Source>> {
+/// Unpacks the bytes if they are gzipped, and decodes them.
+fn decode(name: &str, bytes: &[u8]) -> Result<Arc<Source>> {
     let mut bytes = Cow::Borrowed(bytes);
     if bytes.starts_with(&[0x1f, 0x8b]) {
         let mut unpacked = Vec::new();
@@ -115,10 +116,8 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<Arc<Source>> {
             limits::NETWORK_BYTES
         )));
     }
-    let text = match encoding_rs::Encoding::for_bom(&bytes) {
-        Some((encoding, _)) => encoding.decode(&bytes).0,
-        None => bnql_files::read::decode(&bytes, encoding_rs::WINDOWS_1252),
-    };
+    let advice = "save it as UTF-8; in XML, the `encoding` of the first line must be the one that the file is in";
+    let text = text::decode(&bytes, name, xml::declared_encoding(name, &bytes)?, advice)?;
     // Text that was copied from a web page is indented with no-break spaces.
     Ok(Arc::new(Source::new(name, text.replace('\u{a0}', " "))))
 }

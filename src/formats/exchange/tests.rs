@@ -79,6 +79,19 @@ fn xml_resolves_its_own_entities_and_either_kind_may_be_called_xml() {
 }
 
 #[test]
+fn xml_is_read_in_the_encoding_that_it_declares() {
+    let read = |encoding: &str| {
+        let text = format!("<?xml version='1.0' encoding='{encoding}'?>{XMLBIF}").replace("&amp;", "~");
+        let bytes: Vec<u8> = text.bytes().map(|byte| if byte == b'~' { 0xbf } else { byte }).collect();
+        let network = XmlBif.read("n", &bytes);
+        network.map(|network| network.variable(0).name.to_string()).unwrap_or_else(|error| error.to_string())
+    };
+    assert_eq!(read("ISO-8859-2"), "a ż b");
+    assert!(read("UTF-8").starts_with("n, line 3: the text is not valid UTF-8"));
+    assert!(read("klingon").starts_with("n, line 1: unknown encoding `klingon`"));
+}
+
+#[test]
 fn what_cannot_be_read_is_refused_by_name() {
     let deep = format!("<NAME>{}", "<a>".repeat(200));
     for (format, text, old, new, says) in [

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bnql_base::diagnostic::{Error, Result, Source};
 use bnql_base::limits;
 use bnql_base::wording::quote;
+use bnql_files::text::{Declared, encoding_named};
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
@@ -21,6 +22,14 @@ pub struct Element<'a> {
     pub children: Vec<Element<'a>>,
     attributes: Vec<(String, String)>,
     text: String,
+}
+
+/// The encoding that an XML declaration names. One that can be read as ASCII is not in UTF-16, whatever it says.
+pub fn declared_encoding(name: &str, bytes: &[u8]) -> Result<Declared> {
+    let Ok(Event::Decl(declaration)) = Reader::from_reader(bytes).read_event() else { return Ok(Declared::Nothing) };
+    let Some(Ok(label)) = declaration.encoding() else { return Ok(Declared::Nothing) };
+    let encoding = encoding_named(&label).map_err(|error| Error::new(format!("{name}, line 1: {error}")))?;
+    Ok(Declared::As(encoding.output_encoding()))
 }
 
 /// The root element.

@@ -6,6 +6,7 @@ use bnql_base::wording::quote;
 
 use super::batch::{Batch, Records};
 use super::delimited::Lines;
+use crate::text::Encoding;
 
 /// Whether the first line that is no comment is an ARFF declaration.
 pub fn is_arff(sample: &[u8]) -> bool {
@@ -60,6 +61,10 @@ impl Arff {
 }
 
 impl Records for Arff {
+    fn encoding(&self) -> Option<&'static Encoding> {
+        Some(self.lines.input.encoding())
+    }
+
     fn next(&mut self, batch: &mut Batch) -> Result<Option<u64>> {
         let Some((line, number)) = self.lines.next()? else { return Ok(None) };
         let parsed = match line.trim_ascii() {

@@ -3,10 +3,17 @@
 use bnql_base::diagnostic::Result;
 use bnql_model::data::byte_search::{SET_BITS, matches};
 
+use crate::text::Encoding;
+
 /// Rows of any width, from one format.
 pub trait Records: Send {
     /// Adds the next record's cells to the batch's open row, and returns its line.
     fn next(&mut self, batch: &mut Batch) -> Result<Option<u64>>;
+
+    /// For a format of text, the encoding of the records so far.
+    fn encoding(&self) -> Option<&'static Encoding> {
+        None
+    }
 }
 
 /// Some rows of a table. Each cell is followed by one spare byte, so a line without quotes is copied in whole.

@@ -1,25 +1,13 @@
-//! A file as bytes in an ASCII-compatible encoding: decompressed, and converted from UTF-16.
+//! A file as a stream of bytes, decompressed if it is gzipped.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
-use bnql_base::diagnostic::Error;
 use bnql_base::limits;
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
 pub type Input = Box<dyn Read + Send>;
-
-pub fn read_error(name: &str, error: &io::Error) -> Error {
-    Error::io(match error.kind() {
-        io::ErrorKind::NotFound => format!("cannot read {name}: there is no such file"),
-        io::ErrorKind::IsADirectory => format!("cannot read {name}: it is a folder"),
-        io::ErrorKind::UnexpectedEof => format!("cannot read {name}: the compressed file is cut short"),
-        _ => format!("cannot read {name}: {error}"),
-    })
-}
 
 /// The first bytes of the input, which stays at its start.
 pub fn peek(input: &mut Input, bytes: usize) -> io::Result<Vec<u8>> {
@@ -46,28 +34,6 @@ pub fn open(path: &Path) -> io::Result<(Input, bool)> {
         return Ok((Box::new(Limited::new(MultiGzDecoder::new(input), limits::DECOMPRESSED_BYTES)), true));
     }
     Ok((input, false))
-}
-
-/// Converts the input to UTF-8 if its encoding is declared or evident, and returns that encoding.
-pub fn transcode(
-    mut input: Input,
-    declared: Option<&'static Encoding>,
-) -> io::Result<(Input, Option<&'static Encoding>)> {
-    let head = peek(&mut input, 1024)?;
-    let mark = Encoding::for_bom(&head);
-    input.read_exact(&mut [0; 3][..mark.map_or(0, |(_, length)| length)])?;
-    let encoding = mark.map(|(encoding, _)| encoding).or(declared).or_else(|| unmarked_utf16(&head));
-    if encoding.is_some_and(|encoding| encoding != UTF_8) {
-        input = Box::new(DecodeReaderBytesBuilder::new().encoding(encoding).build(input));
-    }
-    Ok((input, encoding))
-}
-
-/// Delimiters and digits have a zero byte in UTF-16, always on the same side.
-fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
-    let zeros = |side: usize| head.iter().skip(side).step_by(2).filter(|&&byte| byte == 0).count();
-    let leans = |side: usize| zeros(side) > head.len() / 16 && zeros(side) > 8 * zeros(1 - side);
-    [UTF_16BE, UTF_16LE].into_iter().enumerate().find(|&(side, _)| leans(side)).map(|(_, encoding)| encoding)
 }
 
 /// Fails once more than `limit` bytes have come.

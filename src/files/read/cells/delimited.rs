@@ -3,14 +3,15 @@
 //! The `csv` crate is not used because it accepts a quote that never closes, swallowing the rest of the file, and
 //! knows neither a space before a quote nor runs of spaces as a delimiter. A test holds this splitter to it.
 
-use std::io::{self, Read};
+use std::io;
 
 use bnql_base::diagnostic::{Error, ErrorKind, Result};
 use bnql_base::limits;
 use memchr::{memchr, memchr2, memchr3};
 
 use super::batch::{Batch, Records};
-use super::bytes::{Input, read_error};
+use super::bytes::Input;
+use crate::text::{Declared, Decoder, Encoding};
 
 /// The delimiter that stands for any run of spaces and tabs.
 pub const SPACES: u8 = b' ';
@@ -35,11 +36,16 @@ impl Delimited {
     }
 
     pub fn of_sample(sample: &[u8], delimiter: u8) -> Self {
-        Self::new(Lines::new(Box::new(io::Cursor::new(sample.to_vec())), ""), delimiter)
+        let lines = Lines::new(Box::new(io::empty()), "", Declared::As(encoding_rs::UTF_8));
+        Self::new(Lines { buffer: sample.into(), ..lines }, delimiter)
     }
 }
 
 impl Records for Delimited {
+    fn encoding(&self) -> Option<&'static Encoding> {
+        Some(self.lines.input.encoding())
+    }
+
     fn next(&mut self, batch: &mut Batch) -> Result<Option<u64>> {
         let Some((line, first)) = self.lines.next()? else { return Ok(None) };
         if self.delimiter != SPACES && memchr(b'"', line).is_none() {
@@ -125,19 +131,28 @@ fn push_unescaped(mut text: &[u8], batch: &mut Batch) {
     batch.push_part(text);
 }
 
+/// The lines of a text file, in UTF-8.
 pub struct Lines {
-    input: Input,
-    name: String,
+    pub input: Decoder<Input>,
     buffer: Vec<u8>,
     position: usize,
     /// The number of the line last returned.
     number: u64,
-    ended: bool,
 }
 
 impl Lines {
-    pub fn new(input: Input, name: &str) -> Self {
-        Self { input, name: name.into(), buffer: Vec::new(), position: 0, number: 0, ended: false }
+    pub fn new(input: Input, name: &str, encoding: Declared) -> Self {
+        let advice = "save it as UTF-8, or name its encoding in `data … with encoding = \"…\"`; \
+                      a table that is not text must be xlsx or Parquet";
+        Self { input: Decoder::new(input, name, encoding, advice), buffer: Vec::new(), position: 0, number: 0 }
+    }
+
+    /// The start of the text, made longer by about `bytes`. No line may have been taken yet.
+    pub fn sample(&mut self, bytes: usize) -> Result<Vec<u8>> {
+        if !self.input.ended {
+            self.input.append(&mut self.buffer, bytes, 0)?;
+        }
+        Ok(self.buffer.clone())
     }
 
     /// The next line and its number.
@@ -146,12 +161,12 @@ impl Lines {
             let rest = &self.buffer[self.position..];
             match memchr2(b'\n', b'\r', rest) {
                 // A carriage return at the end of the buffer may be half of a line end.
-                Some(end) if end + 1 < rest.len() || self.ended => {
+                Some(end) if end + 1 < rest.len() || self.input.ended => {
                     break (end, if rest[end..].starts_with(b"\r\n") { 2 } else { 1 });
                 }
                 // Old DOS programs end a file with Ctrl-Z.
-                None if self.ended && matches!(rest, [] | [0x1a]) => return Ok(None),
-                None if self.ended => break (rest.len(), 0),
+                None if self.input.ended && matches!(rest, [] | [0x1a]) => return Ok(None),
+                None if self.input.ended => break (rest.len(), 0),
                 _ => self.refill()?,
             }
         };
@@ -168,13 +183,11 @@ impl Lines {
             let message = format!("the line is longer than the limit of {} bytes", limits::ROW_BYTES);
             return Err(self.error(self.number + 1, &message).of_kind(ErrorKind::Limit));
         }
-        let wanted = self.buffer.len().max(1 << 16) as u64;
-        let count = self.input.by_ref().take(wanted).read_to_end(&mut self.buffer);
-        self.ended = count.map_err(|error| read_error(&self.name, &error))? == 0;
-        Ok(())
+        let wanted = self.buffer.len().max(1 << 16);
+        self.input.append(&mut self.buffer, wanted, self.number)
     }
 
     pub fn error(&self, line: u64, cause: &str) -> Error {
-        Error::new(format!("{}, line {line}: {cause}", self.name))
+        Error::new(format!("{}, line {line}: {cause}", self.input.name))
     }
 }

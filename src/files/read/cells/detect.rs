@@ -8,12 +8,13 @@ use bnql_base::wording::quote;
 
 use super::arff::{Arff, Attribute, is_arff};
 use super::batch::Records;
-use super::bytes::{self, Input, Limited, read_error};
+use super::bytes::{self, Input, Limited};
 use super::delimited::{Delimited, Lines, SPACES};
 use super::layout;
 use super::options::Options;
 use super::source::Format;
 use super::workbook::Sheet;
+use crate::text::read_error;
 
 /// A file whose format is known.
 pub struct Detected {
@@ -54,19 +55,12 @@ pub fn detect(mut input: Input, name: &str, compressed: bool, options: &Options,
 }
 
 fn open_text(input: Input, name: &str, options: &Options) -> Result<Detected> {
-    let failed = |error| read_error(name, &error);
-    let (mut input, encoding) = bytes::transcode(input, options.encoding).map_err(failed)?;
-    let mut sample = bytes::peek(&mut input, 1 << 17).map_err(failed)?;
+    let mut lines = Lines::new(input, name, options.encoding);
+    let mut sample = lines.sample(1 << 17)?;
     if memchr::memchr2_iter(b'\n', b'\r', &sample).count() < 20 {
-        sample = bytes::peek(&mut input, 1 << 22).map_err(failed)?;
+        sample = lines.sample(1 << 22)?;
     }
-    if sample[..sample.len().min(1024)].contains(&0) {
-        let message =
-            format!("{name} is not a table in a format that can be read: it holds NUL bytes, which text does not");
-        return Err(Error::new(message).help("the formats are CSV, TSV, xlsx, ARFF and Parquet, which may be gzipped"));
-    }
-    let mut lines = Lines::new(input, name);
-    let mut format = Format { encoding_is_guessed: encoding.is_none(), ..Format::default() };
+    let mut format = Format::default();
     let (records, attributes): (Box<dyn Records>, _) = if is_arff(&sample) {
         (format.description, format.stores_numbers) = ("ARFF".into(), true);
         let (arff, attributes) = Arff::open(lines)?;
@@ -77,15 +71,11 @@ fn open_text(input: Input, name: &str, options: &Options) -> Result<Detected> {
             lines.next()?;
         }
         let delimiter = options.delimiter.map(delimiter_byte).transpose()?.or(announced);
-        let delimiter =
-            delimiter.unwrap_or_else(|| layout::find_delimiter(&sample, &options.expected, options.fallback));
+        let delimiter = delimiter.unwrap_or_else(|| layout::find_delimiter(&sample, &options.expected));
         format.semicolons = delimiter == b';';
         format.description = describe(delimiter);
         (Box::new(Delimited::new(lines, delimiter)), None)
     };
-    if let Some(encoding) = encoding {
-        format.description += &format!(", {}", encoding.name());
-    }
     Ok(Detected { records, format, attributes })
 }
 

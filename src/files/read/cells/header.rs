@@ -11,7 +11,7 @@ use super::arff::Attribute;
 use super::batch::Records;
 use super::layout::{self, Early};
 use super::options::Options;
-use super::source::{CellSource, column_name};
+use super::source::{CellSource, cell_text, column_name};
 
 #[derive(Default)]
 pub struct Header {
@@ -21,8 +21,6 @@ pub struct Header {
     pub nominal: Vec<Option<Vec<String>>>,
     /// Its cells, where meeting them again would mean that two files were joined.
     pub cells: Option<Vec<Vec<u8>>>,
-    /// Whether some of it was not UTF-8.
-    pub used_fallback: bool,
     /// The cases that were read to find it.
     pub early: Vec<Early>,
 }
@@ -31,16 +29,16 @@ impl Header {
     pub fn declared(attributes: Vec<Attribute>, source: &CellSource) -> Result<Self> {
         let mut header = Self::default();
         for attribute in attributes {
-            let texts = |values: Vec<Vec<u8>>| values.iter().map(|value| source.text(value).into()).collect();
+            let texts = |values: Vec<Vec<u8>>| values.iter().map(|value| cell_text(value).into()).collect();
             header.nominal.push(attribute.values.map(texts));
-            header.names.push(column_name(&source.text(&attribute.name)));
+            header.names.push(column_name(&cell_text(&attribute.name)));
         }
         header.checked(&source.places.name)
     }
 
     pub fn find(records: &mut dyn Records, source: &CellSource, options: &Options, log: &Log) -> Result<Self> {
         let (mut header, mut rows) = (Self::default(), Vec::new());
-        layout::read_early(records, options.fallback, &mut rows)?;
+        layout::read_early(records, &mut rows)?;
         let titles = if options.header {
             layout::count_titles(&rows, &options.expected)
         } else {
@@ -64,7 +62,6 @@ impl Header {
             skip(&row, &mut rows, &source.places, log);
             header.names.extend(layout::has_row_names(&row, &rows).then(String::new));
             header.names.extend(row.names);
-            header.used_fallback = row.cells.iter().any(|cell| std::str::from_utf8(cell).is_err());
             header.cells = (words > 1).then_some(row.cells);
         } else {
             header.names = (1..=first.cells.len()).map(|column| format!("c{column}")).collect();

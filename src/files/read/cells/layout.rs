@@ -4,13 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use bnql_base::diagnostic::Result;
-use encoding_rs::Encoding;
 use rustc_hash::FxHashSet;
 
 use super::batch::{Batch, Records};
 use super::delimited::{Delimited, SPACES};
 use super::options::Names;
-use super::source::{column_name, decode};
+use super::source::column_name;
 
 /// One of the first rows that are not blank.
 pub struct Early {
@@ -34,13 +33,13 @@ impl Early {
 }
 
 /// Reads the first rows into `rows`, which keeps those before an error.
-pub fn read_early(records: &mut dyn Records, fallback: &'static Encoding, rows: &mut Vec<Early>) -> Result<()> {
+pub fn read_early(records: &mut dyn Records, rows: &mut Vec<Early>) -> Result<()> {
     let (mut batch, mut bytes, mut after_blank, mut empty_above) = (Batch::new(0), 0, false, 0);
     while rows.len() < 100 && (rows.len() < 10 || bytes < 1 << 16) {
         batch.clear();
         let Some(line) = records.next(&mut batch)? else { break };
         let cells = || batch.open_row().take(bnql_base::limits::COLUMNS + 1);
-        let names: Vec<String> = cells().map(|cell| column_name(&decode(cell, fallback))).collect();
+        let names: Vec<String> = cells().map(|cell| column_name(&String::from_utf8_lossy(cell))).collect();
         let blank = names.iter().all(String::is_empty);
         if !blank {
             rows.push(Early { line, cells: cells().map(Vec::from).collect(), names, after_blank, empty_above });
@@ -60,11 +59,11 @@ fn mode(values: impl Iterator<Item = usize>) -> (usize, usize) {
 }
 
 /// The delimiter that reveals the most expected names, and then gives the most rows of one width.
-pub fn find_delimiter(sample: &[u8], expected: &Names, fallback: &'static Encoding) -> u8 {
+pub fn find_delimiter(sample: &[u8], expected: &Names) -> u8 {
     let judge = |delimiter: u8| {
         let mut rows = Vec::new();
         // The sample may end inside a quoted cell, and a real fault is reported when the table is read.
-        let _ = read_early(&mut Delimited::of_sample(sample, delimiter), fallback, &mut rows);
+        let _ = read_early(&mut Delimited::of_sample(sample, delimiter), &mut rows);
         let (width, agreeing) = mode(rows.iter().map(|row| row.cells.len()).filter(|&width| width > 1));
         let share = 1000 * agreeing / rows.len().max(1);
         // Spaces also occur inside labels, and a table with one column is taken as comma-separated.

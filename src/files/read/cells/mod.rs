@@ -17,4 +17,4 @@ pub use self::options::Options;
 pub use self::reader::Reader;
 #[cfg(feature = "parquet")]
 pub use self::source::column_name;
-pub use self::source::{CellSource, decode};
+pub use self::source::{CellSource, cell_text};

@@ -15,7 +15,8 @@ use super::detect::{Detected, detect};
 use super::header::Header;
 use super::layout::Early;
 use super::options::Options;
-use super::source::{CellSource, Format};
+use super::source::{CellSource, Format, cell_text};
+use crate::text::Encoding;
 
 /// A batch is worked through column by column, so it should stay in the processor's cache.
 const BATCH_BYTES: usize = 1 << 15;
@@ -47,8 +48,6 @@ pub struct Reader {
     footer: Option<(u64, usize)>,
     /// The line of the last row of the previous batch.
     last_line: u64,
-    /// Whether some text was not UTF-8.
-    pub used_fallback: bool,
     records: Box<dyn Records>,
     /// Rows that were read to find the header.
     early: std::vec::IntoIter<Early>,
@@ -75,24 +74,13 @@ impl Reader {
 
     fn new(name: &str, detected: Detected, options: &Options, log: &Log) -> Result<Self> {
         let Detected { mut records, format, attributes } = detected;
-        let source = CellSource::new(name.into(), format, options.fallback);
-        let Header { names, nominal, cells, used_fallback, early } = match attributes {
+        let source = CellSource::new(name.into(), format);
+        let Header { names, nominal, cells, early } = match attributes {
             Some(attributes) => Header::declared(attributes, &source)?,
             None => Header::find(&mut *records, &source, options, log)?,
         };
         let (header, early) = (cells, early.into_iter());
-        Ok(Self {
-            source,
-            names,
-            nominal,
-            empty_rows: 0,
-            footer: None,
-            last_line: 0,
-            used_fallback,
-            records,
-            early,
-            header,
-        })
+        Ok(Self { source, names, nominal, empty_rows: 0, footer: None, last_line: 0, records, early, header })
     }
 
     /// A column's name, or `c3` for a third column that has none.
@@ -107,14 +95,15 @@ impl Reader {
         name
     }
 
+    /// For a format of text, the encoding of the rows so far.
+    pub fn encoding(&self) -> Option<&'static Encoding> {
+        self.records.encoding()
+    }
+
     /// The format in words.
     pub fn description(&self) -> String {
-        let Format { description, encoding_is_guessed, .. } = &self.source.format;
-        match (encoding_is_guessed, self.used_fallback) {
-            (true, true) => format!("{description}, Windows-1252"),
-            (true, false) => format!("{description}, UTF-8"),
-            (false, _) => description.clone(),
-        }
+        let format = &self.source.format.description;
+        self.encoding().map_or_else(|| format.clone(), |encoding| format!("{format}, {}", encoding.name()))
     }
 
     pub fn new_batch(&self) -> Batch {
@@ -146,13 +135,11 @@ impl Reader {
     /// A batch does not end on what may be a footer, which can only be told at the end of the table.
     fn is_full(&self, batch: &Batch) -> bool {
         batch.bytes() >= limits::ROW_BYTES
-            || (batch.bytes() >= BATCH_BYTES
-                && batch.rows() >= 64
-                && !is_candidate(batch, batch.rows() - 1, &self.source))
+            || (batch.bytes() >= BATCH_BYTES && batch.rows() >= 64 && !is_candidate(batch, batch.rows() - 1))
     }
 
     fn drop_footer(&mut self, batch: &mut Batch) {
-        let rows = rows_above(batch, self.last_line, &self.source);
+        let rows = rows_above(batch, self.last_line);
         if let Some(&line) = batch.lines().get(rows) {
             self.footer = Some((line, batch.rows() - rows));
             batch.truncate(rows);
@@ -179,8 +166,7 @@ impl Reader {
 
     /// Finishes the batch's open row, or drops it if it is blank.
     fn accept_row(&mut self, batch: &mut Batch, line: u64) -> Result<()> {
-        let is_blank =
-            |cell: &[u8]| !cell.first().is_some_and(u8::is_ascii_graphic) && self.source.text(cell).is_empty();
+        let is_blank = |cell: &[u8]| !cell.first().is_some_and(u8::is_ascii_graphic) && cell_text(cell).is_empty();
         let (cells, width) = (batch.open_row().len(), self.names.len());
         if batch.open_row().all(is_blank) {
             self.empty_rows += u64::from(cells == width && width > 1);
@@ -197,7 +183,7 @@ impl Reader {
             (cells..width).for_each(|_| batch.push_cell(b""));
         }
         // A second byte-order mark may hide in the first cell, so the last is compared first.
-        let same = |(cell, name): (&[u8], &Vec<u8>)| self.source.text(cell) == self.source.text(name);
+        let same = |(cell, name): (&[u8], &Vec<u8>)| cell_text(cell) == cell_text(name);
         if let Some(header) = &self.header
             && header.last().is_some_and(|name| name == batch.cell(batch.rows(), width - 1))
             && batch.open_row().skip(width - header.len()).zip(header).all(same)
@@ -226,34 +212,34 @@ impl Reader {
 const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale"];
 
 /// Whether a row could belong to a footer, if nothing but a footer follows it.
-pub fn is_candidate(batch: &Batch, row: usize, source: &CellSource) -> bool {
-    is_note(batch, row, source) || total_column(batch, row, source).is_some()
+fn is_candidate(batch: &Batch, row: usize) -> bool {
+    is_note(batch, row) || total_column(batch, row).is_some()
 }
 
 /// How many rows of a table's last batch come before its footer. `line_before` is that of the row before the batch.
-pub fn rows_above(batch: &Batch, line_before: u64, source: &CellSource) -> usize {
+fn rows_above(batch: &Batch, line_before: u64) -> usize {
     let line_above = |row: usize| row.checked_sub(1).map_or(line_before, |above| batch.lines()[above]);
     // Notes stand apart from the table; a row that merely lacks cells does not.
-    let notes = (0..batch.rows()).rev().take_while(|&row| is_note(batch, row, source));
+    let notes = (0..batch.rows()).rev().take_while(|&row| is_note(batch, row));
     let apart = notes.filter(|&row| line_above(row) > 0 && batch.lines()[row] > line_above(row) + 1);
     let rows = apart.last().unwrap_or(batch.rows());
     let is_total = |last: &usize| {
         let is_new = |column| (0..*last).all(|row| batch.cell(row, column) != batch.cell(*last, column));
-        line_above(*last) > 0 && total_column(batch, *last, source).is_some_and(is_new)
+        line_above(*last) > 0 && total_column(batch, *last).is_some_and(is_new)
     };
     rows.checked_sub(1).filter(is_total).unwrap_or(rows)
 }
 
 /// Several words, alone in a row of three or more cells.
-fn is_note(batch: &Batch, row: usize, source: &CellSource) -> bool {
+fn is_note(batch: &Batch, row: usize) -> bool {
     let mut filled =
-        (0..batch.width()).map(|column| source.text(batch.cell(row, column))).filter(|text| !text.is_empty());
+        (0..batch.width()).map(|column| cell_text(batch.cell(row, column))).filter(|text| !text.is_empty());
     batch.width() > 2 && filled.next().is_some_and(|text| text.contains(' ')) && filled.next().is_none()
 }
 
 /// The column that says "Total", if only numbers follow it.
-fn total_column(batch: &Batch, row: usize, source: &CellSource) -> Option<usize> {
-    let cells = (0..batch.width()).map(|column| (column, source.text(batch.cell(row, column))));
+fn total_column(batch: &Batch, row: usize) -> Option<usize> {
+    let cells = (0..batch.width()).map(|column| (column, cell_text(batch.cell(row, column))));
     let mut filled = cells.filter(|(_, text)| !text.is_empty()).peekable();
     let (column, word) = filled.next()?;
     let is_total = TOTALS.iter().any(|total| total.eq_ignore_ascii_case(word.trim_end_matches(':')));

@@ -169,7 +169,7 @@ impl NumberFormat {
     }
 }
 
-pub fn cell_text(cell: Data, format: &NumberFormat) -> String {
+pub fn written(cell: Data, format: &NumberFormat) -> String {
     match cell {
         Data::Float(value) => format.show(value),
         Data::Bool(value) => if value { "TRUE" } else { "FALSE" }.into(),
@@ -225,7 +225,7 @@ impl Grid {
             grid.has_fractions |= matches!(value, Data::Float(number) if number.fract() != 0.0);
             let format = formats.get(style).unwrap_or(&NumberFormat::Plain);
             grid.has_percents |= *format == NumberFormat::Percent && matches!(value, Data::Float(_));
-            let text = cell_text(value, format);
+            let text = written(value, format);
             if !text.is_empty() {
                 grid.push(Cell { row, column, text: text.into() })?;
             }

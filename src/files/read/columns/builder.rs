@@ -15,7 +15,7 @@ use super::labels::Value;
 use super::nonnumbers::NonNumbers;
 use super::{Declaration, settle};
 use crate::read::Schema;
-use crate::read::cells::{Batch, CellSource};
+use crate::read::cells::{Batch, CellSource, cell_text};
 use crate::write::unguard;
 
 /// What the columns of a table share.
@@ -54,7 +54,6 @@ pub struct ColumnBuilder<'a> {
     non_numbers: NonNumbers,
     store: Store,
     pub clues: DecimalClues,
-    pub used_fallback: bool,
 }
 
 impl<'a> ColumnBuilder<'a> {
@@ -70,7 +69,6 @@ impl<'a> ColumnBuilder<'a> {
                 Store::Texts(Texts::default())
             },
             clues: DecimalClues::default(),
-            used_fallback: false,
             name,
             role,
             is_unnamed,
@@ -84,8 +82,7 @@ impl<'a> ColumnBuilder<'a> {
         match &mut self.store {
             Store::Texts(Texts { dictionary, seen, codes }) => {
                 dictionary.encode(batch, column, scratch, |cell, row| {
-                    let text = shared.source.text(cell);
-                    self.used_fallback |= std::str::from_utf8(cell).is_err();
+                    let text = cell_text(cell);
                     self.clues.see(&text);
                     seen.push((text.into(), batch.lines()[row]));
                 });
@@ -96,7 +93,7 @@ impl<'a> ColumnBuilder<'a> {
             }
             Store::Numbers(numbers, decimal) => {
                 for (row, &line) in batch.lines().iter().enumerate() {
-                    let text = shared.source.text(batch.cell(row, column));
+                    let text = cell_text(batch.cell(row, column));
                     if self.declaration.markers.contains(&text, *decimal) {
                         remember(&mut self.markers_seen, &text);
                         numbers.push(f64::NAN);

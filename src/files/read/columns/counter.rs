@@ -10,7 +10,7 @@ use bnql_model::data::number::{self, Decimal};
 use bnql_model::data::{Frame, Places};
 
 use crate::read::Schema;
-use crate::read::cells::{Batch, CellSource};
+use crate::read::cells::{Batch, CellSource, cell_text};
 
 /// Reads the column that says how often each row occurs.
 pub struct Counter {
@@ -29,7 +29,7 @@ impl Counter {
     pub fn read(&mut self, batch: &Batch, source: &CellSource, weights: &mut Vec<u64>) -> Result<()> {
         let decimal = if source.format.semicolons { Decimal::Comma } else { Decimal::Point };
         for (row, &line) in batch.lines().iter().enumerate() {
-            let text = source.text(batch.cell(row, self.column));
+            let text = cell_text(batch.cell(row, self.column));
             weights.push(self.add(parse(&text, decimal), || text.to_string(), &source.places, line)?);
         }
         Ok(())

@@ -45,7 +45,7 @@ impl Stream {
 
     fn new(origin: &Origin, wanted: &Wanted) -> Result<Stream> {
         let &Wanted { schema, expected, carry, log } = wanted;
-        let options = Options::of(schema)?.for_another(expected.iter().map(|it| it.variable.name.as_str()));
+        let options = Options::for_another(schema, expected.iter().map(|it| it.variable.name.as_str()))?;
         let feed: Box<dyn Feed> = match open::open(origin, &options, log)? {
             Opened::Cells(reader) => Box::new(TextFeed::new(*reader, wanted)?),
             Opened::Typed(frames) => Box::new(TypedFeed::new(frames, wanted)?),

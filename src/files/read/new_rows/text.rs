@@ -6,7 +6,7 @@ use bnql_model::data::{Block, MISSING, Places};
 
 use super::matching::{Reading, Unseen, match_columns};
 use super::{Feed, Wanted};
-use crate::read::cells::{Batch, CellSource, Reader};
+use crate::read::cells::{Batch, Reader, cell_text};
 use crate::read::columns::{Counter, DecimalClues, Dictionary};
 use crate::write::unguard;
 
@@ -42,7 +42,7 @@ impl TextFeed {
             match_columns(&reader.source.places.name, &reader.names, &readings, schema.target.as_deref(), log)?;
         let mut batch = reader.new_batch();
         reader.fill(&mut batch)?;
-        let clues: Vec<_> = columns.iter().map(|&column| Some(clues_in(&batch, column?, &reader.source))).collect();
+        let clues: Vec<_> = columns.iter().map(|&column| Some(clues_in(&batch, column?))).collect();
         let file_decimal = DecimalClues::of_file(clues.iter().flatten());
         let binding = |(variable, reading): (usize, Reading)| {
             Some(Binding {
@@ -81,12 +81,12 @@ impl Feed for TextFeed {
                 None => block.weights.resize(lines.len(), 1),
             }
             for binding in &mut self.bindings {
-                binding.read(batch, source, &mut self.codes, block);
+                binding.read(batch, &mut self.codes, block);
             }
             for (&column, cells) in self.carried.iter().zip(&mut block.carried) {
                 cells.resize(lines.len().max(cells.len()), String::new());
                 for (row, cell) in cells[lines.len() - batch.rows()..lines.len()].iter_mut().enumerate() {
-                    source.text(batch.cell(row, column)).as_ref().clone_into(cell);
+                    cell_text(batch.cell(row, column)).as_ref().clone_into(cell);
                 }
             }
             self.reader.fill(&mut self.batch)?;
@@ -107,14 +107,14 @@ impl Feed for TextFeed {
 
 impl Binding {
     /// Appends the batch's states.
-    fn read(&mut self, batch: &Batch, source: &CellSource, codes: &mut Vec<u32>, block: &mut Block) {
+    fn read(&mut self, batch: &Batch, codes: &mut Vec<u32>, block: &mut Block) {
         if self.dictionary.len() > MOST_TEXTS {
             self.dictionary = Dictionary::default();
             self.of_code.clear();
         }
         let Reading { finder, markers, .. } = &self.reading;
         self.dictionary.encode(batch, self.column, codes, |cell, _| {
-            let text = source.text(cell);
+            let text = cell_text(cell);
             // A state beats a marker.
             let state = if text.is_empty() || (markers.contains(&text, self.decimal) && finder.exact(&text).is_none()) {
                 MISSING
@@ -126,13 +126,13 @@ impl Binding {
         let states = &mut block.columns[self.variable];
         let start = states.len();
         states.extend(codes.iter().map(|&code| self.of_code[code as usize]));
-        let label = |row| unguard(&source.text(batch.cell(row, self.column))).into();
+        let label = |row| unguard(&cell_text(batch.cell(row, self.column))).into();
         self.unseen.settle(block, self.variable, start, label);
     }
 }
 
-fn clues_in(batch: &Batch, column: usize, source: &CellSource) -> DecimalClues {
+fn clues_in(batch: &Batch, column: usize) -> DecimalClues {
     let mut clues = DecimalClues::default();
-    (0..batch.rows()).for_each(|row| clues.see(&source.text(batch.cell(row, column))));
+    (0..batch.rows()).for_each(|row| clues.see(&cell_text(batch.cell(row, column))));
     clues
 }

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const CLEAN: &str = "región,dose,y\nMálaga,1.5,well\n\"North, far\",2,ill\nMálaga,?,ill\n";
+pub const CLEAN: &str = "región,dose,y\nMálaga,1.5,well\n\"North, far\",2,ill\nMálaga,?,ill\n";
 pub const CELLS: [&str; 3] = ["región: Málaga|North, far|Málaga", "dose: 1.5|2|·", "y: well|ill|ill"];
 const ARFF: &str = "% a comment\n@RELATION r\n@attribute región {Málaga, 'North, far', unused}\n\
     @attribute 'dose' real\n@Attribute y{well,ill}\n\n@data\nMálaga, 1.5, well % note\n'North\\, far',2.0,ill\n{1 ?, 2 ill}\n";
@@ -43,15 +43,11 @@ fn delimiters_and_line_ends() {
 fn encodings_and_compression() {
     let marked = format!("\u{feff}{CLEAN}");
     assert_clean(&marked);
-    for text in [CLEAN, &marked] {
-        assert_clean(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-        assert_clean(text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
-    }
+    assert_clean(marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    assert_clean(marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
     assert_clean(encoding_rs::WINDOWS_1252.encode(CLEAN).0);
     assert_clean(CLEAN.replacen('á', "a\u{301}", 1).replace('ó', "o\u{301}"));
     assert_clean(gzip(CLEAN.as_bytes()));
-    let russian = Schema { encoding: Some("cp1251".into()), ..target_y() };
-    assert_eq!(load(encoding_rs::WINDOWS_1251.encode("y\nда\nнет\n").0, &russian).cells(), ["y: да|нет"]);
 }
 
 #[test]
@@ -162,7 +158,7 @@ fn broken_files_name_the_place() {
         ("a,y\nu,\nv,?\n", "missing in every row"),
         ("a,y\n", "no rows"),
         ("\n \n", "is empty"),
-        ("\0\u{1}\0\0binary\0\0", "not a table"),
+        ("\0\u{1}\0\0binary\0\0", "not a text file"),
     ] {
         assert_refused(text, &target_y(), words);
     }

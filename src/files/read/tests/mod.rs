@@ -1,6 +1,7 @@
 //! Tests through the module's own interface, on files written as users' programs write them.
 
 mod columns;
+mod encodings;
 mod formats;
 mod numbers;
 #[cfg(feature = "parquet")]

@@ -59,7 +59,6 @@ fn a_test_table_with_no_known_class_names_both_sets() {
     assert!(error.contains("`bad`, `good`") && error.contains("`p`, `q`"), "{error}");
 }
 
-
 #[test]
 fn a_long_stream_agrees_with_the_table() {
     let text = format!("n,x,y\n{}", (0..20_000).map(|n| format!("{},{n}.5,{}\n", n % 3, n % 2)).collect::<String>());

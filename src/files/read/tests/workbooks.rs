@@ -2,10 +2,7 @@
 
 use std::io::{Cursor, Write};
 
-use bnql_model::data::{Markers, bins};
-
 use super::formats::{CELLS, assert_clean};
-use super::streams::drain;
 use super::*;
 
 const STYLES: &str = r#"<styleSheet><numFmts><numFmt numFmtId="164" formatCode="00000"/>
@@ -73,7 +70,6 @@ fn a_number_is_read_as_its_format_shows_it() {
         ["share: 7%|112.5%", "zip: 00501|123456", "code: 012-34|000-05", "mark: 7|8"]
     );
 }
-
 
 #[test]
 fn a_long_identifier_keeps_its_digits() {

@@ -1,6 +1,7 @@
-//! The order in time of a column's labels: numbers, dates with or without a time of day, or names such as `wave 2`.
-//!
-//! One layout must fit the whole column, so that a day is never taken for a month in some rows only.
+//! Dates and times as labels: which labels are dates, how a column's labels are ordered in time, and how typed dates are
+//! written.
+
+use chrono::{Datelike, Month, NaiveDate};
 
 use super::number::{self, Decimal};
 
@@ -14,10 +15,34 @@ pub(super) enum Unordered<'a> {
     NoTime(&'a str),
 }
 
-/// For each label, a number that grows with time.
+/// Whether a label is like `2024-03-01`, `1/3/24 10:15`, `1 March 2024`, `2024-03` or `10:15`.
+///
+/// Nothing says that the label is a time, so this asks more than `order` does: the usual punctuation, and a year from
+/// 1800 to 2200. Anything may follow a full date.
+pub fn is_date(label: &str) -> bool {
+    let is_unusual = |c: char| !c.is_ascii_alphanumeric() && !"-/.,: ".contains(c);
+    let stamp = Stamp::read(label.split(is_unusual).next().unwrap_or(label));
+    let fits = |layout: &str| stamp.day(layout).is_some_and(|day| (1800..=2200).contains(&day.year()));
+    match stamp.fields[..] {
+        [_, _, _, ..] => fits("ymd") || fits("dmy") || fits("mdy"),
+        _ if stamp.clock.is_none() || label.contains(is_unusual) => false,
+        // `2024-1` is as likely a term or a quarter.
+        [_, DatePart::Number { digits: 1, .. }] | [_] => false,
+        [_, _] => fits("ym") || fits("my"),
+        // `1:2` and `1:128` are ratios, and `9:00-10:00` is a range.
+        [] => {
+            let has_minutes = runs(label).nth(1).is_some_and(|minutes| minutes.len() == 2 && minutes < "60");
+            has_minutes && stamp.clock < Some(25.0 * 3600.0) && !label.contains(['-', '/'])
+        }
+    }
+}
+
+/// For each label, a number that grows with time. Labels may be numbers, dates, times or names such as `wave 2`.
+///
+/// One layout must fit the whole column, so that a day is never taken for a month in some rows only.
 pub(super) fn order(labels: &[String]) -> Result<Vec<f64>, Unordered<'_>> {
-    let stamps: Vec<Option<Stamp>> = labels.iter().map(|label| Stamp::read(label)).collect();
-    let dates = |layout: &str| each(labels.len(), |index| stamps[index].as_ref()?.seconds(layout));
+    let stamps: Vec<Stamp> = labels.iter().map(|label| Stamp::read(label)).collect();
+    let dates = |layout: &str| each(labels.len(), |index| stamps[index].seconds(layout));
     let numbers = || each(labels.len(), |index| number::parse(&labels[index], Decimal::Point));
     // `10.2023` is a month, though it is also a number.
     let long_years = labels.iter().all(|label| label.len() >= 6 && label.rsplit('.').next().is_some_and(is_year));
@@ -89,58 +114,69 @@ fn numbered(labels: &[String]) -> Result<Vec<f64>, usize> {
 
 #[derive(Clone, Copy)]
 enum DatePart {
-    Number { value: i64, digits: usize },
-    Month(i64),
+    Number { value: u32, digits: usize },
+    Month(u32),
 }
 
 /// A date as written, and a time of day.
 struct Stamp {
     fields: Vec<DatePart>,
-    /// Seconds after midnight, in universal time if the label gives an offset.
-    clock: f64,
+    /// Seconds after midnight, in universal time if the label gives an offset. There are none if part of the
+    /// label was not understood, and `fields` then holds what came before that part.
+    clock: Option<f64>,
 }
 
 impl Stamp {
-    fn read(label: &str) -> Option<Self> {
+    fn read(label: &str) -> Self {
         let label = label.to_ascii_lowercase();
-        let hour = label.find(':').map(|colon| label[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
-        let (date, clock) = label.split_at(hour.unwrap_or(label.len()));
+        let clock_start = label.find(':').map_or(label.len(), |colon| {
+            let hour = label[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len();
+            // SAS and web servers put a colon between the year and the hour.
+            if hour > 0 && is_year(&label[hour..colon]) { colon + 1 } else { hour }
+        });
+        let (date, clock) = label.split_at(clock_start);
         let mut fields = Vec::new();
         for run in runs(date) {
-            let names = |name: &str| name == run || run.len() >= 3 && name.starts_with(run);
+            let names = |name: &str| {
+                run.len() >= name.len().min(3) && name.get(..run.len()).is_some_and(|it| it.eq_ignore_ascii_case(run))
+            };
             if let Ok(value) = run.parse() {
                 fields.push(DatePart::Number { value, digits: run.len() });
-            } else if let Some(month) = MONTHS.into_iter().position(names) {
-                fields.push(DatePart::Month(month as i64 + 1));
+            } else if let Some(month) = (1..=12).find(|&month| Month::try_from(month).is_ok_and(|it| names(it.name())))
+            {
+                fields.push(DatePart::Month(month.into()));
             } else if !FILLERS.split(' ').any(names) {
-                return None;
+                return Self { fields, clock: None };
             }
         }
         let clock = if clock.is_empty() { (!fields.is_empty()).then_some(0.0) } else { time_of_day(clock) };
-        Some(Self { fields, clock: clock? })
+        Self { fields, clock }
     }
 
-    /// Seconds since the year 0, if the fields fit a layout such as `dmy`.
-    fn seconds(&self, layout: &str) -> Option<f64> {
-        let (mut year, mut month, mut day) = (0, 1, 1);
-        (self.fields.len() == layout.len()).then_some(())?;
-        let names_month = self.fields.iter().any(|field| matches!(field, DatePart::Month(_)));
-        for (index, (&field, role)) in self.fields.iter().zip(layout.chars()).enumerate() {
+    /// The day that the first fields name under a layout such as `dmy`, if the calendar has it.
+    fn day(&self, layout: &str) -> Option<NaiveDate> {
+        let (mut year, mut month, mut day) = (1970, 1, 1);
+        let fields = self.fields.get(..layout.len())?;
+        let names_month = fields.iter().any(|field| matches!(field, DatePart::Month(_)));
+        for (index, (&field, role)) in fields.iter().zip(layout.chars()).enumerate() {
             match (role, field) {
                 ('y', DatePart::Number { value, digits: 4 }) => year = value,
-                // As POSIX reads them. A leading short year could not be told from a day.
+                // A short year is read as POSIX reads it. One in first place could not be told from a day.
                 ('y', DatePart::Number { value, digits: 2 }) if index == 2 || index == 1 && names_month => {
                     year = value + if value < 69 { 2000 } else { 1900 };
                 }
-                ('m', DatePart::Month(value) | DatePart::Number { value: value @ 1..=12, .. }) => month = value,
-                ('d', DatePart::Number { value: value @ 1..=31, .. }) => day = value,
+                ('m', DatePart::Month(value) | DatePart::Number { value, .. }) => month = value,
+                ('d', DatePart::Number { value, .. }) => day = value,
                 _ => return None,
             }
         }
-        // With March as the first month, a leap day ends its year.
-        let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
-        let days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
-        Some(days as f64 * 86_400.0 + self.clock)
+        NaiveDate::from_ymd_opt(year as i32, month, day)
+    }
+
+    /// Seconds since 1970, if the whole label fits the layout.
+    fn seconds(&self, layout: &str) -> Option<f64> {
+        let day = self.day(layout).filter(|_| self.fields.len() == layout.len())?;
+        Some(f64::from(day.to_epoch_days()) * DAY as f64 + self.clock?)
     }
 }
 
@@ -165,35 +201,16 @@ fn time_of_day(text: &str) -> Option<f64> {
     Some(if rest[sign..].starts_with('+') { local - offset } else { local + offset })
 }
 
-pub const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
 const DAY: i64 = 86_400;
 
 /// The ticks of a time or a timestamp in one second.
 #[derive(Clone, Copy)]
 pub struct Ticks(pub i64);
 
-/// `2024-03-01`, from the days since 1970. Years are counted from March, so that a leap day comes last.
+/// `2024-03-01`, from the days since 1970. A day beyond the calendar, such as a database's infinity, keeps its number.
 pub fn date(days: i64) -> String {
-    let days = days + 719_468;
-    let (era, day_of_era) = (days.div_euclid(146_097), days.rem_euclid(146_097));
-    let year = (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / 146_096) / 365;
-    let day_of_year = day_of_era - (365 * year + year / 4 - year / 100);
-    let month = (5 * day_of_year + 2) / 153;
-    let day = day_of_year - (153 * month + 2) / 5 + 1;
-    format!("{:04}-{:02}-{day:02}", 400 * era + year + i64::from(month >= 10), (month + 2) % 12 + 1)
+    let date = i32::try_from(days).ok().and_then(NaiveDate::from_epoch_days);
+    date.map_or_else(|| format!("day {days}"), |date| date.to_string())
 }
 
 /// `10:15:00` or `10:15:00.25`, from the ticks since midnight.
@@ -214,7 +231,6 @@ pub fn timestamp(ticks: i64, unit: Ticks) -> String {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     fn labels(text: &str) -> Vec<String> {
@@ -238,6 +254,7 @@ mod tests {
             "3/15/2024 12:30 AM < 3/15/2024 9:05 AM < 3/15/2024 12:01 PM < 3/15/2024 1:00 PM",
             "2024-01-01T01:00:00+02:00 < 2023-12-31T23:30:00Z < 2023-12-31T20:00:00.5-0500",
             "9:15 < 10:05",
+            "31DEC2023:23:00:00 < 01JAN2024:09:30:00",
             "Q4 2023 < Q1 2024",
             "2023-W9 < 2023-W10",
             "wave 2 < wave 10",
@@ -254,5 +271,24 @@ mod tests {
         assert_eq!(order(&labels("before < after")), Err(Unordered::NoTime("before")));
         assert_eq!(order(&labels("2024-01-05 < 2024-13-45")), Err(Unordered::NoTime("2024-13-45")));
         assert_eq!(order(&labels("2024-01-05 < soon")), Err(Unordered::NoTime("soon")));
+        assert_eq!(order(&labels("2023-02-28 < 2023-02-29")), Err(Unordered::NoTime("2023-02-29")));
+    }
+
+    #[test]
+    fn dates_are_told_from_codes_ranges_and_ratios() {
+        let dates = "2024-03-01|1/3/24 10:15|12/31/1999|1 March 2024|Sept 3, 2024|2024-03|3/2024|Mar 2024|Sep-23|10:15|\
+                     9:05:30 PM|24:00|2024-03-01T10:15:00+02:00|2024-03-01 10h15 CET|01.03.2024 г.|01MAR2024|\
+                     10/Oct/2000:13:55:36 -0700|Fri, 1st March 2024";
+        dates.split('|').for_each(|label| assert!(is_date(label), "{label}"));
+        let others = "|May|2024|2024-1|2019/20|10-19|[10, 2000)|1;2;10|10×12×20|12-3456|1234-5-6|1:2|1:64|1:128|25:30|\
+                      9:00-10:00|Q1 2024|Класс 1 2020|3 2024 units|2024-13-01|99999999999-1-1|:|é:";
+        others.split('|').for_each(|label| assert!(!is_date(label), "{label}"));
+    }
+
+    #[test]
+    fn typed_dates_are_written_even_beyond_the_calendar() {
+        assert_eq!([-1, 19_782, i32::MAX.into()].map(date), ["1969-12-31", "2024-02-29", "day 2147483647"]);
+        assert_eq!(timestamp(-750, Ticks(1000)), "1969-12-31 23:59:59.25");
+        assert_eq!(timestamp(i64::MIN, Ticks(1000)), "day -106751991168 16:47:04.192");
     }
 }

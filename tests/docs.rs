@@ -113,8 +113,7 @@ fn faults_of(page: &Path) -> Vec<String> {
             let command = block.option("of=").and_then(|of| of.split_once(':'));
             let output = command.map_or(last.clone(), |(command, file)| printed(folder.path(), command, file));
             let output = output.unwrap_or_else(|said| said);
-            let wrong =
-                misquoted(&block.text, &output, block.option("within=").map(|slack| slack.parse().unwrap()));
+            let wrong = misquoted(&block.text, &output, block.option("within=").map(|slack| slack.parse().unwrap()));
             faults.extend(
                 (!wrong.is_empty()).then(|| format!("{place} has\n{}\nbut bnql printed\n{output}", wrong.join("\n"))),
             );

@@ -149,13 +149,13 @@ impl Diagnostic for Shown {
 
 /// The line on which a fault starts, cut down to the part around the fault.
 #[derive(Debug)]
-pub struct Excerpt {
+struct Excerpt {
     file: String,
     /// Counted from 0, like `column`.
     line: usize,
     column: usize,
     text: String,
-    pub marked: SourceSpan,
+    marked: SourceSpan,
 }
 
 impl Excerpt {

@@ -143,7 +143,7 @@ const MOST_LABELS: usize = 100;
 /// With more labels than this, a column is suspect if most of its cells differ.
 const FEW_LABELS: usize = 20;
 
-pub fn is_suspect(column: &ColumnSummary, rows: u64) -> bool {
+fn is_suspect(column: &ColumnSummary, rows: u64) -> bool {
     let labels = column.states.len();
     let mostly_different = labels > FEW_LABELS && 2 * labels as u64 > rows - column.missing;
     match column.role {
@@ -153,7 +153,7 @@ pub fn is_suspect(column: &ColumnSummary, rows: u64) -> bool {
     }
 }
 
-/// Numbers under such a name are codes even where they repeat, and binning them would mean nothing.
+/// Numbers in a column that is named like an identifier are codes even where they repeat, so they are not binned.
 fn is_named_like_an_identifier(name: &str) -> bool {
     let lower = name.to_lowercase();
     let last_word = lower.rsplit(|character: char| !character.is_alphanumeric()).next().unwrap_or_default();
@@ -163,12 +163,12 @@ fn is_named_like_an_identifier(name: &str) -> bool {
 }
 
 const FOLDS: u64 = 5;
-pub const COLUMNS_LISTED: usize = 40;
+const COLUMNS_LISTED: usize = 40;
 const STATES_LISTED: usize = 5;
 const LINE_WIDTH: usize = 100;
 /// Beyond this many cells, `auto()` in every fold takes long enough to deserve a word.
 const QUICK_CELLS: u64 = 500_000;
-/// So it does beyond this many states times classes, however few the rows.
+/// Beyond this many states times classes, `auto()` in every fold is slow however few the rows are.
 const QUICK_PARAMETERS: usize = 1500;
 
 /// The command that runs the file and writes a report.

@@ -227,7 +227,7 @@ pub(super) fn set(request: &mut Request, names: &[Word]) -> Result<()> {
 }
 
 /// Fills in an absent `by`, leaving out what these models cannot give.
-pub(super) fn fill_in(request: &mut Request, models: Option<&[Model]>, log: &Log) {
+fn fill_in(request: &mut Request, models: Option<&[Model]>, log: &Log) {
     if !request.fits.is_empty() || !request.scores.is_empty() {
         return;
     }

@@ -65,7 +65,7 @@ pub(super) enum TableCells<'a> {
         strength: Option<f64>,
     },
     Noisy {
-        /// As above, and with the position of the row's cause among the parents, unless it is the leak.
+        /// For each row: its cause's position among the parents (none for the leak), the row, and its cells' values.
         rows: Vec<(Option<usize>, &'a WrittenRow, Vec<f64>)>,
         absent: &'a Expr,
         strength: Option<f64>,
@@ -133,7 +133,7 @@ impl<'a> Draft<'a> {
 /// The factors of a term, each of another variable.
 pub(super) type Factors = std::rc::Rc<[(VariableId, Shape)]>;
 
-/// Of two terms in the same variables, the higher of these wins, and otherwise the later.
+/// Where a term came from. Of two terms in the same variables, the higher rank wins, and in a tie the later term.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Rank {
     /// A main effect that an interaction brought.

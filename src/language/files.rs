@@ -31,7 +31,7 @@ pub(super) struct SourceFile {
     /// The files that it uses, and the models that they define.
     pub used: Vec<usize>,
     pub used_models: Names,
-    /// Those that a used file declares with their states. The running file's are in its domain.
+    /// The variables that a used file declares with their states. The running file keeps its own in its domain.
     pub variables: Vec<Variable>,
     pub variable_index: FxHashMap<String, usize>,
     /// Its own definitions.

@@ -35,7 +35,7 @@ pub(crate) struct Request {
     /// Resolved against the file that holds the query, like `to`.
     pub on: Option<PathBuf>,
     pub to: Option<PathBuf>,
-    /// `by`, for the verbs that fit. Never empty for them: the verb's default is filled in.
+    /// The methods after `by`. A verb that fits always has one, since its default is filled in.
     pub fits: Vec<FitMethod>,
     /// `by`, for `score`. Never empty for it.
     pub scores: Vec<ScoreKind>,
@@ -66,7 +66,7 @@ pub(crate) struct Options {
     pub reference: Reference,
     pub subgroup: Option<String>,
     pub time: Option<String>,
-    /// Of a false positive and of a false negative. Never together with `threshold`.
+    /// The costs of a false positive and of a false negative. They are never given together with `threshold`.
     pub costs: Option<(f64, f64)>,
     pub prevalence: Option<f64>,
 }

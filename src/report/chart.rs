@@ -83,7 +83,7 @@ impl Axis {
         Self::at(ticks(low, high, 5))
     }
 
-    /// A scale of log odds that spans them and zero, labelled with the odds ratios.
+    /// A scale of log odds that spans the given values and zero, labelled with the odds ratios.
     pub fn of_odds_ratios(log_odds: impl IntoIterator<Item = f64>) -> Self {
         let (low, high) = range(log_odds.into_iter().chain([-0.01, 0.01]));
         let ends = |step: f64| ((low / step).floor() as i32, (high / step).ceil() as i32);

@@ -5,7 +5,7 @@ use serde::ser::{self, Serialize};
 
 use crate::queries::results::Answer;
 
-/// One warning for each answer that holds such a number.
+/// Warns once for each answer that holds a number that is not finite.
 pub fn warn(answers: &[Answer], log: &Log) {
     for (answer, number) in answers.iter().zip(1..) {
         if let Err(NotFinite(field)) = answer.serialize(Finder) {

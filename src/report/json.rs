@@ -92,7 +92,7 @@ fn write_value(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, TerminalSafe))?)
 }
 
-/// Also escapes the control codes that JSON lets through.
+/// A JSON formatter that also escapes the control codes that JSON lets through.
 struct TerminalSafe;
 
 impl Formatter for TerminalSafe {

@@ -40,7 +40,7 @@ pub fn open(origin: &Origin, options: &Options, log: &Log) -> Result<Opened> {
     }
 }
 
-/// A header may start with the same four letters, but no control code follows them there.
+/// A text header may also start with `PAR1`, but only in Parquet does a control code follow.
 fn is_parquet(input: &mut Input) -> io::Result<bool> {
     Ok(bytes::peek(input, 16)?.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()))
 }
@@ -54,7 +54,7 @@ fn open_parquet(
     options: &Options,
     log: &Log,
 ) -> Result<Frames> {
-    // Its index is at its end, so what can only be read in order is copied first.
+    // A Parquet file has its index at the end, so a pipe or a gzipped file is first copied to a temporary file.
     let mut copy = || tempfile::tempfile().and_then(|mut file| io::copy(&mut input, &mut file).map(|_| file));
     let file = if is_compressed || !path.is_file() { copy() } else { std::fs::File::open(path) };
     super::parquet::open(file.map_err(|error| read_error(name, &error))?, name, options, log)

@@ -11,7 +11,7 @@ use super::{Origin, Schema};
 #[derive(Default)]
 pub struct Verbatim {
     pub names: Vec<String>,
-    /// For each of them, one cell for each row of the table.
+    /// The cells of each named column, one for each row of the table.
     pub cells: Vec<Vec<String>>,
 }
 

@@ -95,7 +95,7 @@ impl CsvFile {
 }
 
 /// Whether a spreadsheet would run the text. Numbers and bare signs are harmless.
-pub fn is_formula(text: &str) -> bool {
+fn is_formula(text: &str) -> bool {
     let start = text.trim_start();
     let signed = start.starts_with(['+', '-'])
         && !start.bytes().all(|byte| matches!(byte, b'+' | b'-'))

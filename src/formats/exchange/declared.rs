@@ -50,7 +50,7 @@ pub struct TablePart<'a> {
 pub enum Arrangement<'a> {
     /// The whole table, row after row.
     ByRow,
-    /// The same, but a row may sum to anything above zero. Without values, all cells are equal.
+    /// The whole table, row after row, where a row may have any positive sum. Without values, all cells are equal.
     Weights,
     /// The whole table: the first state's probability in every row, and then the second's.
     ByState,
@@ -69,7 +69,7 @@ pub fn error_at(source: &Arc<Source>, at: &Range<usize>, message: impl Into<Stri
     Error::new(message).at(&Span { source: source.clone(), start: at.start, end: at.end })
 }
 
-/// For a file that has more of `what` than a limit allows.
+/// The error for a file that has more of `what` than a limit allows.
 pub fn too_many(source: &Arc<Source>, at: &Range<usize>, limit: usize, what: &str) -> Error {
     error_at(source, at, format!("this passes the limit of {limit} {what}")).of_kind(ErrorKind::Limit)
 }

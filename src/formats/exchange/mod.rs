@@ -38,7 +38,7 @@ pub enum NetworkFormat {
 }
 
 impl NetworkFormat {
-    /// For messages.
+    /// The extensions as messages list them.
     pub const EXTENSIONS: &str = ".bif, .net, .xdsl or .xmlbif";
 
     /// `extension` is in lower case.

@@ -30,11 +30,11 @@ const BIF_KEYWORDS: [&str; 8] =
 /// Which names are written as they are.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Spelling {
-    /// Those that the strictest readers take.
+    /// The names that the strictest readers take.
     Identifiers,
-    /// These and whole numbers, which may name a state.
+    /// Identifiers and whole numbers, which may name a state.
     Integers,
-    /// Those found in published networks too, such as `>=7.5`.
+    /// Identifiers and the names found in published networks, such as `>=7.5`.
     Words,
     /// A letter, and then letters, digits and underscores.
     Code,

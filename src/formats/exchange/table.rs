@@ -1,4 +1,4 @@
-//! The parts of one table, however a format arranges them, to its cells.
+//! Assembles a table's cells from its parts, however a format arranges them.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -11,7 +11,7 @@ use super::declared::{Arrangement, Declaration, Declared, Potential, TablePart, 
 use super::export::Export;
 use super::xml::Element;
 
-/// Of a node in the drawing, in pixels.
+/// The width and height of a node in the drawing, in pixels.
 const NODE_SIZE: (usize, usize) = (110, 50);
 
 pub fn read<'a>(root: &'a Element) -> Result<Declared<'a>> {

@@ -124,7 +124,7 @@ impl StatementReader<'_> {
 
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammar/bn.pest"]
-pub(super) struct Grammar;
+struct Grammar;
 
 /// Enough for the parser and the evaluator at their limits, even in an unoptimised build.
 const STACK_BYTES: usize = 64 << 20;

@@ -32,7 +32,7 @@ pub(crate) enum Methods {
 #[derive(Debug)]
 pub(crate) struct VerbForm {
     pub verb: Verb,
-    /// With one space between them.
+    /// The verb's words, with one space between them.
     pub words: &'static str,
     /// The keywords of the clauses that it takes.
     pub clauses: &'static [&'static str],
@@ -87,7 +87,7 @@ impl VerbForm {
         self.words.split(' ').next().unwrap_or(self.words)
     }
 
-    /// Such as `score models by … with …`.
+    /// The verb's line of usage, such as `score models by … with …`.
     pub fn usage(&self) -> String {
         let clause = |&keyword: &&str| match keyword {
             "on" | "to" => format!(" {keyword} \"file\""),

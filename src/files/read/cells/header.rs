@@ -19,9 +19,9 @@ pub struct Header {
     pub names: Vec<String>,
     /// For each column, the values that the file itself declares.
     pub nominal: Vec<Option<Vec<String>>>,
-    /// Its cells, where meeting them again would mean that two files were joined.
+    /// The header's cells, if a row that repeats them would show that two files were joined.
     pub cells: Option<Vec<Vec<u8>>>,
-    /// The cases that were read to find it.
+    /// The cases that were read while looking for the header.
     pub early: Vec<Early>,
 }
 
@@ -100,8 +100,8 @@ enum Subheader {
     Possible,
 }
 
-/// Takes them from the start of `rows` where that is safe, and says what was found.
-pub fn skip(header: &Early, rows: &mut Vec<Early>, places: &Places, log: &Log) {
+/// Removes extra header rows from the start of `rows` where that is safe, and logs what was found.
+fn skip(header: &Early, rows: &mut Vec<Early>, places: &Places, log: &Log) {
     let Some(subheader) = find(header, rows) else { return };
     let place = places.row(rows[0].line);
     let mut skip = |count: usize| format!("{place}: skipped {}", plural(rows.drain(..count).len() as u64, "row"));

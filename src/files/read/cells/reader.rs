@@ -51,7 +51,7 @@ pub struct Reader {
     records: Box<dyn Records>,
     /// Rows that were read to find the header.
     early: std::vec::IntoIter<Early>,
-    /// The header's cells, where meeting them again would mean that two files were joined.
+    /// The header's cells, if a row that repeats them would show that two files were joined.
     header: Option<Vec<Vec<u8>>>,
 }
 

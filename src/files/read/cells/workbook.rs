@@ -116,7 +116,7 @@ fn expanded_size(bytes: &[u8]) -> io::Result<u64> {
 
 /// What a number format changes about the meaning of a number.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub enum NumberFormat {
+enum NumberFormat {
     #[default]
     Plain,
     Percent,
@@ -125,7 +125,7 @@ pub enum NumberFormat {
 }
 
 impl NumberFormat {
-    pub fn parse(code: &str) -> Self {
+    fn parse(code: &str) -> Self {
         let (mut active, mut characters) = (String::new(), code.chars());
         while let Some(character) = characters.next() {
             match character {
@@ -169,7 +169,7 @@ impl NumberFormat {
     }
 }
 
-pub fn written(cell: Data, format: &NumberFormat) -> String {
+fn written(cell: Data, format: &NumberFormat) -> String {
     match cell {
         Data::Float(value) => format.show(value),
         Data::Bool(value) => if value { "TRUE" } else { "FALSE" }.into(),
@@ -190,29 +190,29 @@ pub fn written(cell: Data, format: &NumberFormat) -> String {
 /// More than Excel's 32,767 characters take, and few enough that a row of such cells fits a batch.
 const CELL_BYTES: usize = 1 << 17;
 /// The header is looked for in this many rows.
-pub const TOP_ROWS: u32 = 100;
+const TOP_ROWS: u32 = 100;
 
-pub type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
+type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
-pub struct Cell {
-    pub row: u32,
-    pub column: u32,
-    pub text: Box<str>,
+struct Cell {
+    row: u32,
+    column: u32,
+    text: Box<str>,
 }
 
 /// The cells that are not empty, row by row. A stray cell far from the table then costs nothing.
 #[derive(Default)]
-pub struct Grid {
-    pub cells: Vec<Cell>,
+struct Grid {
+    cells: Vec<Cell>,
     /// Whether any cell is a number that is not whole.
-    pub has_fractions: bool,
-    pub has_percents: bool,
+    has_fractions: bool,
+    has_percents: bool,
     bytes: u64,
 }
 
 impl Grid {
     /// Reads this many rows, from the first that has a cell.
-    pub fn read(book: &mut Workbook, sheet: &str, rows: u32) -> Result<Self, XlsxError> {
+    fn read(book: &mut Workbook, sheet: &str, rows: u32) -> Result<Self, XlsxError> {
         let (mut reader, mut grid) = (book.worksheet_cells_reader(sheet)?, Self::default());
         let codes = reader.styles().iter().map(|style| style.number_format.as_ref());
         let formats: Vec<NumberFormat> =
@@ -249,18 +249,18 @@ impl Grid {
         self.cells.dedup_by_key(|cell| (cell.row, cell.column));
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &[Cell]> {
+    fn rows(&self) -> impl Iterator<Item = &[Cell]> {
         self.cells.chunk_by(|a, b| a.row == b.row)
     }
 
     /// The first row that is more than half as full as the fullest of the top rows.
-    pub fn likely_header(&self) -> &[Cell] {
+    fn likely_header(&self) -> &[Cell] {
         let fullest = self.rows().take(TOP_ROWS as usize).map(<[Cell]>::len).max().unwrap_or(0);
         self.rows().find(|row| 2 * row.len() > fullest).unwrap_or_default()
     }
 
     /// Gives every cell of a merged range the range's value. Titles, the header and notes across a row are left alone.
-    pub fn fill_merged(&mut self, ranges: &[Dimensions]) -> Result<(), XlsxError> {
+    fn fill_merged(&mut self, ranges: &[Dimensions]) -> Result<(), XlsxError> {
         let (Some(header), Some(last)) = (self.likely_header().first(), self.cells.last()) else { return Ok(()) };
         let (header, last_row, count) = (header.row, last.row, self.cells.len());
         let last_column = self.cells.iter().map(|cell| cell.column).max().unwrap_or(0);

@@ -262,7 +262,7 @@ fn is_recased(text: &str, state: &str) -> bool {
 }
 
 /// `id`, `PassengerId`, `row_number` and the like.
-pub fn is_identifier_name(name: &str) -> bool {
+fn is_identifier_name(name: &str) -> bool {
     const ALONE: [&str; 11] = ["", "#", "no", "nr", "index", "row", "case", "record", "patient", "subject", "obs"];
     let lower = name.to_lowercase();
     let words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();

@@ -35,7 +35,7 @@ impl Counter {
         Ok(())
     }
 
-    /// The same for a run of a frame's rows, of which the first is on `line`.
+    /// Appends to `weights` the counts of a run of a frame's rows, of which the first is on `line`.
     pub fn read_typed(
         &mut self,
         frame: &Frame,

@@ -28,7 +28,7 @@ pub struct Value<'a> {
 pub enum Merge {
     /// Spellings of a number, and letter cases of a word.
     Spellings,
-    /// The same, but not `410.2` with `410.20` or `01` with `1`: to merge two classes would hide one for good.
+    /// Like `Spellings`, but `410.2` and `410.20`, or `01` and `1`, stay apart, since merging classes would hide one.
     SureSpellings,
     /// The texts are labels by type or by declaration.
     Nothing,

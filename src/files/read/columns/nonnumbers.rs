@@ -57,7 +57,8 @@ impl NonNumbers {
         tag_word(state)
     }
 
-    /// Says what became of them. Returns the states, and the texts that were read as missing.
+    /// Logs what became of the cells that are not numbers.
+    /// Returns the states, and the texts that were read as missing.
     pub fn report(self, column: &str, places: &Places, log: &Log) -> (Vec<String>, Vec<String>) {
         let (name, written) = (quote(column), written_name(column));
         if !self.bounds.texts.is_empty() {

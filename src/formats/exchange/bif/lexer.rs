@@ -24,7 +24,8 @@ pub enum Token {
 /// The bytes of free text before the next block. If no keyword leads up to the next brace, the text is a block gone
 /// wrong, and none of it is passed over.
 pub fn next_block(text: &str) -> usize {
-    // For `probability (`, and for `variable` and `network`: the last that starts a line, or else the first.
+    // `table` is the position of a `probability (`, and `declaration` that of a `variable` or `network`. Each is the
+    // last one that starts a line, or else the first one.
     let (mut table, mut declaration) = (None, None);
     let (mut lexer, mut previous) = (Token::lexer(text), None);
     while let Some(token) = lexer.next() {

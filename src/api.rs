@@ -6,10 +6,11 @@ use std::sync::Arc;
 use bnql_base::diagnostic::{Error, Log, Message, Result};
 use bnql_engine::fit::{self, FitMethod};
 use bnql_engine::learn::choose::hypotheses;
-use bnql_engine::learn::fitting::{self, Effort, Purpose};
-use bnql_engine::learn::scoring::{ScoreOptions, Scorer};
+use bnql_engine::learn::fitting::{self, Purpose};
+use bnql_engine::learn::scoring::Scorer;
 use bnql_engine::learn::{Model, Score, ScoreKind};
 use bnql_engine::predict::{self, Detail, Forecasts, Predictor, Remarks};
+use bnql_engine::run::Effort;
 use bnql_engine::run::{Progress, Run, Settings};
 use bnql_files::read::Origin;
 use bnql_files::read::new_rows::coder::Coder;
@@ -266,7 +267,7 @@ impl Learner {
 
     /// Fits the model as `save` and `predict` do. Warnings and notes, those about the table too, go to the run.
     pub fn fit(&self, by: FitMethod, run: &Run) -> Result<Fit> {
-        let effort = Effort { draws: None, chains: None, purpose: Purpose::Prediction };
+        let effort = (Effort::default(), Purpose::Prediction);
         let rows = self.rows(run)?;
         run.work(&format!("fit by {}", by.name()), |context| {
             Ok(Fit(fitting::fit(context, &self.model, Some(rows), by, effort)?.fit))
@@ -276,7 +277,7 @@ impl Learner {
     /// Scores the model as `score` does.
     pub fn score(&self, by: ScoreKind, run: &Run) -> Result<Score> {
         let rows = self.rows(run)?;
-        let scorer = Scorer::for_reporting(by, rows, &ScoreOptions::default());
+        let scorer = Scorer::for_reporting(by, rows, Effort::default());
         run.work(&format!("score by {}", by.name()), |context| {
             scorer.score_any(context, &self.model.name, &hypotheses(context, &self.model, rows)?)
         })

@@ -9,8 +9,9 @@ use bnql_base::random::stream;
 use bnql_engine::dirichlet::LikelihoodKind;
 use bnql_engine::infer::{LogDensity, Whitened};
 use bnql_engine::learn::Recipe;
-use bnql_engine::learn::logistic::learn;
+use bnql_engine::learn::logistic::LogisticProblem;
 use bnql_engine::learn::problem::Problem;
+use bnql_engine::run::{Run, Settings};
 use bnql_files::read;
 use bnql_files::read::{Origin, Schema, Stream};
 use bnql_model::data::{Binning, Block, Expected, Rows};
@@ -134,7 +135,12 @@ pub struct Regression {
 /// The logistic table of the program's first model, at the scales that it learns.
 pub fn regression(program: &Program) -> Result<Regression> {
     let (network, rows) = first_network(&program.script)?;
-    let learned = learn("the model", &network, rows)?;
+    if network.has_only_cells() {
+        return Err(Error::new("the model has no logistic table"));
+    }
+    let run = Run::new(&Settings::default(), None)?;
+    let problem = run.work("regression", |context| LogisticProblem::shared(context, "the model", &network, rows))?;
+    let learned = &problem.learned;
     let (design, cases) = (learned.design(), &learned.cases);
     if cases.classes() != 2 || !cases.holed.is_empty() || learned.has_monotone_term() {
         return Err(Error::new("only a table with two classes, no holes and no monotone term is a plain regression"));

@@ -1,6 +1,7 @@
 //! Seeded random streams. Every task derives its own, so results do not depend on scheduling.
 
 use rand::rngs::ChaCha8Rng;
+use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Distribution, Exp1, Gamma};
 
@@ -42,7 +43,12 @@ pub fn log_dirichlet(rng: &mut Stream, alpha: &[f64], out: &mut [f64]) {
 
 /// An index drawn in proportion to `weights`, of which at least one is positive.
 pub fn choose(rng: &mut Stream, weights: impl Iterator<Item = f64> + Clone) -> usize {
-    let mut left = rng.random::<f64>() * weights.clone().sum::<f64>();
+    index_at(rng.random(), weights)
+}
+
+/// The index that lies a share `point` of the way along `weights`, of which at least one is positive.
+pub fn index_at(point: f64, weights: impl Iterator<Item = f64> + Clone) -> usize {
+    let mut left = point * weights.clone().sum::<f64>();
     let mut chosen = 0;
     for (index, weight) in weights.enumerate().filter(|&(_, weight)| weight > 0.0) {
         chosen = index;
@@ -66,4 +72,13 @@ pub fn systematic(offset: f64, weights: &[f64], count: usize) -> impl Iterator<I
         }
         index
     })
+}
+
+/// One axis of a Latin hypercube (McKay, Beckman and Conover 1979): `count` uniform points, one in each of as many equal
+/// strata, in a random order.
+pub fn strata(rng: &mut Stream, count: usize) -> Vec<f64> {
+    let offset: f64 = rng.random();
+    let mut points: Vec<f64> = (0..count).map(|stratum| (stratum as f64 + offset) / count as f64).collect();
+    points.shuffle(rng);
+    points
 }

@@ -3,7 +3,9 @@
 pub mod assess;
 pub mod dirichlet;
 mod eliminate;
+pub mod features;
 pub mod fit;
+pub mod grid;
 pub mod infer;
 pub mod learn;
 pub mod log_odds;
@@ -13,5 +15,6 @@ pub mod predict;
 pub mod reason;
 pub mod run;
 mod softmax;
+mod tables;
 #[cfg(test)]
 mod testing;

@@ -207,6 +207,35 @@ pub mod search {
     pub const LARGEST_TABLE: usize = 20_000;
 }
 
+pub mod features {
+    use crate::eliminate::impute::Ways;
+
+    /// Ordered states are merged into groups, so that a pair of them has about this many rows in a cell.
+    pub const ROWS_A_CELL: f64 = 10.0;
+    /// The fewest and the most of those groups.
+    pub const ORDERED_GROUPS: (usize, usize) = (3, 10);
+    /// All but this many labels, the commonest, are merged into one group.
+    pub const LABEL_GROUPS: usize = 24;
+    /// The cells that are counted to choose the tree. A long table gives a sample, of at least the next many rows.
+    pub const WORK: usize = 10_000_000;
+    pub const FEWEST_ROWS: usize = 200;
+    /// A feature is compared with at most this many others, so that very wide tables do not cost their square.
+    pub const NEAREST: usize = 300;
+    /// A learned table has at most this many parents and cells, which bounds the factors of any elimination.
+    pub const MOST_PARENTS: usize = 3;
+    pub const MOST_CELLS: usize = 2000;
+    /// The neighbours that are tried as a further parent. The first to be linked are the closest.
+    pub const CANDIDATES: usize = 6;
+    /// An arc that gains fewer nats a row than this changes no answer, however many rows show it.
+    pub const LEAST_INFORMATION: f64 = 2e-4;
+    /// Each row of a child's table starts with this many times `alpha` rows, as it would with two states.
+    pub const PRIOR_ROWS: f64 = 2.0;
+    /// Expectation maximisation makes this many rounds, or fewer if they would fill more than the next many rows.
+    pub const EM_ROUNDS: usize = 6;
+    pub const EM_ROWS: usize = 30_000;
+    pub const EM_WAYS: Ways = Ways { enumerated: 8, sampled: 4 };
+}
+
 pub mod holes {
     /// A feature that is missing in a smaller share of the rows biases its neighbours' effects by less than their error.
     pub const LEAST_SHARE: f64 = 0.05;
@@ -243,6 +272,12 @@ pub mod reasoning {
 }
 
 pub mod effects {
+    /// The effects that a supervised posterior lists, and the draws behind them where its tables are exact.
+    pub const LISTED: (usize, usize) = (2000, 4000);
+    /// The same for the ordinary posterior's effects, which a report draws beside them.
+    pub const COMPARED: (usize, usize) = (400, 1000);
+    /// A posterior gives a feature's effects for every configuration of those that it interacts with, up to this many.
+    pub const MOST_CONFIGURATIONS: usize = 16;
     /// The fewest and the most draws. The fewest give an interval's ends to about a seventh of a standard deviation.
     pub const DRAWS: (usize, usize) = (200, 4000);
     /// Numbers drawn and read for all the intervals of one table, each at a cost of up to a few dozen units of work.

@@ -193,3 +193,16 @@ pub trait Progress: Send + Sync {
     /// `units` of them are done.
     fn advance(&self, units: u64);
 }
+
+/// What a query asks of the numbers that it gets. None leaves a choice to the defaults.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Effort {
+    pub draws: Option<usize>,
+    pub chains: Option<usize>,
+    /// The probability that each interval holds; none for means alone.
+    pub interval: Option<f64>,
+    /// The standard error of an estimated score.
+    pub precision: Option<f64>,
+    /// The orders of the rows that a prequential score averages over.
+    pub orders: Option<usize>,
+}

@@ -23,6 +23,7 @@ pub fn write(graph: &Graph) -> String {
     for arc in &graph.arcs {
         let attributes = match arc.probability {
             p if p < GraphArc::CERTAIN => format!(" [label=\"{p:.2}\", penwidth={:.2}]", 0.25 + 0.75 * p),
+            _ if arc.learned => " [style=dashed]".into(),
             _ => String::new(),
         };
         text += &format!("  {} -> {}{attributes};\n", quoted(&arc.from), quoted(&arc.to));

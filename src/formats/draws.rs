@@ -4,20 +4,16 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::Result;
 use bnql_base::random;
+use bnql_engine::fit::TargetModel;
+use bnql_engine::fit::draw_count;
 use bnql_engine::fit::{NetworkFit, TablePosterior};
 use bnql_engine::logistic::{Axis, AxisKind, LogisticFit, channels};
 use bnql_engine::policy::sampling::{CHAINS, EXACT_DRAWS};
+use bnql_engine::run::Effort;
 use bnql_files::write::CsvFile;
+use bnql_model::ir::Network;
 
 use super::exchange::names::{Spelling, plain_forms};
-
-/// What a query asks of the draws. Their number and chains matter only where the posterior is exact.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Asked {
-    pub draws: Option<usize>,
-    pub chains: Option<usize>,
-    pub plain_names: bool,
-}
 
 /// The draws of a posterior's parameters.
 #[derive(Debug, Clone)]
@@ -35,7 +31,11 @@ pub struct ParameterDraws {
 #[derive(Debug, Clone)]
 pub(crate) struct Drawn {
     pub fit: Arc<NetworkFit>,
-    pub asked: Asked,
+    /// The number of draws and chains matters only where the posterior is exact.
+    pub asked: Effort,
+    pub plain_names: bool,
+    /// Whether the tables of cells are part of the posterior, as those of a supervised logistic model are not.
+    pub has_cells: bool,
     pub seed: u64,
 }
 
@@ -43,7 +43,7 @@ impl Drawn {
     /// One row for each draw and one column for each cell, after the three that R's `posterior` package reserves.
     pub fn write(&self, mut file: CsvFile) -> Result<()> {
         [".chain", ".iteration", ".draw"].into_iter().for_each(|name| file.text(name));
-        names(&self.fit, self.asked.plain_names).iter().for_each(|name| file.text(name));
+        self.names().iter().for_each(|name| file.text(name));
         file.end_row()?;
         let length = shape(&self.fit, self.asked).1;
         for (draw, values) in self.rows().enumerate() {
@@ -55,7 +55,7 @@ impl Drawn {
     }
 
     pub fn collect(&self) -> ParameterDraws {
-        let (names, chains) = (names(&self.fit, self.asked.plain_names), shape(&self.fit, self.asked).0);
+        let (names, chains) = (self.names(), shape(&self.fit, self.asked).0);
         ParameterDraws { names, chains, values: self.rows().flatten().collect() }
     }
 
@@ -65,21 +65,30 @@ impl Drawn {
         (0..chains * length).map(move |draw| {
             let mut values = Vec::new();
             for (node, table) in fit.tables.iter().enumerate() {
-                match table {
-                    TablePosterior::Fixed(cells) => values.extend(cells),
-                    TablePosterior::Logistic(table) => add_log_odds(table, draw % table.draws.count(), &mut values),
-                    TablePosterior::Draws(draws) => {
-                        values.extend(draws.row(draw % draws.nrows()).iter().map(|log| log.exp()))
+                match &fit.target {
+                    TargetModel::Logistic(table) if fit.network.target() == Some(node) => {
+                        add_log_odds(table, draw % table.draws.count(), &mut values)
                     }
-                    TablePosterior::Dirichlet(counts) => {
-                        let mut logs = counts.clone();
-                        table.draw(draw, fit.network.size(node), &mut rng, &mut logs);
-                        values.extend(logs.into_iter().map(f64::exp));
+                    TargetModel::Cells | TargetModel::Logistic(_) if !self.has_cells => {}
+                    TargetModel::Cells | TargetModel::Logistic(_) => {
+                        let mut cells =
+                            if let TablePosterior::Fixed(cells) = table { cells.clone() } else { Vec::new() };
+                        if cells.is_empty() {
+                            cells.resize(fit.network.cells(node).len(), 0.0);
+                            let own = draw_count(std::slice::from_ref(table)).unwrap_or(1);
+                            table.draw(draw % own, fit.network.size(node), &mut rng, &mut cells);
+                            cells.iter_mut().for_each(|cell| *cell = cell.exp());
+                        }
+                        values.extend(fit.network.listed_cells(node).map(|cell| cells[cell]));
                     }
                 }
             }
             values
         })
+    }
+
+    fn names(&self) -> Vec<String> {
+        names(&self.fit, self.plain_names, self.has_cells)
     }
 }
 
@@ -94,8 +103,8 @@ fn add_log_odds(table: &LogisticFit, draw: usize, values: &mut Vec<f64>) {
 }
 
 /// The number of chains, and the length of each.
-fn shape(fit: &NetworkFit, asked: Asked) -> (usize, usize) {
-    match fit.logistic().map(|table| table.draws.count()).or(fit.draw_count()) {
+fn shape(fit: &NetworkFit, asked: Effort) -> (usize, usize) {
+    match fit.target.draw_count().or(fit.draw_count()) {
         Some(draws) => {
             let chains = fit.diagnostics.map(|diagnostics| diagnostics.chains);
             let chains = chains.filter(|&chains| draws.is_multiple_of(chains)).unwrap_or(1);
@@ -110,7 +119,7 @@ fn shape(fit: &NetworkFit, asked: Asked) -> (usize, usize) {
 
 /// A cell is called `lung[yes,smoke=no]`, which R reads as an element of an array `lung`. It splits at every comma and
 /// bracket, so plain names have `from_30_to_45` for `[30, 45)`.
-fn names(fit: &NetworkFit, is_plain: bool) -> Vec<String> {
+fn names(fit: &NetworkFit, is_plain: bool, has_cells: bool) -> Vec<String> {
     let network = &fit.network;
     let spell = |texts: &[String], spelling| match is_plain {
         true => plain_forms(texts.iter().map(String::as_str), spelling),
@@ -122,10 +131,19 @@ fn names(fit: &NetworkFit, is_plain: bool) -> Vec<String> {
     let states: Vec<Vec<String>> = variables().map(|variable| spell(&variable.states, Spelling::Identifiers)).collect();
     let mut cells = Vec::new();
     for (node, name) in names.iter().enumerate() {
-        if let TablePosterior::Logistic(table) = &fit.tables[node] {
-            for given in term_cells(table, network.parents(node), &names, &states) {
-                cells.extend(states[node][1..].iter().map(|class| format!("logit_{name}[{class}{given}]")));
+        match &fit.target {
+            TargetModel::Logistic(table) if network.target() == Some(node) => {
+                for given in term_cells(table, network, &names, &states) {
+                    cells.extend(states[node][1..].iter().map(|class| format!("logit_{name}[{class}{given}]")));
+                }
             }
+            TargetModel::Cells | TargetModel::Logistic(_) => {}
+        }
+        for cell in network.listed_cells(node).filter(|_| has_cells) {
+            let given = network.parents(node).iter().zip(network.row_states(node, cell / network.size(node)));
+            let given: String =
+                given.map(|(&parent, state)| format!(",{}={}", names[parent], states[parent][state])).collect();
+            cells.push(format!("{name}[{}{given}]", states[node][cell % network.size(node)]));
         }
         for row in 0..network.rows(node) {
             let given = network.parents(node).iter().zip(network.row_states(node, row));
@@ -138,17 +156,15 @@ fn names(fit: &NetworkFit, is_plain: bool) -> Vec<String> {
 }
 
 /// What each cell of each term is given. A group of states goes by its first.
-fn term_cells(table: &LogisticFit, parents: &[usize], names: &[String], states: &[Vec<String>]) -> Vec<String> {
-    let mut all = Vec::new();
+fn term_cells(table: &LogisticFit, network: &Network, names: &[String], states: &[Vec<String>]) -> Vec<String> {
+    let (parents, mut all) = (network.parents(network.target().unwrap_or_default()), Vec::new());
     for term in &table.tables {
         let is_repeat = |axis: &Axis| axis.kind == AxisKind::Labels && axis.basis.levels() < axis.level_of.len();
-        let level = |axis: &Axis, level: usize| match parents.get(axis.column) {
-            None => format!(
-                ",{}_missing={}",
-                names[parents[table.holed[axis.column - parents.len()]]],
-                ["no", "yes"][level]
-            ),
-            Some(&node) => {
+        let level = |axis: &Axis, level: usize| match parents[axis.column] {
+            node if network.is_auxiliary(node) => {
+                format!(",{}_missing={}", names[network.owner(node)], ["no", "yes"][level])
+            }
+            node => {
                 let state = axis.level_of.iter().position(|&own| usize::from(own) == level);
                 let suffix = if is_repeat(axis) { "_label" } else { "" };
                 format!(",{}{suffix}={}", names[node], state.map_or("other", |state| &states[node][state]))

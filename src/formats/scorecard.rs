@@ -6,12 +6,13 @@ use bnql_engine::log_odds::scorecard::{Gap, Runs, Scorecard, Term};
 use bnql_files::write::CsvFile;
 use bnql_model::data::number::{self, Decimal};
 use bnql_model::data::{ColumnMarkers, Markers};
+use bnql_model::data::{MISSING, NEW, ordinal_values, state_name};
+use bnql_model::ir::MISSING_STATE;
 use bnql_model::ir::Variable;
 use rustc_hash::FxHashSet;
 
 const HEADER: [&str; 7] = ["variable", "state", "from", "below", "class", "points", "note"];
 const INTERCEPT: &str = "(intercept)";
-const HOLE: &str = "(missing)";
 
 /// As CSV: one line for each state or bin, and each class but the first.
 pub fn write_points(card: &Scorecard, gap: &Gap, mut file: CsvFile) -> Result<()> {
@@ -19,8 +20,9 @@ pub fn write_points(card: &Scorecard, gap: &Gap, mut file: CsvFile) -> Result<()
     file.end_row()?;
     let classes = &card.target.states;
     let mut note = format!(
-        "Add up a row's points for a class to get its log odds against {}. A label that is not listed counts as {HOLE}. {gap}",
-        classes[0]
+        "Add up a row's points for a class to get its log odds against {}. A label that is not listed counts as {} if that is listed, and otherwise as {MISSING_STATE}. {gap}",
+        classes[0],
+        state_name(&card.target, NEW)
     );
     for term in &card.terms {
         let variables: Vec<_> = term.features.iter().map(|&feature| &card.features[feature]).collect();
@@ -29,7 +31,7 @@ pub fn write_points(card: &Scorecard, gap: &Gap, mut file: CsvFile) -> Result<()
             let axes = variables.iter().zip(&term.runs).zip(term.grid.states(cell));
             let label = |((variable, runs), place): ((&&Variable, &Runs), usize)| match place < runs.0.len() {
                 true => runs.label(variable, place),
-                false => HOLE.into(),
+                false => state_name(variable, if place == runs.0.len() { MISSING } else { NEW }).into(),
             };
             let labels: Vec<String> = axes.map(label).collect();
             let ends = match &term.runs[..] {
@@ -71,7 +73,15 @@ pub fn write_sql(card: &Scorecard, gap: &Gap, markers: &Markers, name: &str) -> 
         return Err(Error::limit(format!("the target has {count} classes, past the limit of {limit} for SQL"))
             .help("save a scorecard to a .csv file, or the fit to a .bnm file"));
     }
-    let writer = Writer { card, columns: card.features.iter().map(|it| StateTests::new(it, markers)).collect() };
+    let writer = Writer {
+        card,
+        columns: card
+            .features
+            .iter()
+            .zip(&card.tells_new)
+            .map(|(it, &new)| StateTests::new(it, markers, new))
+            .collect(),
+    };
     let is_inline = classes.len() <= INLINE_CLASSES;
     let helper = |class: usize| identifier(&format!("log_odds_{}", classes[class]));
     let probability = |class: usize| {
@@ -96,7 +106,7 @@ pub fn write_sql(card: &Scorecard, gap: &Gap, markers: &Markers, name: &str) -> 
             "The probability of each class of {} under {name}, for each row of the table {TABLE}.",
             card.target.name
         ),
-        "A NULL, a missing marker or a label that training never saw gets the points of a missing cell. Columns that \
+        "A NULL or a missing marker gets the points of a missing cell, and an unseen label those of a new one. Columns that \
          were binned must hold numbers. Spark needs spark.sql.ansi.enabled and spark.sql.ansi.doubleQuotedIdentifiers."
             .into(),
         gap.to_string(),
@@ -134,8 +144,10 @@ impl Writer<'_> {
             return format!("{}e0", (points[0] * 1e6).round() / 1e6 + 0.0);
         }
         let (column, own, indent) = (&self.columns[features[0]], &runs[0], "  ".repeat(depth));
-        let of_run: Vec<&[f64]> = points.chunks(points.len() / (own.0.len() + 1)).collect();
-        let place = |state: usize| own.place(state).unwrap_or(own.0.len());
+        let of_run: Vec<&[f64]> =
+            points.chunks(points.len() / (own.0.len() + 1 + usize::from(self.card.tells_new[features[0]]))).collect();
+        let size = self.card.features[features[0]].size();
+        let place = |state: usize| own.place(state).unwrap_or_else(|| own.0.len() + state - size);
         let branch = |state: usize| self.case(&features[1..], &runs[1..], of_run[place(state)], depth + 1);
         // A bin is tested by its upper end, so a run of bins needs only its last one's test.
         let bins = self.card.features[features[0]].bins();
@@ -153,7 +165,7 @@ fn sum(terms: Vec<String>, plus: &str) -> String {
     sum(terms.chunks(RUN).map(|run| format!("({})", run.join(plus))).collect(), plus)
 }
 
-/// How a cell finds its state. The state past the variable's last is that of a missing cell.
+/// How a cell finds its state. Past the variable's last state come a missing cell and then a new label.
 struct StateTests {
     /// Conditions to try in order, each with its state.
     tests: Vec<(String, usize)>,
@@ -161,7 +173,7 @@ struct StateTests {
 }
 
 impl StateTests {
-    fn new(variable: &Variable, markers: &Markers) -> Self {
+    fn new(variable: &Variable, markers: &Markers, tells_new: bool) -> Self {
         let (cell, hole, bins) = (format!("{TABLE}.{}", identifier(&variable.name)), variable.size(), variable.bins());
         let labels = &variable.states[bins..];
         let longest = labels.iter().map(|label| label.len() + 1).fold(255, usize::max);
@@ -179,8 +191,31 @@ impl StateTests {
             if ignores_case { format!("LOWER({text}) IN ({list})") } else { format!("{text} IN ({list})") }
         };
         let mut tests: Vec<_> = spellings(labels).iter().map(|texts| is_among(texts)).zip(bins..).collect();
-        let Some(cuts) = &variable.cuts else { return Self { tests, otherwise: hole } };
 
+        let Some(cuts) = variable.cuts() else {
+            let values = ordinal_values(variable).unwrap_or_default();
+            // A text without letters is taken for a number, which goes to the nearest state.
+            let number = format!("CASE WHEN LOWER({text}) = UPPER({text}) THEN CAST({text} AS FLOAT) END");
+            for (state, (test, _)) in tests.iter_mut().enumerate().take(values.len()) {
+                *test += &match values.get(state + 1) {
+                    Some(&next) => {
+                        let side = if next > values[state] { "<" } else { ">=" };
+                        format!(" OR {number} {side} {}", double(next.midpoint(values[state])))
+                    }
+                    None => format!(" OR {number} IS NOT NULL"),
+                };
+            }
+            if tells_new || !values.is_empty() {
+                // A state beats a marker, and only the markers of a binned column include `nan`.
+                let own = ColumnMarkers::of(markers, &variable.name).texts().to_vec();
+                let taken = spellings(labels).concat();
+                let mut marks = [vec![String::new()], spellings(&own).concat()].concat();
+                marks.retain(|mark| !taken.contains(mark));
+                let list = marks.iter().map(|mark| string(mark)).collect::<Vec<_>>().join(", ");
+                tests.insert(0, (format!("{cell} IS NULL OR {text} IN ({list})"), hole));
+            }
+            return Self { tests, otherwise: hole + usize::from(tells_new) };
+        };
         let mut marks: Vec<String> = ["", "nan"].map(String::from).into();
         marks.extend_from_slice(ColumnMarkers::of(markers, &variable.name).texts());
         marks = spellings(&marks).concat().into_iter().map(|mark| mark.to_lowercase()).collect();

@@ -38,7 +38,8 @@ fn is_column(variable: &Variable, rows: &Rows) -> bool {
 fn statement(variable: &Variable, rows: &Rows) -> Option<String> {
     let keyword = if is_column(variable, rows) {
         let own = rows.variable(&variable.name, &Binning::Default).ok()?;
-        (variable.cuts.is_none() && own.states != variable.states).then_some("variable")?
+        let keyword = if variable.ordered_states() > 0 { "ordered" } else { "variable" };
+        (variable.cuts().is_none() && own.states != variable.states).then_some(keyword)?
     } else {
         (!variable.hidden).then_some("hidden")?
     };
@@ -58,7 +59,7 @@ fn preparation(variable: &Variable) -> Option<String> {
     if let Some(call) = latent(variable) {
         return (name == variable.name).then(|| format!("let {name} = {call}"));
     }
-    let cuts: Vec<String> = variable.cuts.as_ref()?.iter().map(f64::to_string).collect();
+    let cuts: Vec<String> = variable.cuts()?.iter().map(f64::to_string).collect();
     Some(format!("bin {name} at {}", if cuts.is_empty() { "[]".into() } else { cuts.join(", ") }))
 }
 
@@ -74,7 +75,7 @@ fn references(network: &Network, nodes: &[usize]) -> String {
 /// One line for each list of parents, so that their order, and with it that of each table's rows, is kept.
 fn arcs(network: &Network) -> impl Iterator<Item = String> {
     let mut families: Vec<(&[usize], Vec<usize>)> = Vec::new();
-    let has_arcs = |node: usize| !network.parents(node).is_empty() && network.logistic().is_none_or(|it| it.0 != node);
+    let has_arcs = |node: usize| !network.parents(node).is_empty() && !network.cells(node).is_empty();
     for &node in network.order().iter().filter(|&&node| has_arcs(node)) {
         match families.iter_mut().find(|(parents, _)| *parents == network.parents(node)) {
             Some((_, children)) => children.push(node),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bnql_base::diagnostic::{Error, Log, closest};
 use bnql_files::read;
 use bnql_files::read::{Origin, Schema};
-use bnql_model::data::{Binning, Rows, Table, TableSummary};
+use bnql_model::data::{Binning, Rows, Table};
 use bnql_model::ir::Variable;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -129,12 +129,6 @@ impl Domain {
         self.bins.get(&variable).unwrap_or(&Binning::Default)
     }
 
-    pub fn summary(&self) -> Option<TableSummary> {
-        let rows = self.rows.as_ref()?;
-        let variables = (0..self.covered).map(|id| rows.variable(&self.variables[id].name, self.binning(id)).ok());
-        Some(rows.summary(&variables.collect::<Option<Vec<_>>>()?))
-    }
-
     /// Why a column of the table is not a variable, if `name` is such a column.
     pub fn left_out(&self, name: &str) -> Option<Error> {
         self.header().iter().find(|column| *column == name && self.find(name).is_none())?;
@@ -185,7 +179,9 @@ impl Domain {
     fn add_declared(&mut self, declared: &Declarations, errors: &mut Vec<Error>) {
         for (name, states) in &declared.schema.declared {
             if let Some(states) = states {
-                self.push(name, Nature::Stated(Arc::new(Variable::labelled(name, states.clone()))), true);
+                let variable =
+                    Variable::labelled(name, states.clone()).with_order(declared.schema.ordered.contains(name));
+                self.push(name, Nature::Stated(Arc::new(variable)), true);
             }
         }
         let stateless = declared.schema.declared.iter().filter(|(_, states)| states.is_none());

@@ -41,15 +41,16 @@ pub(super) struct SourceFile {
 impl SourceFile {
     fn declare_variables(&mut self, errors: &mut Vec<Error>) {
         for statement in &self.statements {
-            let (names, states, hidden) = match statement {
-                Statement::Variable { names, states: Some(states), .. } => (names, states, false),
-                Statement::Hidden { names, states } => (names, states, true),
+            let (names, states, hidden, ordered) = match statement {
+                Statement::Variable { names, states: Some(states), ordered, .. } => (names, states, false, *ordered),
+                Statement::Hidden { names, states } => (names, states, true, false),
                 _ => continue,
             };
             let states = distinct_states(states, errors);
             for name in names {
                 self.variable_index.insert(name.text.clone(), self.variables.len());
-                self.variables.push(Variable { hidden, ..Variable::labelled(&name.text, states.clone()) });
+                self.variables
+                    .push(Variable { hidden, ..Variable::labelled(&name.text, states.clone()).with_order(ordered) });
             }
         }
     }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use bnql_base::diagnostic::Span;
 use bnql_engine::fit::FitMethod;
 use bnql_engine::learn::ScoreKind;
-use bnql_engine::learn::fitting::{Effort, Purpose};
 use bnql_engine::log_odds::effects::Reference;
+use bnql_engine::run::Effort;
 
 use super::syntax::ast::Relation;
 use super::syntax::verbs::Verb;
@@ -72,8 +72,9 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    pub fn effort(&self, purpose: Purpose) -> Effort {
-        Effort { draws: self.draws, chains: self.chains, purpose }
+    pub fn effort(&self) -> Effort {
+        let Self { draws, chains, interval, precision, orders, .. } = *self;
+        Effort { draws, chains, interval, precision, orders }
     }
 }
 

@@ -6,7 +6,9 @@ use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_engine::learn::Model;
 use bnql_files::read::{Origin, Schema};
 use bnql_model::data::{Rows, TableSummary};
+use bnql_model::ir::Network;
 use bnql_model::ir::Variable;
+use rustc_hash::FxHashSet;
 
 use super::dependencies::Dependencies;
 use super::domain::Domain;
@@ -75,8 +77,18 @@ impl Script {
         &self.world.domain.schema
     }
 
+    /// The table, with the bins that the queries' models use. A column that no model has shows the file's own.
     pub fn summary(&self) -> Option<TableSummary> {
-        self.world.domain.summary()
+        let rows = self.rows()?;
+        let of_file = rows.table().columns().into_iter().map(|column| self.variable(column));
+        let (of_file, mut variables) = (of_file.collect::<Option<Vec<_>>>()?, Vec::new());
+        for model in self.models.iter().flatten().flatten().filter(|model| !model.holds_saved_fit()) {
+            let nodes = model.networks().into_iter().flat_map(Network::nodes);
+            variables.extend(nodes.map(|node| (&*model.name, &node.variable)).filter(|(_, it)| it.bins() > 0));
+        }
+        let binned: FxHashSet<&String> = variables.iter().map(|(_, variable)| &variable.name).collect();
+        variables.extend(of_file.iter().filter(|it| !binned.contains(&it.name)).map(|variable| ("", variable)));
+        Some(rows.summary(&variables))
     }
 
     /// Every file that the run reads: the source, `use`, `data`, `load` and `on`.

@@ -21,7 +21,7 @@ pub(super) fn check_same_bins(models: &[Model], about_all_columns: Option<&str>)
         return check_comparable(&format!("`{what}`"), networks());
     }
     let targets: Vec<&Variable> = networks().filter_map(|network| Some(network.variable(network.target()?))).collect();
-    match targets.iter().find(|target| target.name == targets[0].name && target.cuts != targets[0].cuts) {
+    match targets.iter().find(|target| target.name == targets[0].name && target.cuts() != targets[0].cuts()) {
         Some(target) => Err(Error::new(format!("these models have different bins for the target `{}`", target.name))
             .help("bin the target once, outside the models")),
         None => Ok(()),
@@ -150,8 +150,11 @@ impl Subject<'_> {
             }
             Ok(())
         });
-        let given = request.given.iter().map(|Given { variable: name, state, .. }| {
-            find_state(self.network.variable(node(name)?), &state.text).map(drop).map_err(|error| error.at(&state.span))
+        let given = request.given.iter().map(|Given { variable: name, relation, state }| {
+            relation
+                .state(self.network.variable(node(name)?), &state.text)
+                .map(drop)
+                .map_err(|error| error.at(&state.span))
         });
         asked.chain(given).filter_map(Result::err).take(limits::ERRORS + 1).collect()
     }

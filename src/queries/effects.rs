@@ -3,6 +3,7 @@
 use bnql_base::diagnostic::Result;
 use bnql_engine::learn::Model;
 use bnql_engine::learn::fitting::{self, Fitting, Purpose};
+use bnql_engine::learn::warn_of_bias;
 use bnql_engine::log_odds::effects::{self, Comparison, Question, StateEffect};
 use bnql_engine::predict;
 use bnql_engine::run::Context;
@@ -18,13 +19,14 @@ const HEADER: &str =
 pub(super) fn run(context: Context, script: &Script, request: &Request, model: &Model) -> Result<Answer> {
     let options = &request.options;
     let file = request.to.as_deref().map(CsvFile::create).transpose()?;
-    let effort = options.effort(Purpose::Summary);
-    let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), request.fits[0], effort)?;
+    let Fitting { fit, structure } =
+        fitting::fit(context, model, script.rows(), request.fits[0], (options.effort(), Purpose::Summary))?;
     let target = predict::target(&fit)?;
     let named = rule::of(options, target)?.positive.filter(|_| options.positive.is_some());
     let comparison = named.map_or(Comparison::AgainstFirst, Comparison::AgainstRest);
     let question = Question { name: &model.name, comparison, reference: options.reference, interval: options.interval };
     let rows = script.rows().filter(|_| !model.holds_saved_fit());
+    warn_of_bias(context.log, &model.name, &fit, rows);
     let table = effects::of(&fit, rows, question, context.log)?;
     file.map(|file| write(file, &table.effects)).transpose()?;
     Ok(Answer::Effects(Effects {

@@ -9,7 +9,6 @@ use bnql_base::wording::{quote, written_name};
 use bnql_engine::assess::{self, Assessed, Assessment, Design, Place, Subgroups, TestTable};
 use bnql_engine::fit::Fit;
 use bnql_engine::learn::Model;
-use bnql_engine::learn::fitting::Purpose;
 use bnql_engine::predict::{Predictor, Rule};
 use bnql_engine::run::Context;
 use bnql_files::read;
@@ -42,7 +41,7 @@ pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Ans
             learn: &|rows| script.models(index, Some(rows)),
             target: &target,
             fits: &request.fits,
-            effort: options.effort(Purpose::Evaluation),
+            effort: options.effort(),
             design: design(script, request, table.as_ref()),
             sizes: &options.rows,
             rule,
@@ -103,7 +102,7 @@ impl TestTable for TestFile<'_> {
         let features = predictor.map_or(&[][..], |(_, predictor)| predictor.expected());
         // A saved fit brings its own target and missing markers.
         let markers = predictor.map_or(&self.schema.markers, |(fit, _)| &fit.markers);
-        let expected = [features, &[Expected::new(target, markers)]].concat();
+        let expected = [features, &[Expected { is_target: true, ..Expected::new(target, markers) }]].concat();
         let schema = Schema { target: Some(target.name.clone()), ..self.schema.clone() };
         let mut stream = Stream::expecting(&Origin::File(self.path.into()), &schema, &expected, false, log)?;
         let mut block = Block::default();
@@ -120,7 +119,7 @@ impl TestTable for TestFile<'_> {
 /// The state of each test row in the `subgroup` column. A number falls in its bin, if the training table has bins.
 pub(super) fn subgroups(script: &Script, request: &Request) -> Result<Option<Subgroups>> {
     let Some(column) = &request.options.subgroup else { return Ok(None) };
-    let (name, binned) = (quote(column), script.variable(column).filter(|variable| variable.cuts.is_some()));
+    let (name, binned) = (quote(column), script.variable(column).filter(|variable| variable.cuts().is_some()));
     let own =
         request.on.as_deref().map(|path| read_for(path, script.schema(), column, binned.is_some())).transpose()?;
     let Some(rows) = own.as_ref().or(script.rows()) else { return Ok(None) };

@@ -3,11 +3,10 @@
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::limits;
 use bnql_engine::fit::Fit;
-use bnql_engine::fit::effects::Contrast;
 use bnql_model::ir::Network;
 use rayon::prelude::*;
 
-use super::results::{Effect, Parameter, Summary};
+use super::results::{Parameter, Summary};
 use crate::language::{Request, Verb};
 
 /// Refuses tables whose listing would not fit in memory.
@@ -27,15 +26,14 @@ pub(super) fn parameters(network: &Network, summaries: impl Fn(usize) -> Vec<Sum
     let mut parameters = Vec::with_capacity(network.total_cells());
     for (node, table) in tables.iter().enumerate() {
         let variable = network.variable(node);
-        for (row, summaries) in table.chunks(variable.size()).enumerate() {
-            let states = network.parents(node).iter().zip(network.row_states(node, row));
-            let given: Vec<_> = states.map(|(&parent, state)| named_state(network, parent, state)).collect();
-            parameters.extend(variable.states.iter().zip(summaries).map(|(state, &summary)| Parameter {
+        for cell in network.listed_cells(node) {
+            let states = network.parents(node).iter().zip(network.row_states(node, cell / variable.size()));
+            parameters.push(Parameter {
                 variable: variable.name.clone(),
-                state: state.clone(),
-                given: given.clone(),
-                summary,
-            }));
+                state: variable.states[cell % variable.size()].clone(),
+                given: states.map(|(&parent, state)| named_state(network, parent, state)).collect(),
+                summary: table[cell],
+            });
         }
     }
     parameters
@@ -44,20 +42,6 @@ pub(super) fn parameters(network: &Network, summaries: impl Fn(usize) -> Vec<Sum
 pub(super) fn named_state(network: &Network, node: usize, state: usize) -> (String, String) {
     let variable = network.variable(node);
     (variable.name.clone(), variable.states[state].clone())
-}
-
-pub(super) fn effect(network: &Network, baselines: &[usize], contrast: &Contrast, summary: Summary) -> Effect {
-    let target = network.target().unwrap_or_default();
-    let label = |node: usize, state: usize| network.variable(node).states[state].clone();
-    Effect {
-        variable: contrast.change.map(|(feature, _)| network.variable(feature).name.clone()),
-        state: contrast.change.map(|(feature, state)| label(feature, state)),
-        baseline: contrast.change.map(|(feature, _)| label(feature, baselines[feature])),
-        given: contrast.given.iter().map(|&(node, state)| named_state(network, node, state)).collect(),
-        class: label(target, contrast.class),
-        versus: label(target, 0),
-        summary,
-    }
 }
 
 /// The hidden variables whose states could swap their meanings, as a list for a message.

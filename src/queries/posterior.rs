@@ -1,21 +1,24 @@
 //! The `posterior` and `supervised posterior` queries.
 
+use std::sync::Arc;
+
 use bnql_base::diagnostic::{Error, Log, Result};
-use bnql_engine::fit::effects::{self, Audience};
+use bnql_engine::fit::Sampler;
 use bnql_engine::fit::{Fit, FitMethod, Fitted, NetworkFit, summary};
 use bnql_engine::learn::fitting::{self, Fitting, Purpose};
+use bnql_engine::learn::warn_of_bias;
 use bnql_engine::learn::{Model, Recipe};
+use bnql_engine::log_odds::effects::contrasts;
 use bnql_engine::predict::{self, Shift};
 use bnql_engine::reason;
 use bnql_engine::reason::Case;
 use bnql_engine::run::Context;
 use bnql_files::write::CsvFile;
-use bnql_model::ir::Graph;
 
 use super::listing::{self, note_relabelling};
 use super::results::{Answer, Combination, Evidence, Posterior, Probability, Structure};
 use super::{reasoning, rule};
-use crate::formats::draws::{Asked, Drawn};
+use crate::formats::draws::Drawn;
 use crate::language::{Request, Script, Verb};
 
 pub(super) fn run(context: Context, script: &Script, request: &Request, model: &Model) -> Result<Answer> {
@@ -32,8 +35,7 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
 
     let options = &request.options;
     let purpose = if lists_tables { Purpose::Tables } else { Purpose::Summary };
-    let effort = options.effort(purpose);
-    let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), by, effort)?;
+    let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), by, (options.effort(), purpose))?;
     if fit.by != by {
         let (name, saved) = (&model.name, fit.by.name());
         return Err(Error::new(format!("`{name}` was saved `by {saved}`, so it does not hold this posterior"))
@@ -42,13 +44,14 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
 
     let mut posterior = outline(&model.name, &fit.fitted, structure, options.interval);
     if lists_tables {
-        list_tables(context, by, &fit.fitted, &mut posterior)?;
+        warn_of_bias(context.log, &model.name, &fit, script.rows().filter(|_| !model.holds_saved_fit()));
+        list_tables(context, &fit, &fit.fitted, &mut posterior)?;
     } else {
         answer_case(context.log, request, model, &fit, &mut posterior)?;
     }
     if let Fitted::Network(fit) = &fit.fitted {
-        let asked = Asked { draws: options.draws, chains: options.chains, plain_names: options.plain_names };
-        posterior.drawn = Some(Drawn { fit: fit.clone(), asked, seed: context.seed });
+        let (asked, plain_names, has_cells) = (options.effort(), options.plain_names, has_cells(by, fit));
+        posterior.drawn = Some(Drawn { fit: fit.clone(), asked, plain_names, has_cells, seed: context.seed });
     }
     if let Some(file) = file {
         posterior.drawn.as_ref().ok_or_else(|| no_common_draws(model))?.write(file)?;
@@ -73,9 +76,13 @@ fn no_common_draws(model: &Model) -> Error {
 fn outline(name: &str, fitted: &Fitted, structure: Structure, interval: Option<f64>) -> Posterior {
     let method = match fitted {
         Fitted::Mixture { .. } => "mixture",
-        Fitted::Network(fit) if fit.logistic().is_some_and(|table| table.is_approximate()) => "expectation propagation",
-        Fitted::Network(fit) if fit.draw_count().is_some() || fit.logistic().is_some() => "nuts",
-        Fitted::Network(_) => "exact",
+        Fitted::Network(fit) if fit.target.is_approximate() => "expectation propagation",
+        Fitted::Network(fit) => match fit.diagnostics.and_then(|diagnostics| diagnostics.sampler) {
+            Some(Sampler::Nuts) => "nuts",
+            Some(_) => "hmc",
+            None if fit.draw_count().or(fit.target.draw_count()).is_some() => "mcmc",
+            None => "exact",
+        },
     };
     Posterior {
         model: name.to_owned(),
@@ -101,8 +108,7 @@ fn outline(name: &str, fitted: &Fitted, structure: Structure, interval: Option<f
 fn answer_case(log: &Log, request: &Request, model: &Model, fit: &Fit, into: &mut Posterior) -> Result<()> {
     Evidence { given: into.given, ruled_out: into.ruled_out, interventions: into.interventions } =
         reasoning::review(log, request, model, fit)?;
-    let (known, names, precision) =
-        (reasoning::of(request), reasoning::asked(fit, request)?, reasoning::precision(request));
+    let (known, names, precision) = (reasoning::of(request), reasoning::asked(fit, request)?, request.options.effort());
     let (case, shift) = (Case::new(fit, &known, log)?, prevalence(log, request, fit, &names)?);
     if request.options.joint {
         let joint = reason::joint(&case, &names, precision)?;
@@ -132,32 +138,43 @@ fn prevalence(log: &Log, request: &Request, fit: &Fit, names: &[&str]) -> Result
 }
 
 /// Fills in the tables and effects of a network, or the members of a mixture.
-fn list_tables(context: Context, by: FitMethod, fitted: &Fitted, into: &mut Posterior) -> Result<()> {
+fn list_tables(context: Context, whole: &Fit, fitted: &Fitted, into: &mut Posterior) -> Result<()> {
     match fitted {
-        Fitted::Network(fit) => list_network(context, by, fit, into),
+        Fitted::Network(fit) => list_network(context, whole, fit, into),
         Fitted::Mixture { members, .. } => members.iter().try_for_each(|member| {
-            let graph = Graph::of(member.fitted.networks().into_iter().map(|(weight, fit)| (weight, &*fit.network)));
+            let graph = member.fitted.graph();
             let mut candidates = into.structure.choice.iter().flat_map(|choice| &choice.members);
             let choice = candidates.find(|candidate| candidate.model == member.name).and_then(|it| it.choice.clone());
             let mut posterior = outline(&member.name, &member.fitted, Structure::default(), into.interval);
             (posterior.structure.graph, posterior.structure.choice) = (graph, choice);
-            list_tables(context, by, &member.fitted, &mut posterior)?;
+            list_tables(context, whole, &member.fitted, &mut posterior)?;
             into.members.push(posterior);
             Ok(())
         }),
     }
 }
 
-fn list_network(context: Context, by: FitMethod, fit: &NetworkFit, into: &mut Posterior) -> Result<()> {
-    listing::check_listable(&fit.network)?;
-    note_relabelling(context.log, &into.model, &fit.network);
-    into.parameters = listing::parameters(&fit.network, |node| summary::summaries(fit, node, into.interval));
-    let (audience, effects) = match by {
-        FitMethod::Supervised => (Audience::Reader { model: &into.model, log: context.log }, &mut into.effects),
-        _ => (Audience::Comparison, &mut into.ordinary_effects),
-    };
-    let baselines = effects::baselines(fit);
-    let found = effects::of(fit, &baselines, into.interval, context.seed, audience).into_iter();
-    *effects = found.map(|(contrast, summary)| listing::effect(&fit.network, &baselines, &contrast, summary)).collect();
+fn list_network(context: Context, whole: &Fit, fit: &Arc<NetworkFit>, into: &mut Posterior) -> Result<()> {
+    if has_cells(whole.by, fit) {
+        listing::check_listable(&fit.network)?;
+        note_relabelling(context.log, &into.model, &fit.network);
+        into.parameters = listing::parameters(&fit.network, |node| summary::summaries(fit, node, into.interval));
+    }
+    if fit.network.target().is_some() {
+        let own = Fit {
+            by: whole.by,
+            fitted: Fitted::Network(fit.clone()),
+            markers: fit.markers.clone(),
+            seed: context.seed,
+        };
+        let log = (whole.by == FitMethod::Supervised).then_some(context.log);
+        let effects = if log.is_some() { &mut into.effects } else { &mut into.ordinary_effects };
+        *effects = contrasts::of(&own, &into.model, into.interval, log)?;
+    }
     Ok(())
+}
+
+/// Whether the tables of cells are part of a posterior. A logistic target's supervised one says nothing of the features.
+fn has_cells(by: FitMethod, fit: &NetworkFit) -> bool {
+    by != FitMethod::Supervised || fit.network.has_only_cells()
 }

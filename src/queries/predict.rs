@@ -10,7 +10,8 @@ use bnql_engine::predict::{Detail, Explanation, Failure, Forecasts, Predictor, R
 use bnql_engine::run::Context;
 use bnql_files::read::{Origin, Schema, Stream};
 use bnql_files::write::CsvFile;
-use bnql_model::data::{Block, MISSING};
+use bnql_model::data::Expected;
+use bnql_model::data::{Block, NEW, is_state, state_name};
 use rustc_hash::FxHashSet;
 
 use super::header::distinct_names;
@@ -27,8 +28,8 @@ pub(super) fn run(
 ) -> Result<Answer> {
     let options = &request.options;
     let path = request.on.as_ref().ok_or_else(|| Error::new("`predict` needs a table").help("add `on \"new.csv\"`"))?;
-    let effort = options.effort(Purpose::Prediction);
-    let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), request.fits[0], effort)?;
+    let Fitting { fit, structure } =
+        fitting::fit(context, model, script.rows(), request.fits[0], (options.effort(), Purpose::Prediction))?;
     // A point estimate does not know its own uncertainty, and an interval of no width would deny that there is any.
     let interval = options.interval.filter(|_| !matches!(fit.by, FitMethod::Ml | FitMethod::Cml));
     let predictor = Predictor::for_target(&fit, Detail::of_new_rows(interval, options.draws))?;
@@ -91,10 +92,13 @@ pub(super) fn run(
 
 /// A saved fit may keep nothing of its training rows.
 fn note_what_is_lacking(fit: &Fit, predictor: &Predictor, name: &str, log: &Log) {
-    if fit.fitted.networks().iter().any(|(_, part)| part.training.is_none()) && predictor.expected().iter().any(|it| it.is_read && it.variable.cuts.is_some()) {
+    let is_binned = |column: &Expected| column.is_read && column.variable.bins() > 0;
+    if fit.fitted.networks().iter().any(|(_, part)| part.training.is_none())
+        && predictor.expected().iter().any(is_binned)
+    {
         let message = format!(
-            "`{name}` keeps no ranges of the training rows, so numbers far outside them \
-             get no warning; fit and save it again to have that"
+            "`{name}` keeps no ranges of its training rows, so numbers far outside them get no warning; a fit that is \
+             saved from a table has them"
         );
         log.note("no-ranges", message);
     }
@@ -141,11 +145,14 @@ impl<'a> Batch<'a> {
 
 fn holes(predictor: &Predictor, block: &Block) -> Vec<Holes> {
     let (mut holes, mut counted) = (vec![Holes::default(); block.weights.len()], FxHashSet::default());
-    for ((expected, states), unseen) in predictor.expected().iter().zip(&block.columns).zip(&block.unseen) {
+    for (expected, states) in predictor.expected().iter().zip(&block.columns) {
         // The members of an average may each have a column for one feature.
-        if expected.is_read && counted.insert(&expected.variable.name) && states.contains(&MISSING) {
-            for (row, holes) in holes.iter_mut().enumerate().filter(|&(row, _)| states[row] == MISSING) {
-                *(if unseen.get(row) == Some(&true) { &mut holes.unseen } else { &mut holes.missing }) += 1;
+        if expected.is_read
+            && counted.insert(&expected.variable.name)
+            && states.iter().max().is_some_and(|&code| !is_state(code))
+        {
+            for (holes, &code) in holes.iter_mut().zip(states).filter(|(_, code)| !is_state(**code)) {
+                *(if code == NEW { &mut holes.unseen } else { &mut holes.missing }) += 1;
             }
         }
     }
@@ -183,7 +190,7 @@ impl PredictionFile {
                 cell.clear();
                 if let Some(reason) = reason {
                     let variable = predictor.columns()[reason.column];
-                    let state = &variable.states[usize::from(batch.block.columns[reason.column][row])];
+                    let state = state_name(variable, batch.block.columns[reason.column][row]);
                     cell.extend([&variable.name, " = ", state]);
                     file.text(&cell);
                     file.number(reason.log_odds);

@@ -5,9 +5,8 @@ use bnql_engine::fit::{Fit, FitMethod};
 use bnql_engine::learn::fitting::{self, Fitting, Purpose};
 use bnql_engine::learn::{Model, Recipe};
 use bnql_engine::predict;
-use bnql_engine::reason::{self, Case, Finding, Precision, Relation};
+use bnql_engine::reason::{self, Case, Finding, Relation};
 use bnql_engine::run::Context;
-use bnql_model::data::find_state;
 
 use super::listing::warn_of_hidden_labels;
 use super::results::{Answer, Evidence, Informant, Information, MostProbable};
@@ -33,7 +32,7 @@ pub(super) fn information(context: Context, script: &Script, request: &Request, 
     let Fitting { fit, structure } = ordinary_fit(context, script, request, model)?;
     let evidence = review(context.log, request, model, &fit)?;
     let name = asked(&fit, request)?[0];
-    let ranking = reason::information(&Case::new(&fit, &of(request), context.log)?, name, precision(request))?;
+    let ranking = reason::information(&Case::new(&fit, &of(request), context.log)?, name, request.options.effort())?;
     let informants = ranking.variables.into_iter().map(|(variable, summary)| Informant {
         variable,
         information: summary.mean,
@@ -54,18 +53,13 @@ pub(super) fn information(context: Context, script: &Script, request: &Request, 
 }
 
 fn ordinary_fit(context: Context, script: &Script, request: &Request, model: &Model) -> Result<Fitting> {
-    let effort = request.options.effort(Purpose::Summary);
-    fitting::fit(context, model, script.rows(), FitMethod::Posterior, effort)
+    fitting::fit(context, model, script.rows(), FitMethod::Posterior, (request.options.effort(), Purpose::Summary))
 }
 
 pub(super) fn of(request: &Request) -> Vec<Finding<'_>> {
     let each = request.given.iter();
     each.map(|given| Finding { variable: &given.variable.text, relation: given.relation, state: &given.state.text })
         .collect()
-}
-
-pub(super) fn precision(request: &Request) -> Precision {
-    Precision { interval: request.options.interval, draws: request.options.draws }
 }
 
 /// The names in `of`, or else the target's.
@@ -104,11 +98,12 @@ pub(super) fn review(log: &Log, request: &Request, model: &Model, fit: &Fit) -> 
 }
 
 /// The state's own label, which for a number is its bin, if all the members agree on it.
-fn label(fit: &Fit, Given { variable, state, .. }: &Given) -> Result<String> {
+fn label(fit: &Fit, Given { variable, relation, state }: &Given) -> Result<String> {
     let mut labels = Vec::new();
     for (_, member) in fit.fitted.networks() {
         if let Some(own) = member.network.find(&variable.text).map(|node| member.network.variable(node)) {
-            labels.push(&own.states[find_state(own, &state.text).map_err(|error| error.at(&state.span))?]);
+            let found = relation.state(own, &state.text).map_err(|error| error.at(&state.span))?;
+            labels.push(found.map_or(&state.text, |found| &own.states[found]));
         }
     }
     labels.dedup();

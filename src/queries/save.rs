@@ -3,6 +3,7 @@
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_engine::fit::{Fit, FitMethod, Fitted, summary};
 use bnql_engine::learn::fitting::{self, Fitting, Purpose};
+use bnql_engine::learn::warn_of_bias;
 use bnql_engine::learn::{Model, Recipe};
 use bnql_engine::log_odds::scorecard;
 use bnql_engine::run::Context;
@@ -22,7 +23,7 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
     if matches!(format, SaveFormat::Network(_)) && matches!(model.recipe, Recipe::Average { .. }) {
         return Err(not_one_network(model));
     }
-    if matches!(format, SaveFormat::Network(_)) && model.networks().iter().all(|network| network.logistic().is_some()) {
+    if matches!(format, SaveFormat::Network(_)) && model.networks().iter().all(|network| !network.has_only_cells()) {
         return Err(no_cells(model));
     }
     // Created first, so that a folder that cannot be written to does not cost a whole fit.
@@ -37,10 +38,13 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
         return answer(None, None, structure);
     }
     let purpose = if format.predicts() { Purpose::Prediction } else { Purpose::Tables };
-    let effort = request.options.effort(purpose);
-    let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), request.fits[0], effort)?;
+    let Fitting { fit, structure } =
+        fitting::fit(context, model, script.rows(), request.fits[0], (request.options.effort(), purpose))?;
+    let rows = script.rows().filter(|_| !model.holds_saved_fit());
+    if format != SaveFormat::Bnm {
+        warn_of_bias(context.log, &model.name, &fit, rows);
+    }
     if let SaveFormat::Sql | SaveFormat::Points = format {
-        let rows = script.rows().filter(|_| !model.holds_saved_fit());
         let (card, gap) = scorecard::of(&fit, rows, &model.name, context.log)?;
         if format == SaveFormat::Sql {
             file.fill(&write_sql(&card, &gap, &fit.markers, &model.name)?)?;
@@ -70,7 +74,7 @@ fn not_one_network(model: &Model) -> Error {
 /// The point estimates or posterior means for other programs, with a warning where they do not stand for the fit.
 fn exported(format: NetworkFormat, model: &Model, fit: &Fit, log: &Log) -> Result<String> {
     let Fitted::Network(network_fit) = &fit.fitted else { return Err(not_one_network(model)) };
-    if network_fit.logistic().is_some() {
+    if !network_fit.network.has_only_cells() {
         return Err(no_cells(model));
     }
     let name = &model.name;

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::random::derive;
 use bnql_engine::learn::choose::{choose, hypotheses};
-use bnql_engine::learn::scoring::{ScoreOptions, Scorer, check_comparable};
+use bnql_engine::learn::scoring::{Scorer, check_comparable};
 use bnql_engine::learn::{Hypothesis, Model, Recipe, ScoreKind, best, with_weights};
 use bnql_engine::run::Context;
 use bnql_model::data::Rows;
+use bnql_model::ir::TargetTable;
 
 use super::results::{Answer, Score, ScoredModel, Scores, Winner};
-use crate::language::{Options, Request, Script};
+use crate::language::{Request, Script};
 
 pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Answer> {
     let request = &script.requests()[index];
@@ -33,11 +34,11 @@ pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Ans
 fn compare(context: Context, request: &Request, models: &[Model], rows: &Rows, scores: &mut Scores) -> Result<()> {
     let groups = context.each(models, |context, model| hypotheses(context, model, rows))?;
     let kinds = applicable(context, &request.scores, &groups)?;
-    let Options { precision, orders, draws, chains, .. } = request.options;
+
     let tasks: Vec<(ScoreKind, usize)> =
         kinds.iter().flat_map(|&kind| (0..models.len()).map(move |at| (kind, at))).collect();
     let found = context.each(&tasks, |context, &(kind, at)| {
-        let scorer = Scorer::for_reporting(kind, rows, &ScoreOptions { precision, orders, draws, chains });
+        let scorer = Scorer::for_reporting(kind, rows, request.options.effort());
         scorer.score_any(context, &models[at].name, &groups[at])
     })?;
     let by_kind: Vec<Vec<Score>> = found.chunks(models.len()).map(|scores| with_weights(scores.to_vec())).collect();
@@ -48,7 +49,7 @@ fn compare(context: Context, request: &Request, models: &[Model], rows: &Rows, s
         let arcs = structure.graph.arcs.iter().map(|arc| (arc.from.clone(), arc.to.clone())).collect();
         let optimistic = is_optimistic(model);
         if optimistic {
-            let is_logistic = model.networks().iter().any(|network| network.logistic().is_some());
+            let is_logistic = model.networks().iter().any(|network| !network.has_only_cells());
             let what = if is_logistic { "scales, terms" } else { "graph" };
             let message = format!(
                 "the {what} or bins of {} were chosen by looking at the target in these same rows, so its scores are \
@@ -93,7 +94,10 @@ fn is_optimistic(model: &Model) -> bool {
             Recipe::Select { members, .. } => members.len() > 1 || members.iter().any(is_optimistic),
             Recipe::Average { members, .. } => members.iter().any(is_optimistic),
             Recipe::Search(_) => true,
-            Recipe::Network(network) => network.logistic().is_some_and(|(_, table)| table.learns_scales()),
+            Recipe::Network(network) => match network.target_table() {
+                TargetTable::Cells => false,
+                TargetTable::Logistic(_, table) => table.learns_scales(),
+            },
             Recipe::Loaded(_) => false,
         }
 }

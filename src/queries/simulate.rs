@@ -4,12 +4,11 @@
 //! the posterior predictive distribution.
 
 use bnql_base::diagnostic::{Error, Result};
-use bnql_base::math::softmax;
 use bnql_base::{limits, random};
-use bnql_engine::fit::{FitMethod, Fitted, NetworkFit, TablePosterior, summary};
+use bnql_engine::fit::simulate::AncestralSampler;
+use bnql_engine::fit::{FitMethod, Fitted};
 use bnql_engine::learn::Model;
 use bnql_engine::learn::fitting::{self, Purpose};
-use bnql_engine::logistic::Forecaster;
 use bnql_engine::run::Context;
 use bnql_files::write::{WholeFile, write_csv_cell};
 use bnql_model::ir::{Network, Node};
@@ -28,8 +27,14 @@ const BLOCKS_AT_ONCE: u64 = 32;
 pub(super) fn run(context: Context, script: &Script, request: &Request, model: &Model) -> Result<Answer> {
     let row_count = request.options.rows[0];
     let file = request.to.as_deref().map(WholeFile::create).transpose()?;
-    let effort = request.options.effort(Purpose::Prediction);
-    let fit = fitting::fit(context, model, script.rows(), FitMethod::Posterior, effort)?.fit;
+    let fit = fitting::fit(
+        context,
+        model,
+        script.rows(),
+        FitMethod::Posterior,
+        (request.options.effort(), Purpose::Prediction),
+    )?
+    .fit;
     let simulator = Simulator::new(&fit.fitted);
     if simulator.columns.is_empty() {
         return Err(Error::new(format!("`{}` has no variable to simulate: hidden ones are left out", model.name)));
@@ -82,7 +87,7 @@ impl<'a> Simulator<'a> {
                     simulator.columns.push(&variable.name);
                     (simulator.columns.len() - 1, &variable.states)
                 });
-                if variable.cuts.is_some() && *states != variable.states {
+                if variable.cuts().is_some() && *states != variable.states {
                     simulator.mixed_bins.get_or_insert(&variable.name);
                 }
                 shown.push((node, column));
@@ -128,7 +133,7 @@ impl<'a> Simulator<'a> {
     }
 
     /// Draws blocks of rows in parallel, and hands them to `take` in order. Each label is made into a `cell` once,
-    /// and a variable that a row's member lacks has the empty label.
+    /// and a missing cell, or a variable that a row's member lacks, has the empty label.
     fn each_block<Cell: Sync, Item: Send>(
         &self,
         context: Context,
@@ -149,7 +154,7 @@ impl<'a> Simulator<'a> {
                 self.members[member].sampler.draw(rng, &mut states);
                 row.fill(&empty);
                 for &(node, column) in &self.members[member].shown {
-                    row[column] = &cells[member][node][states[node]];
+                    row[column] = cells[member][node].get(states[node]).unwrap_or(&empty);
                 }
                 add_row(&mut block, &row);
             }
@@ -165,57 +170,5 @@ impl<'a> Simulator<'a> {
             }
         }
         Ok(())
-    }
-}
-
-pub(super) struct AncestralSampler<'a> {
-    fit: &'a NetworkFit,
-    draws: usize,
-    /// For each table that was not sampled, the running sums of each row's means. A Dirichlet row serves a simulated
-    /// row at most once, so its mean gives the same distribution as a fresh draw.
-    running_sums: Vec<Vec<f64>>,
-    logistic: Option<Forecaster<'a>>,
-}
-
-impl<'a> AncestralSampler<'a> {
-    pub fn new(fit: &'a NetworkFit) -> Self {
-        let running_sums = |node: usize| {
-            let mut sums =
-                if matches!(fit.tables[node], TablePosterior::Draws(_)) { vec![] } else { summary::means(fit, node) };
-            for row in sums.chunks_mut(fit.network.size(node)) {
-                (1..row.len()).for_each(|state| row[state] += row[state - 1]);
-            }
-            sums
-        };
-        let running_sums = (0..fit.tables.len()).map(running_sums).collect();
-        let logistic = fit.logistic().map(|table| Forecaster::new(table, usize::MAX));
-        Self { fit, draws: fit.draw_count().unwrap_or(1), running_sums, logistic }
-    }
-
-    /// Fills `states` with a state for each node.
-    pub fn draw(&self, rng: &mut random::Stream, states: &mut Vec<usize>) {
-        let network = &self.fit.network;
-        let draw = rng.random_range(0..self.draws);
-        states.resize(network.nodes().len(), 0);
-        for &node in network.order() {
-            if let Some(forecaster) = self.logistic.as_ref().filter(|_| network.target() == Some(node)) {
-                let (mut logits, draw) = (Vec::new(), rng.random_range(0..forecaster.draws()));
-                forecaster.logits_in_draw(|parent| states[network.parents(node)[parent]] as u16, draw, &mut logits);
-                states[node] = random::choose(rng, softmax(&logits).into_iter());
-                continue;
-            }
-            let size = network.size(node);
-            let row = network.parents(node).iter().fold(0, |row, &parent| row * network.size(parent) + states[parent]);
-            let cells = row * size..(row + 1) * size;
-            states[node] = match &self.fit.tables[node] {
-                TablePosterior::Draws(draws) => random::choose(rng, cells.map(|cell| draws[[draw, cell]].exp())),
-                _ => {
-                    // Scaling by the row's own total keeps rounding from ever picking a state of probability zero.
-                    let sums = &self.running_sums[node][cells];
-                    let point = rng.random::<f64>() * sums[size - 1];
-                    sums[..size - 1].partition_point(|&sum| sum <= point)
-                }
-            };
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! Sorting draws in linear time, with the place that each came from.
+//! Sorting: indices by a key, and draws in linear time with the place that each came from.
 
 use super::vector::{extremes, vectorised};
 
@@ -81,6 +81,22 @@ impl Sorter {
             std::mem::swap(&mut self.keys, &mut self.spare);
         }
     }
+}
+
+/// Orders indices from the largest key down, and keeps equals in their order. It is not generic, since every copy of the
+/// standard library's sort is slow to compile.
+pub fn descending(indices: &mut [usize], key: &dyn Fn(usize) -> f64) {
+    let mut keyed: Vec<(f64, usize)> = indices.iter().map(|&index| (key(index), index)).collect();
+    keyed.sort_by(|a, b| b.0.total_cmp(&a.0));
+    indices.iter_mut().zip(keyed).for_each(|(index, (_, own))| *index = own);
+}
+
+/// The same for any items.
+pub fn sort_descending<T>(items: &mut Vec<T>, key: impl Fn(&T) -> f64) {
+    let mut order: Vec<usize> = (0..items.len()).collect();
+    descending(&mut order, &|index| key(&items[index]));
+    let mut unsorted: Vec<Option<T>> = items.drain(..).map(Some).collect();
+    items.extend(order.into_iter().filter_map(|index| unsorted[index].take()));
 }
 
 #[cfg(test)]

@@ -19,8 +19,8 @@ pub use self::metrics::{Metrics, NetBenefit, ReliabilityBin};
 pub use self::trial::shared_target;
 use crate::fit::{Fit, FitMethod};
 use crate::learn::Model;
-use crate::learn::fitting::Effort;
 use crate::predict::{Predictor, Rule};
+use crate::run::Effort;
 
 /// Names a row of a block in a message.
 pub type Place<'a> = &'a dyn Fn(usize) -> String;

@@ -2,12 +2,13 @@
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::random;
-use bnql_model::data::{Block, MISSING, Rows};
+use bnql_model::data::{Block, Rows, is_state};
 use bnql_model::ir::Variable;
 
 use super::job::{self, Split, TestRows};
 use super::{Assessment, Place};
 use crate::fit::{Fit, FitMethod};
+use crate::learn::fitting::Purpose;
 use crate::learn::{Model, fitting};
 use crate::predict::{Detail, Predictor, Remarks, Shift, merge_states, prevalence};
 use crate::run::Context;
@@ -57,13 +58,20 @@ pub(super) fn run(context: Context, task: &Assessment, split: &Split, size: Opti
     for model in models {
         for &by in task.fits {
             let log = Log::default();
-            let fit = fitting::fit(Context { log: &log, ..context }, model, training.as_ref(), by, task.effort)?.fit;
+            let fit = fitting::fit(
+                Context { log: &log, ..context },
+                model,
+                training.as_ref(),
+                by,
+                (task.effort, Purpose::Evaluation),
+            )?
+            .fit;
             let probabilities = tester.predict(&fit, model, training.as_ref(), &tested, &log)?;
             attempts.push(Attempt { by: fit.by, probabilities, log });
             context.advance(1);
         }
     }
-    Ok(Trial { tested, unlabelled, moved_cuts: target.cuts != task.target.cuts, base_rate, attempts })
+    Ok(Trial { tested, unlabelled, moved_cuts: target.cuts() != task.target.cuts(), base_rate, attempts })
 }
 
 struct Tester<'a> {
@@ -95,7 +103,7 @@ impl Tester<'_> {
         self.scan(None, &mut |block, _| {
             for ((&class, &origin), &weight) in block.columns[0].iter().zip(&block.origins).zip(&block.weights) {
                 match class {
-                    MISSING => unlabelled = unlabelled.saturating_add(weight),
+                    code if !is_state(code) => unlabelled = unlabelled.saturating_add(weight),
                     class => tested.push(Tested { origin, weight, class }),
                 }
             }
@@ -157,7 +165,7 @@ impl Tester<'_> {
             let forecasts = predictor.predict(block).map_err(|failure| failure.in_table(place))?;
             remarks.add(&forecasts, place);
             let truth = block.columns[predictor.columns().len()].iter().enumerate();
-            for (row, &class) in truth.filter(|&(_, &class)| class != MISSING) {
+            for (row, &class) in truth.filter(|&(_, &class)| is_state(class)) {
                 let (_, given) = expected.next().filter(|(it, _)| it.class == class).ok_or_else(changed)?;
                 positions.iter().zip(forecasts.means(row)).for_each(|(&position, &mean)| given[position] = mean);
             }
@@ -191,7 +199,7 @@ pub fn shared_target(models: &[Model]) -> Result<Variable> {
 
 /// The target of one fold. Its cut points, if it has any, are the fold's own; its classes are the bins by rank.
 pub(super) fn fold_target<'a>(shared: &'a Variable, model: &'a Model) -> Result<&'a Variable> {
-    let own = if shared.cuts.is_some() { target_of(model)? } else { shared };
+    let own = if shared.cuts().is_some() { target_of(model)? } else { shared };
     if own.size() != shared.size() {
         let (name, bins, fewer) = (&shared.name, shared.size(), own.size());
         let message = format!("the target `{name}` has {bins} bins on all rows, but {fewer} on some training rows");

@@ -3,7 +3,9 @@
 //! A [`Plan`] runs on many *lanes* at once. A lane is whatever the caller likes: a row, a posterior draw or a particle.
 //! All arithmetic is on logarithms, so nothing underflows, and −∞ is a legal probability of zero.
 
+pub mod impute;
 mod plan;
+pub mod product;
 mod run;
 #[cfg(test)]
 mod tests;

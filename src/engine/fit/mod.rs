@@ -1,19 +1,47 @@
 //! A fitted model as plain data: everything that prediction needs, and no training rows.
 
-pub mod effects;
+pub mod simulate;
 pub mod summary;
-mod table;
 
 use std::sync::Arc;
 
 use bnql_model::data::{Markers, Rows};
 use bnql_model::ir::Network;
+use bnql_model::ir::{Graph, Role};
 use serde::{Deserialize, Serialize};
 
 pub use self::summary::Summary;
-pub use self::table::{TablePosterior, draw_count};
 use crate::infer::Draws;
-use crate::logistic::{FittedTerm, LogisticFit};
+use crate::logistic::LogisticFit;
+pub use crate::tables::{TablePosterior, draw_count};
+
+/// What gives the probability of the target. Match on it with no wildcard, so that the compiler lists every place that a
+/// new kind must handle.
+#[derive(Debug, Clone, PartialEq)]
+pub enum TargetModel {
+    /// The network's tables of cells, by Bayes' rule. A network without a target is of this kind too.
+    Cells,
+    /// A sum of terms. The network's tables are then the one model of the features, whatever the method of fitting.
+    Logistic(Arc<LogisticFit>),
+}
+
+impl TargetModel {
+    /// Whether its draws are from a Gaussian approximation.
+    pub fn is_approximate(&self) -> bool {
+        match self {
+            Self::Cells => false,
+            Self::Logistic(table) => table.draws.is_mirrored,
+        }
+    }
+
+    /// The number of its own draws, which are apart from those of the tables of cells.
+    pub fn draw_count(&self) -> Option<usize> {
+        match self {
+            Self::Cells => None,
+            Self::Logistic(table) => Some(table.draws.count()),
+        }
+    }
+}
 
 /// One network, fitted.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,9 +49,10 @@ pub struct NetworkFit {
     pub network: Arc<Network>,
     /// One for each node.
     pub tables: Vec<TablePosterior>,
+    pub target: TargetModel,
     /// Present when any of `tables` was sampled.
     pub diagnostics: Option<Diagnostics>,
-    /// For a conditional fit, the ordinary posterior of the same graph, which supplies p(x) for missing features.
+    /// For a conditional fit of cells, the ordinary posterior of the same graph, which supplies p(x) for missing features.
     /// Its draws, if it has any, may differ in number from those of `tables`.
     pub ordinary: Option<Arc<NetworkFit>>,
     /// How the training table marked missing cells, so that new rows are read in the same way.
@@ -35,12 +64,15 @@ pub struct NetworkFit {
 impl NetworkFit {
     /// Tables with no history.
     pub fn new(network: Arc<Network>, tables: Vec<TablePosterior>) -> Self {
-        Self { network, tables, diagnostics: None, ordinary: None, markers: Markers::default(), training: None }
-    }
-
-    /// The target's table, if it is a logistic one.
-    pub fn logistic(&self) -> Option<&Arc<LogisticFit>> {
-        if let TablePosterior::Logistic(fit) = &self.tables[self.network.target()?] { Some(fit) } else { None }
+        Self {
+            network,
+            tables,
+            target: TargetModel::Cells,
+            diagnostics: None,
+            ordinary: None,
+            markers: Markers::default(),
+            training: None,
+        }
     }
 
     /// The number of draws in the tables that have cells, if any of them was sampled.
@@ -74,6 +106,11 @@ impl Fitted {
     /// Those of all the networks that were sampled, as one.
     pub fn diagnostics(&self) -> Option<Diagnostics> {
         self.networks().iter().filter_map(|(_, fit)| fit.diagnostics).reduce(Diagnostics::combine)
+    }
+
+    /// The union of the networks' graphs.
+    pub fn graph(&self) -> Graph {
+        Graph::of(self.networks().into_iter().map(|(weight, fit)| (weight, &*fit.network)))
     }
 
     /// Every network with its overall weight.
@@ -157,6 +194,19 @@ pub struct Diagnostics {
     /// Whether there were no divergences, R-hat was at most 1.01 and both kinds of ESS at least 400. Draws for mean
     /// probabilities alone need less.
     pub converged: bool,
+    /// The algorithm that made the draws. None for a saved fit that does not say.
+    pub sampler: Option<Sampler>,
+}
+
+/// An algorithm that draws from a posterior.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Sampler {
+    /// Hamiltonian Monte Carlo, with trajectories of a set length.
+    Hmc,
+    /// The No-U-Turn sampler, which takes over where those mix poorly.
+    Nuts,
 }
 
 impl Diagnostics {
@@ -171,6 +221,7 @@ impl Diagnostics {
             max_rhat: found.convergence.rhat,
             gradients: found.gradients,
             converged: found.converged,
+            sampler: Some(if found.used_nuts { Sampler::Nuts } else { Sampler::Hmc }),
         }
     }
 
@@ -186,6 +237,7 @@ impl Diagnostics {
             max_rhat: a.max_rhat.max(b.max_rhat),
             gradients: a.gradients.saturating_add(b.gradients),
             converged: a.converged && b.converged,
+            sampler: a.sampler.max(b.sampler),
         }
     }
 }
@@ -205,23 +257,31 @@ pub struct Training {
 }
 
 impl Training {
-    pub fn of(network: &Network, logistic: Option<&LogisticFit>, rows: &Rows) -> Self {
+    pub fn of(network: &Network, model: &TargetModel, rows: &Rows) -> Self {
         let mut sets: Vec<Vec<usize>> = (0..network.nodes().len()).map(|node| vec![node]).collect();
-        if let (Some(target), Some(logistic)) = (network.target(), logistic) {
-            let nodes = |term: FittedTerm| term.parents().iter().map(|&at| network.parents(target)[at]).collect();
-            let is_small =
-                |set: &Vec<usize>| set.iter().map(|&node| network.size(node) as f64).product::<f64>() <= TERM_CELLS;
-            sets.extend(logistic.terms().map(nodes).filter(|set: &Vec<usize>| set.len() > 1 && is_small(set)));
-        } else if let Some(target) = network.target() {
-            let features = |node: usize| network.family(node).filter(|&member| member != target).collect::<Vec<_>>();
-            sets.extend(network.logit_tables(target).map(|table| features(table.node)).filter(|set| set.len() > 1));
+        if let Some(target) = network.target() {
+            let read: Vec<Vec<usize>> = match model {
+                TargetModel::Cells => {
+                    let features = |node: usize| network.family(node).filter(|&member| member != target).collect();
+                    network.logit_tables(target).map(|table| features(table.node)).collect()
+                }
+                TargetModel::Logistic(table) => {
+                    let cells = |set: &[usize]| set.iter().map(|&node| network.size(node) as f64).product::<f64>();
+                    table.terms().map(|term| term.nodes(network)).filter(|set| cells(set) <= TERM_CELLS).collect()
+                }
+            };
+            sets.extend(read.into_iter().filter(|set| set.len() > 1));
         }
         let margin = |nodes: Vec<usize>| {
+            if let Role::Missing { of } = network.roles()[nodes[0]] {
+                let missing = rows.missing(network.variable(of));
+                return Some((nodes, [(rows.total() - missing) as f64, missing as f64].into()));
+            }
             let variables: Vec<_> = nodes.iter().map(|&node| network.variable(node)).collect();
             let counts = variables.iter().all(|variable| !variable.hidden).then(|| rows.counts(&variables));
             Some((nodes, counts?.ok()?))
         };
-        let binned = (0..network.nodes().len()).filter(|&node| network.variable(node).cuts.is_some());
+        let binned = (0..network.nodes().len()).filter(|&node| network.variable(node).cuts().is_some());
         let ranges = binned.filter_map(|node| Some((node, rows.range(&network.variable(node).name)?.into()))).collect();
         Self { rows: rows.total(), margins: sets.into_iter().filter_map(margin).collect(), ranges }
     }

@@ -53,7 +53,7 @@ pub fn summaries(fit: &NetworkFit, node: usize, interval: Option<f64>) -> Vec<Su
     let states = fit.network.size(node);
     match &fit.tables[node] {
         TablePosterior::Fixed(table) => table.iter().map(|&cell| certain(cell, interval)).collect(),
-        TablePosterior::Logistic(_) => Vec::new(),
+
         _ if states == 1 => vec![certain(1.0, interval); fit.network.rows(node)],
         TablePosterior::Dirichlet(counts) => {
             let tasks = counts.par_chunks(CELLS_PER_TASK.next_multiple_of(states));
@@ -144,6 +144,11 @@ pub fn of_draws(draws: &[f64], interval: Option<f64>) -> Summary {
     );
     let sd = (squares / (count - 1.0).max(1.0)).sqrt();
     summary(mean, sd, interval.map(|mass| Quantiles::default().central_interval(draws, mass)))
+}
+
+/// Pairs that serialise as a JSON object, in order.
+pub fn as_object<S: serde::Serializer, V: Serialize>(pairs: &[(String, V)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
 }
 
 #[cfg(test)]

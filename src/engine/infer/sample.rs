@@ -70,6 +70,7 @@ pub struct Draws {
     pub convergence: Convergence,
     pub gradients: u64,
     pub converged: bool,
+    pub used_nuts: bool,
 }
 
 /// Samples `density`. Chains start around the `modes` in turn, scattered by `gaussian`. Convergence is judged on the
@@ -102,7 +103,8 @@ pub fn sample<D: LogDensity>(
             // Thinning cannot make more effective draws than were asked for.
             let hopeless = divergences == 0 && (points.len() as f64) < demand.min_ess;
             if converged || hopeless || attempts >= ATTEMPTS || 2.0 * chains.work() > demand.budget {
-                return Ok(Draws { points, divergences, convergence, gradients: chains.gradients, converged });
+                let (gradients, used_nuts) = (chains.gradients, chains.uses_nuts());
+                return Ok(Draws { points, divergences, convergence, gradients, converged, used_nuts });
             }
         } else if chains.uses_nuts() {
             return Err(Error::new("the sampler failed: its chains never moved").of_kind(ErrorKind::Numerical));

@@ -30,7 +30,7 @@ pub struct ChosenMember {
 }
 
 impl Chosen {
-    fn networks(&self) -> Vec<(f64, &Network)> {
+    pub fn networks(&self) -> Vec<(f64, &Network)> {
         match self {
             Self::Network(network) => vec![(1.0, network)],
             Self::Loaded(fit) => {

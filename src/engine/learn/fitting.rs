@@ -5,17 +5,21 @@ use std::sync::Arc;
 use bnql_base::diagnostic::{Error, Result};
 use bnql_model::data::Rows;
 use bnql_model::ir::Network;
+use bnql_model::ir::{Graph, TargetTable};
 
 use super::choose::{Chosen, choose};
 use super::logistic::WeightFitter;
 use super::sampling::{self, describe_trouble};
-use super::{Model, Structure, holes, maximum};
+use super::{Model, Structure, maximum};
 use crate::dirichlet::{LOG_ZERO, Likelihood, LikelihoodKind};
-use crate::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
+use crate::fit::TargetModel;
+use crate::fit::summary::mean_tables;
+use crate::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, Training};
 use crate::infer::Demand;
-use crate::logistic::LogisticFit;
+use crate::learn::logistic;
 use crate::logistic::policy::{SAMPLING_FOR_SUMMARIES, SAMPLING_FOR_TABLES};
 use crate::run::Context;
+use crate::run::Effort;
 
 /// What the draws are for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,13 +34,6 @@ pub enum Purpose {
     Evaluation,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Effort {
-    pub draws: Option<usize>,
-    pub chains: Option<usize>,
-    pub purpose: Purpose,
-}
-
 pub struct Fitting {
     /// For a loaded fit, `by` is the saved one, unless `posterior` was asked of a conditional fit, which holds it.
     pub fit: Fit,
@@ -44,8 +41,14 @@ pub struct Fitting {
 }
 
 /// Runs the recipe on `rows`; without rows, learned tables keep their priors.
-pub fn fit(context: Context, model: &Model, rows: Option<&Rows>, by: FitMethod, effort: Effort) -> Result<Fitting> {
-    let (chosen, structure) = choose(context, model, rows)?;
+pub fn fit(
+    context: Context,
+    model: &Model,
+    rows: Option<&Rows>,
+    by: FitMethod,
+    (effort, purpose): (Effort, Purpose),
+) -> Result<Fitting> {
+    let (chosen, mut structure) = choose(context, model, rows)?;
     if let Chosen::Loaded(saved) = &chosen {
         let by = if by == FitMethod::Posterior && saved.by.is_conditional() { by } else { saved.by };
         return Ok(Fitting {
@@ -53,25 +56,44 @@ pub fn fit(context: Context, model: &Model, rows: Option<&Rows>, by: FitMethod, 
             structure,
         });
     }
-    let fitted = Task { rows, by, effort }.fit(context, &model.name, &chosen, 1.0)?;
+    let fitted = Task { rows, by, effort, purpose }.fit(context, &model.name, &chosen, 1.0)?;
+    structure.graph = fitted.graph();
     let markers = fitted.networks()[0].1.markers.clone();
     Ok(Fitting { fit: Fit { by, fitted, markers, seed: context.seed }, structure })
 }
 
 /// The model's graph and members, without fitting more than choosing them takes.
 pub fn structure(context: Context, model: &Model, rows: Option<&Rows>) -> Result<Structure> {
-    Ok(choose(context, model, rows)?.1)
+    let (chosen, mut structure) = choose(context, model, rows)?;
+    let mut networks = Vec::new();
+    for (weight, network) in chosen.networks() {
+        let network = Arc::new(network.clone());
+        networks.push(match (network.target_table(), rows.filter(|_| !model.holds_saved_fit())) {
+            (TargetTable::Cells, _) | (_, None) => (weight, network),
+            (TargetTable::Logistic(..), Some(rows)) => (
+                weight,
+                WeightFitter::new(context, &model.name, &network, Some(rows))?.problem.features.network.clone(),
+            ),
+        });
+    }
+    structure.graph = Graph::of(networks.iter().map(|(weight, network)| (*weight, &**network)));
+    Ok(structure)
 }
 
-/// The joint and (given a target) conditional log-likelihoods of `rows` under log probabilities laid end to end.
+/// The joint and (given a target) conditional log-likelihoods of `rows` under a fit's mean parameters.
 /// Each is −∞ if some row is impossible.
-pub fn log_likelihoods(network: &Network, rows: &Rows, log_theta: &[f64]) -> Result<(f64, Option<f64>)> {
+pub fn log_likelihoods(fit: &NetworkFit, rows: &Rows) -> Result<(f64, Option<f64>)> {
+    let network = &*fit.network;
+    let log_theta: Vec<f64> = match &fit.target {
+        TargetModel::Cells => mean_tables(fit).iter().flatten().map(|cell| cell.ln()).collect(),
+        TargetModel::Logistic(table) => return logistic::log_likelihoods(fit, table, rows),
+    };
     let evaluate = |kind| {
         let likelihood = Likelihood::new(network, rows, kind)?;
         let mut tape = likelihood.tape(network);
         // The kernels need a finite stand-in for log 0, and only an impossible row makes the total depend on it.
         let [total, lowered] = [LOG_ZERO, 2.0 * LOG_ZERO].map(|floor| {
-            tape.values.iter_mut().zip(log_theta).for_each(|(value, log)| *value = log.max(floor));
+            tape.values.iter_mut().zip(&log_theta).for_each(|(value, log)| *value = log.max(floor));
             likelihood.total(&mut tape)
         });
         Ok(if lowered - total < 0.5 * LOG_ZERO { f64::NEG_INFINITY } else { total })
@@ -84,6 +106,7 @@ struct Task<'a> {
     rows: Option<&'a Rows>,
     by: FitMethod,
     effort: Effort,
+    purpose: Purpose,
 }
 
 impl Task<'_> {
@@ -107,9 +130,19 @@ impl Task<'_> {
             return Err(Error::new(format!("a `{}` fit of {name} needs a target", self.by.name()))
                 .help("name the variable to predict with `target`"));
         }
-        if let Some((target, _)) = network.logistic() {
-            return self.fit_logistic(context, name, network, target, share);
-        }
+        let fit = match network.target_table() {
+            TargetTable::Cells => self.fit_cells(context, name, network, share)?,
+            TargetTable::Logistic(..) => self.fit_logistic(context, name, network, share)?,
+        };
+        let markers = self.rows.map(|rows| rows.table().markers().clone()).unwrap_or_default();
+        let kept = self.rows.filter(|_| self.purpose != Purpose::Evaluation);
+        let training = kept.map(|rows| Arc::new(Training::of(&fit.network, &fit.target, rows)));
+        let remembering = |fit| NetworkFit { markers: markers.clone(), training: training.clone(), ..fit };
+        let ordinary = fit.ordinary.as_deref().map(|ordinary| Arc::new(remembering(ordinary.clone())));
+        Ok(NetworkFit { ordinary, ..remembering(fit) })
+    }
+
+    fn fit_cells(&self, context: Context, name: &str, network: &Arc<Network>, share: f64) -> Result<NetworkFit> {
         let posterior = |kind, demand| match self.rows {
             Some(rows) => {
                 let sampled = sampling::posterior(context, name, network, rows, kind, demand)?;
@@ -129,77 +162,39 @@ impl Task<'_> {
             (FitMethod::Supervised, _) => posterior(LikelihoodKind::Conditional, self.demand(share))?,
             _ => posterior(LikelihoodKind::Joint, self.demand(share))?,
         };
-        let fit = self.remembering(network, None);
-        let needs_ordinary = self.by.is_conditional() && self.effort.purpose != Purpose::Tables;
+        let fit = NetworkFit::new(network.clone(), Vec::new());
+        let needs_ordinary = self.by.is_conditional() && self.purpose != Purpose::Tables;
         let ordinary = needs_ordinary.then(|| posterior(LikelihoodKind::Joint, Demand::LIGHT)).transpose()?;
         let ordinary =
             ordinary.map(|(tables, diagnostics)| Arc::new(NetworkFit { tables, diagnostics, ..fit.clone() }));
-        if let Some(rows) = self.rows.filter(|_| self.by.is_conditional() && self.effort.purpose == Purpose::Tables) {
-            holes::warn_of_bias(context.log, name, network, rows);
-        }
+
         Ok(NetworkFit { tables, diagnostics, ordinary, ..fit })
     }
 
-    /// The target's table is the same in the ordinary and the conditional fits, and the others' are learned without it.
-    fn fit_logistic(
-        &self,
-        context: Context,
-        name: &str,
-        network: &Arc<Network>,
-        target: usize,
-        share: f64,
-    ) -> Result<NetworkFit> {
+    /// The target's table is the same in the ordinary and the conditional fits, and so is the model of the features.
+    fn fit_logistic(&self, context: Context, name: &str, network: &Arc<Network>, share: f64) -> Result<NetworkFit> {
         let fitter = WeightFitter::new(context, name, network, self.rows)?;
-        let work = match self.effort.purpose {
+        let work = match self.purpose {
             _ if self.effort.draws.is_some() || self.effort.chains.is_some() => f64::INFINITY,
             Purpose::Tables => SAMPLING_FOR_TABLES,
             Purpose::Summary => SAMPLING_FOR_SUMMARIES,
             Purpose::Prediction | Purpose::Evaluation => 0.0,
         };
-        let (weights, sampler) = match self.by {
-            FitMethod::Ml | FitMethod::Cml => (fitter.maximum().0, None),
-            FitMethod::Posterior | FitMethod::Supervised => fitter.posterior(self.demand(share), work)?,
-        };
-        let (fit, others) = (self.remembering(network, Some(&weights)), Arc::new(network.without_logistic()));
-        let whole = |mut tables: Vec<TablePosterior>, diagnostics: Option<Diagnostics>| {
-            tables[target] = TablePosterior::Logistic(weights.clone());
-            NetworkFit {
-                tables,
-                diagnostics: sampler.into_iter().chain(diagnostics).reduce(Diagnostics::combine),
-                ..fit.clone()
+        let ((weights, sampler), (tables, diagnostics)) = match self.by {
+            FitMethod::Ml | FitMethod::Cml => ((fitter.maximum().0, None), (fitter.likeliest_features()?, None)),
+            FitMethod::Posterior | FitMethod::Supervised => {
+                (fitter.posterior(self.demand(share), work)?, fitter.features(self.demand(share))?)
             }
         };
-        let unlearned = || whole(sampling::prior(&others), None);
-        // Prediction fills holes from the table's own model of the features, so a fold needs no other.
-        let Some(rows) = self.rows.filter(|_| self.effort.purpose != Purpose::Evaluation) else {
-            return Ok(unlearned());
-        };
-        let ordinary = |demand| -> Result<NetworkFit> {
-            let sampled = sampling::posterior(context, name, &others, rows, LikelihoodKind::Joint, demand)?;
-            Ok(whole(sampled.tables.clone(), sampled.diagnostics))
-        };
-        Ok(match self.by {
-            FitMethod::Posterior => ordinary(self.demand(share))?,
-            FitMethod::Supervised if self.effort.purpose == Purpose::Tables => unlearned(),
-            FitMethod::Supervised => NetworkFit { ordinary: Some(ordinary(Demand::LIGHT)?.into()), ..unlearned() },
-            FitMethod::Ml | FitMethod::Cml => {
-                whole(maximum::joint(context, name, &others, rows)?.tables(&others), None)
-            }
+        Ok(NetworkFit {
+            target: TargetModel::Logistic(weights),
+            diagnostics: sampler.into_iter().chain(diagnostics).reduce(Diagnostics::combine),
+            ..NetworkFit::new(fitter.problem.features.network.clone(), tables)
         })
     }
 
-    /// A fit that has no tables yet, with what it keeps of the rows.
-    fn remembering(&self, network: &Arc<Network>, logistic: Option<&LogisticFit>) -> NetworkFit {
-        let kept = self.rows.filter(|_| self.effort.purpose != Purpose::Evaluation);
-        NetworkFit {
-            markers: self.rows.map(|rows| rows.table().markers().clone()).unwrap_or_default(),
-            training: kept.map(|rows| Training::of(network, logistic, rows).into()),
-            ..NetworkFit::new(network.clone(), Vec::new())
-        }
-    }
-
     fn demand(&self, share: f64) -> Demand {
-        let usual = match self.effort.purpose {
+        let usual = match self.purpose {
             Purpose::Evaluation => Demand::LIGHT,
             // The members of a mixture share its draws out among them.
             Purpose::Prediction | Purpose::Summary if share < 1.0 => {
@@ -216,14 +211,14 @@ pub(super) fn reuse(context: Context, saved: &Fit, by: FitMethod, name: &str) ->
     let found = if by == saved.by {
         Some(saved.fitted.clone())
     } else {
-        ordinary(&saved.fitted).filter(|_| by == FitMethod::Posterior)
+        ordinary(&saved.fitted, saved.by).filter(|_| by == FitMethod::Posterior)
     };
     let mut diagnostics = found.iter().flat_map(Fitted::networks).filter_map(|(_, fit)| fit.diagnostics);
     if let Some(unsettled) = diagnostics.find(|diagnostics| !diagnostics.converged) {
         let trouble = describe_trouble(unsettled, Demand::FULL, 1);
         context.log.warn("sampler", format!("{name} was saved although it may be inaccurate: {trouble}"));
     }
-    if saved.fitted.networks().iter().any(|(_, fit)| fit.logistic().is_some_and(|table| table.is_approximate())) {
+    if saved.fitted.networks().iter().any(|(_, fit)| fit.target.is_approximate()) {
         let message = format!("{name} was saved with a Gaussian approximation to the posterior of its weights");
         context.log.note("gaussian-weights", message);
     }
@@ -235,11 +230,14 @@ pub(super) fn reuse(context: Context, saved: &Fit, by: FitMethod, name: &str) ->
 }
 
 /// The ordinary posteriors of the networks, if each holds one.
-fn ordinary(fitted: &Fitted) -> Option<Fitted> {
+fn ordinary(fitted: &Fitted, by: FitMethod) -> Option<Fitted> {
     Some(match fitted {
-        Fitted::Network(fit) => Fitted::Network(fit.ordinary.clone()?),
+        Fitted::Network(fit) => Fitted::Network(match fit.target {
+            TargetModel::Cells => fit.ordinary.clone()?,
+            TargetModel::Logistic(_) => (by == FitMethod::Supervised).then(|| fit.clone())?,
+        }),
         Fitted::Mixture { members, joint } => {
-            let convert = |old: &Member| Some(Member { fitted: ordinary(&old.fitted)?, ..old.clone() });
+            let convert = |old: &Member| Some(Member { fitted: ordinary(&old.fitted, by)?, ..old.clone() });
             Fitted::Mixture { members: members.iter().map(convert).collect::<Option<_>>()?, joint: *joint }
         }
     })

@@ -7,9 +7,22 @@ use bnql_base::diagnostic::Log;
 use bnql_model::data::Rows;
 use bnql_model::ir::Network;
 
+use crate::features::dependence;
+use crate::fit::{Fit, TargetModel};
 use crate::policy::holes::{LEAST_INFORMATION, LEAST_SHARE, MOST_PAIRS, SIGNIFICANCE};
 
-pub(super) fn warn_of_bias(log: &Log, name: &str, network: &Network, rows: &Rows) {
+/// Every query that shows the effects or the tables of a fit calls this. `rows` are those that it was trained on.
+pub fn warn_of_bias(log: &Log, name: &str, fit: &Fit, rows: Option<&Rows>) {
+    let Some(rows) = rows.filter(|_| fit.by.is_conditional()) else { return };
+    for (_, part) in fit.fitted.networks() {
+        match part.target {
+            TargetModel::Cells => check(log, name, &part.network, rows),
+            TargetModel::Logistic(_) => {}
+        }
+    }
+}
+
+fn check(log: &Log, name: &str, network: &Network, rows: &Rows) {
     let Some(target) = network.target() else { return };
     let share = |node: usize| rows.missing(network.variable(node)) as f64 / rows.total() as f64;
     let mut features = network.markov_blanket(target);
@@ -34,17 +47,7 @@ pub(super) fn warn_of_bias(log: &Log, name: &str, network: &Network, rows: &Rows
 
 /// The G test of two features' independence within each class, for a dependence that is both sure and large.
 fn are_dependent(counts: &[f64], height: usize, width: usize) -> bool {
-    let (mut information, mut freedom) = (0.0, 0.0);
-    for class in counts.chunks(height * width) {
-        let across: Vec<f64> = class.chunks(width).map(|row| row.iter().sum()).collect();
-        let down: Vec<f64> = (0..width).map(|column| class[column..].iter().step_by(width).sum()).collect();
-        let total: f64 = across.iter().sum();
-        for (cell, &count) in class.iter().enumerate().filter(|&(_, &count)| count > 0.0) {
-            information += count * (count * total / (across[cell / width] * down[cell % width])).ln();
-        }
-        let free = |margin: &[f64]| margin.iter().filter(|&&count| count > 0.0).count().saturating_sub(1) as f64;
-        freedom += free(&across) * free(&down);
-    }
+    let (information, freedom) = dependence(counts, height, width);
     let excess = 2.0 * information - freedom;
     excess > SIGNIFICANCE * (2.0 * freedom).sqrt() && excess > 2.0 * LEAST_INFORMATION * counts.iter().sum::<f64>()
 }

@@ -1,7 +1,7 @@
 //! A network whose target has a logistic table.
 //!
 //! The target has no children, so its table and the others' have independent posteriors, and the ordinary and the
-//! supervised posterior of its table are one. The others are learned as those of `Network::without_logistic`.
+//! supervised posterior of its table are one. The others are the model of the features.
 
 use std::sync::Arc;
 
@@ -9,19 +9,26 @@ use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
 use bnql_base::random::{derive, stream};
 use bnql_model::data::{MISSING, Rows};
+use bnql_model::ir::TableKind;
 use bnql_model::ir::{Cpt, Factor, Interactions, Logistic, Network, Term, Variable};
+use bnql_model::ir::{Role, TargetTable};
 use ndarray::Array2;
 
 use super::maximum::{warn_if_unfinished, warn_of_separation};
 use super::sampling::describe_trouble;
 use super::score::{Estimator, Score};
 use super::{Candidate, Choice, Search};
+use super::{maximum, sampling};
+use crate::dirichlet::LikelihoodKind;
+use crate::eliminate::impute::Ways;
+use crate::features::mark_missing;
+use crate::features::{Examples, FeatureModel};
 use crate::fit::Diagnostics;
+use crate::fit::{NetworkFit, TablePosterior};
 use crate::infer::{Base, Demand, Gaussian, LogDensity, Meter, anneal, find_mode, fit_variational, sample};
 use crate::logistic::policy::{GAUSSIAN_PAIRS, GRADIENTS_A_DRAW, VANISHING_SCALES};
-use crate::logistic::{
-    Cases, Examples, Feature, Forecaster, Gap, Learned, LogisticDensity, LogisticFit, RowDraws, WeightDraws, pointwise,
-};
+use crate::logistic::{Cases, Feature, Learned, LogisticDensity, LogisticFit, WeightDraws, pointwise};
+use crate::logistic::{RowBuffers, RowPredictor};
 use crate::policy::modes::TOLERANCE;
 use crate::policy::prediction::COMPLETIONS;
 use crate::run::{Context, Key};
@@ -29,7 +36,8 @@ use crate::run::{Context, Key};
 /// The mirrored pairs of the Gaussian's draws at which the curvature is first averaged.
 const TYPICAL_PAIRS: usize = 8;
 
-pub(super) struct LogisticProblem {
+pub struct LogisticProblem {
+    pub features: FeatureModel,
     pub learned: Learned,
     pub seed: u64,
 }
@@ -38,14 +46,30 @@ impl LogisticProblem {
     /// `name` is the model's, for errors.
     pub fn shared(context: Context, name: &str, network: &Arc<Network>, rows: &Rows) -> Result<Arc<Self>> {
         context.cache.get(&Key::new(network, rows, "logistic"), || {
-            let learned = learn(name, network, rows)?;
-            let bytes = learned.bytes();
-            Ok((Self { learned, seed: derive(context.seed, "logistic", network.identity()) }, bytes))
+            let (target, model) = table_of(network);
+            if rows.missing(network.variable(target)) == rows.total() {
+                return Err(needs_rows(name));
+            }
+            let examples = Examples::of(network, target, rows)?;
+            let (declared, _) = declared_tables(context, name, network, rows, Demand::LIGHT)?;
+            let features = FeatureModel::learn(network, target, declared, &examples)?;
+            let parents = network.parents(target).iter().map(|&parent| network.variable(parent));
+            let feature = |variable: &Variable| Feature {
+                states: variable.size(),
+                values: rows.state_values(variable),
+                is_ordered: variable.ordered_states() > 0,
+            };
+            let cases = Cases::new(&features, target, parents.map(feature).collect(), &examples)?;
+            drop(examples);
+            let learned =
+                Learned::new(cases, model, |parent| network.variable(network.parents(target)[parent]).name.clone())?;
+            let bytes = learned.bytes() + 16 * features.network.total_cells();
+            Ok((Self { features, learned, seed: derive(context.seed, "logistic", network.identity()) }, bytes))
         })
     }
 
     /// The posterior at the learned scales, and a Gaussian that covers it.
-    pub fn posterior(&self) -> (LogisticDensity<'_>, Gaussian) {
+    fn posterior(&self) -> (LogisticDensity<'_>, Gaussian) {
         let (mean, rng) = (&self.learned.mean, &mut stream(self.seed, "typical", 0));
         let deviations = self.learned.deviations(TYPICAL_PAIRS, rng);
         let draw = |index: usize| -> Vec<f64> {
@@ -66,54 +90,42 @@ impl LogisticProblem {
     }
 }
 
-pub fn learn(name: &str, network: &Network, rows: &Rows) -> Result<Learned> {
-    let (target, model) = network.logistic().ok_or_else(|| Error::new("the target has no logistic table"))?;
-    let examples = examples(network, target, rows)?;
-    if examples.labels.is_empty() {
-        return Err(needs_rows(name));
+fn table_of(network: &Network) -> (usize, &Logistic) {
+    match network.target_table() {
+        TargetTable::Logistic(target, model) => (target, model),
+        TargetTable::Cells => unreachable!("the caller has matched on the kind of table"),
     }
-    Learned::new(Cases::new(examples), model, |parent| network.variable(network.parents(target)[parent]).name.clone())
+}
+
+/// The posterior of each feature's table as the model declares it.
+fn declared_tables(
+    context: Context,
+    name: &str,
+    network: &Network,
+    rows: &Rows,
+    demand: Demand,
+) -> Result<(Vec<TablePosterior>, Option<Diagnostics>)> {
+    let (target, _) = table_of(network);
+    let features = Arc::new(network.features(target));
+    let (mut tables, mut diagnostics) = (sampling::prior(&features), None);
+    if features.arcs().next().is_some() {
+        let sampled = sampling::posterior(context, name, &features, rows, LikelihoodKind::Joint, demand)?;
+        (tables, diagnostics) = (sampled.tables.clone(), sampled.diagnostics);
+    } else {
+        for (node, table) in tables.iter_mut().enumerate() {
+            if let TablePosterior::Dirichlet(alphas) = table {
+                bnql_base::math::vector::add(alphas, &rows.counts(&[network.variable(node)])?);
+            }
+        }
+    }
+    tables[target] = TablePosterior::Fixed(Vec::new());
+    Ok((tables, diagnostics))
 }
 
 pub(super) fn needs_rows(name: &str) -> Error {
     Error::new(format!("{name} has a logistic table, which needs rows with a target to learn from")).help(
         "its prior is centred on the training rows; add a `data` statement, or use a family such as `naive_bayes()`",
     )
-}
-
-/// The rows that have a target.
-fn examples(network: &Network, target: usize, rows: &Rows) -> Result<Examples> {
-    let labels = rows.states(network.variable(target))?;
-    let labelled = |mut column: Vec<u16>| {
-        let mut labels = labels.iter();
-        column.retain(|_| labels.next() != Some(&MISSING));
-        column
-    };
-    let parents = || network.parents(target).iter().map(|&parent| network.variable(parent));
-    let count = |row: usize| rows.weights().map_or(1.0, |weights| weights[row] as f64);
-    Ok(Examples {
-        features: parents().map(|variable| feature(variable, rows)).collect(),
-        classes: network.size(target),
-        columns: parents().map(|variable| rows.states(variable).map(labelled)).collect::<Result<_>>()?,
-        counts: (0..labels.len()).filter(|&row| labels[row] != MISSING).map(count).collect(),
-        labels: labelled(labels.clone()),
-    })
-}
-
-fn feature(variable: &Variable, rows: &Rows) -> Feature {
-    let states = variable.size();
-    if variable.cuts.is_none() && !rows.table().is_ordered(&variable.name) {
-        return Feature { states, ladder: Vec::new() };
-    }
-    let values = rows.state_values(variable).into_iter().enumerate();
-    let mut ladder: Vec<(usize, f64)> = values.filter_map(|(state, value)| Some((state, value?))).collect();
-    if variable.cuts.is_none() && ladder.len() < states {
-        ladder = (0..states).map(|state| (state, state as f64)).collect();
-    } else if !ladder.is_sorted_by(|a, b| a.1 >= b.1) {
-        // Numbers that were declared in no order have their own.
-        ladder.sort_by(|a, b| a.1.total_cmp(&b.1));
-    }
-    Feature { states, ladder }
 }
 
 impl WeightFitter<'_> {
@@ -158,14 +170,14 @@ impl WeightFitter<'_> {
 }
 
 /// The network that comes back still holds the plan, since one fit both finds the terms and learns their weights.
-pub fn run(
+pub(super) fn search(
     context: Context,
     name: &str,
     plan: &Search,
     start: &Network,
     rows: &Rows,
 ) -> Result<(Arc<Network>, Choice)> {
-    let (target, model) = start.logistic().ok_or_else(|| Error::new("the target has no logistic table"))?;
+    let (target, model) = table_of(start);
     let main = |name: &String| {
         let mains = model.terms.iter().filter(|term| term.factors.len() == 1).map(|term| term.factors[0]);
         mains.into_iter().find(|main| start.variable(start.parents(target)[main.parent]).name == *name)
@@ -213,13 +225,48 @@ pub struct WeightFitter<'a> {
     name: &'a str,
     network: &'a Arc<Network>,
     rows: &'a Rows,
-    pub(super) problem: Arc<LogisticProblem>,
+    pub problem: Arc<LogisticProblem>,
 }
 
 impl<'a> WeightFitter<'a> {
     pub fn new(context: Context<'a>, name: &'a str, network: &'a Arc<Network>, rows: Option<&'a Rows>) -> Result<Self> {
         let rows = rows.ok_or_else(|| needs_rows(name))?;
         Ok(Self { context, name, network, rows, problem: LogisticProblem::shared(context, name, network, rows)? })
+    }
+
+    /// The posterior of the features' tables.
+    pub fn features(&self, demand: Demand) -> Result<(Vec<TablePosterior>, Option<Diagnostics>)> {
+        let (declared, diagnostics) = declared_tables(self.context, self.name, self.network, self.rows, demand)?;
+        Ok((self.with_declared(declared, |_, table| table.clone()), diagnostics))
+    }
+
+    /// The features' tables at their maximum. A learned table keeps a trace of its prior, which fills its empty rows.
+    pub fn likeliest_features(&self) -> Result<Vec<TablePosterior>> {
+        let (network, (target, _)) = (&self.problem.features.network, table_of(self.network));
+        let features = Arc::new(self.network.features(target));
+        let mut declared = maximum::joint(self.context, self.name, &features, self.rows)?.tables(&features);
+        declared[target] = TablePosterior::Fixed(Vec::new());
+        Ok(self.with_declared(declared, |node, table| match (table, network.table(node)) {
+            (TablePosterior::Dirichlet(alphas), TableKind::Dirichlet(prior)) => {
+                let counts = alphas.iter().zip(prior).map(|(alpha, prior)| (alpha - prior).max(0.0) + 1e-9 * prior);
+                TablePosterior::Fixed(TablePosterior::Dirichlet(counts.collect()).mean(network.size(node)))
+            }
+            _ => table.clone(),
+        }))
+    }
+
+    /// A table for each node: one of `declared`, or what `learned` makes of the node and its learned table.
+    fn with_declared(
+        &self,
+        declared: Vec<TablePosterior>,
+        learned: impl Fn(usize, &TablePosterior) -> TablePosterior,
+    ) -> Vec<TablePosterior> {
+        let (FeatureModel { network, tables, .. }, mut declared) = (&self.problem.features, declared.into_iter());
+        let table = |(node, table)| {
+            let own = declared.next().filter(|_| network.roles()[node] == Role::Declared);
+            own.unwrap_or_else(|| learned(node, table))
+        };
+        tables.iter().enumerate().map(table).collect()
     }
 
     /// Samples the posterior if that takes no more `work` than this, and otherwise gives the Gaussian, with a note.
@@ -294,22 +341,26 @@ impl<'a> WeightFitter<'a> {
     }
 }
 
-/// The log-likelihood of the rows that have a target, under a fit's mean weights.
-pub fn log_likelihood(network: &Network, fit: &LogisticFit, rows: &Rows) -> Result<f64> {
-    let Some((target, _)) = network.logistic() else { return Ok(0.0) };
-    let at_mean = LogisticFit { draws: WeightDraws::point(fit.draws.means.clone()), ..fit.clone() };
-    let forecaster = Forecaster::new(&at_mean, 1);
-    let variables: Vec<_> = network.family(target).map(|node| network.variable(node)).collect();
-    let (mut total, mut row, mut out) = (0.0, Vec::new(), RowDraws::default());
+/// The joint and the conditional log-likelihood of some rows, under the mean weights and tables. Neither counts the
+/// chance of a cell's being missing, so they compare with a network's.
+pub(super) fn log_likelihoods(fit: &NetworkFit, table: &LogisticFit, rows: &Rows) -> Result<(f64, Option<f64>)> {
+    let (network, (target, _)) = (&*fit.network, table_of(&fit.network));
+    let at_mean = LogisticFit { draws: WeightDraws::point(table.draws.means.clone()), ..table.clone() };
+    let ways = Ways { enumerated: COMPLETIONS, sampled: COMPLETIONS };
+    let predictor = RowPredictor::new(network, &fit.tables, &at_mean, 1, ways);
+    let variables: Vec<_> = network.nodes().iter().map(|node| &node.variable).collect();
+    let (mut features, mut conditional, mut buffers) = (0.0, 0.0, RowBuffers::default());
     rows.scan(&variables, &mut |block| {
         for (at, &count) in block.weights.iter().enumerate() {
-            row.clear();
-            row.extend(block.columns.iter().map(|column| column[at]));
-            let class = row.pop().map_or(0, usize::from);
-            forecaster.predict(&row, |_| Gap::Hole, COMPLETIONS, &mut out);
-            total += out.probabilities.get(class).map_or(0.0, |probability: &f64| count as f64 * probability.ln());
+            buffers.codes.clear();
+            buffers.codes.extend(block.columns.iter().map(|column| column[at]));
+            let class = usize::from(std::mem::replace(&mut buffers.codes[target], MISSING));
+            features += count as f64 * predictor.imputer.log_probability(&buffers.codes, &mut buffers.imputing)?;
+            mark_missing(network, &mut buffers.codes);
+            let probability = predictor.predict(&mut buffers)?.and(buffers.means.get(class));
+            conditional += probability.map_or(0.0, |probability| count as f64 * probability.ln());
         }
         Ok(())
     })?;
-    Ok(total)
+    Ok((features + conditional, Some(conditional)))
 }

@@ -14,6 +14,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+pub use self::holes::warn_of_bias;
 pub use self::recipe::{Candidate, Choice, ModelPrior, Structure};
 pub use self::recipe::{Hypothesis, Model, Recipe, Search};
 pub use self::score::{Score, ScoreKind};

@@ -167,7 +167,7 @@ impl ModelPrior {
         let counts = span(&counts).map(|span| format!("a Dirichlet pseudo-count of {span} in each cell"));
         let totals = span(&totals).map(|span| format!("BDeu, worth {span} rows in all"));
         let parts: Vec<String> = others.into_iter().map(String::from).chain(counts).chain(totals).collect();
-        let logistic = model.networks().iter().any(|network| network.logistic().is_some());
+        let logistic = model.networks().iter().any(|network| !network.has_only_cells());
         Self { model: model.name.clone(), prior: parts.join("; "), logistic }
     }
 }

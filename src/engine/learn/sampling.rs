@@ -51,7 +51,7 @@ pub(super) fn posterior(
         let sampled = draw(context, &*Problem::for_chains(context, network, rows, kind)?, demand)?;
         let cells = |table: &TablePosterior| match table {
             TablePosterior::Draws(draws) => draws.len(),
-            TablePosterior::Logistic(_) => 0,
+
             TablePosterior::Fixed(cells) | TablePosterior::Dirichlet(cells) => cells.len(),
         };
         let bytes = 8 * sampled.tables.iter().map(cells).sum::<usize>();

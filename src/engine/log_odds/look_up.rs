@@ -1,11 +1,17 @@
 //! A network's log odds as a sum of look-ups: for each configuration of a few features, a score for each class.
 
+use std::collections::BTreeMap;
+
 use bnql_base::random::Stream;
+use bnql_base::random::log_dirichlet;
 use bnql_model::ir::LogitTable;
 
-use super::grid::Grid;
+use crate::fit::TargetModel;
 use crate::fit::{NetworkFit, TablePosterior};
+use crate::grid::Grid;
+use crate::logistic::Axis;
 use crate::logistic::{AxisKind, FittedTerm};
+use crate::tables::draw_count;
 
 pub(super) struct LookUp<'a> {
     /// The features that it reads, slowest first. The intercept reads none.
@@ -31,22 +37,35 @@ enum ScoreSource<'a> {
 }
 
 /// None if a hidden variable takes part: summing it out ties the features together.
-pub(super) fn of<'a>(fit: &'a NetworkFit) -> Option<Vec<LookUp<'a>>> {
-    let (network, target) = (&*fit.network, fit.network.target()?);
-    if let Some(table) = fit.logistic() {
-        let look_up = |term: FittedTerm<'a>| LookUp {
-            nodes: term.parents().iter().map(|&at| network.parents(target)[at]).collect(),
-            levels: term
-                .table
-                .axes
-                .iter()
-                .map(|axis| axis.level_of.iter().map(|&it| usize::from(it)).collect())
-                .collect(),
-            grid: Grid::new(term.table.axes.iter().map(|axis| axis.basis.levels())),
-            source: ScoreSource::Term { term, draws: table.draws.count() },
-        };
-        return Some(table.terms().map(look_up).collect());
+pub(super) fn of(fit: &NetworkFit) -> Option<Vec<LookUp<'_>>> {
+    match &fit.target {
+        TargetModel::Cells => of_cells(fit),
+        TargetModel::Logistic(table) => Some(table.terms().map(|term| of_term(fit, term)).collect()),
     }
+}
+
+/// The look-ups that tell a variable's being missing, which is one more state after its own, from its being there.
+pub(super) fn offsets(fit: &NetworkFit) -> Vec<LookUp<'_>> {
+    match &fit.target {
+        TargetModel::Cells => Vec::new(),
+        TargetModel::Logistic(table) => {
+            table.all_terms().filter(|it| it.table.is_offset()).map(|term| of_term(fit, term)).collect()
+        }
+    }
+}
+
+fn of_term<'a>(fit: &NetworkFit, term: FittedTerm<'a>) -> LookUp<'a> {
+    let nodes: Vec<usize> = term.nodes(&fit.network).into_iter().map(|node| fit.network.owner(node)).collect();
+    let levels = |(axis, &node): (&Axis, &usize)| match axis.kind {
+        AxisKind::Hole => std::iter::repeat_n(0, fit.network.size(node)).chain([1]).collect(),
+        AxisKind::Labels | AxisKind::Smooth | AxisKind::Monotone => axis.level_of.iter().map(|&it| it.into()).collect(),
+    };
+    let (levels, grid) = (term.table.axes.iter().zip(&nodes).map(levels).collect(), term.table.grid());
+    LookUp { nodes, levels, grid, source: ScoreSource::Term { term, draws: fit.target.draw_count().unwrap_or(1) } }
+}
+
+fn of_cells(fit: &NetworkFit) -> Option<Vec<LookUp<'_>>> {
+    let (network, target) = (&*fit.network, fit.network.target()?);
     if network.markov_blanket(target).into_iter().any(|node| network.variable(node).hidden) {
         return None;
     }
@@ -88,11 +107,10 @@ impl LookUp<'_> {
 
     /// Sums a count for each configuration of the states down to its own cells.
     pub fn coarsen(&self, counts: &[f64]) -> Vec<f64> {
-        let (states, mut sums) = (self.states(), vec![0.0; self.grid.cells()]);
-        for (cell, count) in counts.iter().enumerate().filter(|(_, count)| **count > 0.0) {
-            sums[self.grid.cell(states.states(cell).zip(&self.levels).map(|(state, levels)| levels[state]))] += count;
+        match &self.source {
+            ScoreSource::Term { term, .. } => term.table.coarsen(counts),
+            ScoreSource::Table { .. } => counts.into(),
         }
-        sums
     }
 
     /// The posterior mean of each score, cell by class.
@@ -111,6 +129,49 @@ impl LookUp<'_> {
             }
             _ => self.mean(),
         }
+    }
+
+    /// The number of its draws, unless it is certain or its posterior is exact.
+    pub fn draw_count(&self) -> Option<usize> {
+        match &self.source {
+            ScoreSource::Term { draws, .. } => Some(*draws).filter(|&draws| draws > 1),
+            ScoreSource::Table { posterior, .. } => draw_count(std::slice::from_ref(posterior)),
+        }
+    }
+
+    /// For each of a few scores, `count` draws. Of a Dirichlet row, the cells that are not wanted are drawn as one.
+    pub fn draws_of(&self, wanted: &[usize], count: usize, rng: &mut Stream) -> Vec<Vec<f64>> {
+        let mut all = vec![Vec::with_capacity(count); wanted.len()];
+        match &self.source {
+            ScoreSource::Table { posterior: TablePosterior::Dirichlet(alphas), size, cells } => {
+                let mut rows = BTreeMap::<usize, Vec<usize>>::new();
+                wanted
+                    .iter()
+                    .enumerate()
+                    .for_each(|(place, &score)| rows.entry(cells[score] / size).or_default().push(place));
+                for (row, places) in rows {
+                    let mut rest = alphas[row * size..][..*size].to_vec();
+                    let mut own: Vec<f64> =
+                        places.iter().map(|&at| std::mem::take(&mut rest[cells[wanted[at]] % size])).collect();
+                    own.push(rest.iter().sum());
+                    let mut logs = own.clone();
+                    for _ in 0..count {
+                        log_dirichlet(rng, &own, &mut logs);
+                        places.iter().zip(&logs).for_each(|(&place, &log)| all[place].push(log));
+                    }
+                }
+            }
+            ScoreSource::Table { posterior: TablePosterior::Draws(draws), cells, .. } => {
+                all = wanted.iter().map(|&score| draws.column(cells[score]).to_vec()).collect();
+            }
+            _ if self.is_certain() => all = pick(&self.mean(), wanted).into_iter().map(|it| vec![it; count]).collect(),
+            _ => {
+                for scores in (0..count).map(|index| self.draw(index, count, rng)) {
+                    all.iter_mut().zip(wanted).for_each(|(draws, &score)| draws.push(scores[score]));
+                }
+            }
+        }
+        all
     }
 
     /// The scores in draw `index` of `count`. All the look-ups of a network pick the same draws, spread over its chains.

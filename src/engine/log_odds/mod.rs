@@ -5,7 +5,6 @@
 //! summary is taken over.
 
 pub mod effects;
-mod grid;
 mod look_up;
 mod model;
 mod population;

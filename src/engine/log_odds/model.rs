@@ -1,7 +1,8 @@
 //! The networks of a fit, on one set of features. Where they bin a feature differently, it gets all their cut points.
 
 use bnql_base::diagnostic::{Error, Result};
-use bnql_model::data::{Rows, bins};
+use bnql_model::data::bins;
+use bnql_model::ir::MISSING_STATE;
 use bnql_model::ir::Variable;
 use rustc_hash::FxHashMap;
 
@@ -15,8 +16,10 @@ pub(super) struct LogOdds<'a> {
     /// Every observed variable but the target.
     pub features: Vec<Variable>,
     pub parts: Vec<Part<'a>>,
-    /// Whether each feature's labels lie in an order.
-    ordered: Vec<bool>,
+    /// For each feature, how many of its states, from the first, lie in an order.
+    ordered: Vec<usize>,
+    /// For each feature, how many of its states are values. One more may stand for being missing.
+    pub values: Vec<usize>,
 }
 
 /// One network of the fit.
@@ -30,13 +33,16 @@ pub(super) struct Part<'a> {
 }
 
 impl<'a> LogOdds<'a> {
-    /// `rows` are those that the fit was trained on, if they are at hand.
-    pub fn of(fit: &'a Fit, rows: Option<&Rows>) -> Result<Self> {
+    pub fn of(fit: &'a Fit) -> Result<Self> {
         let target = predict::target(fit)?;
         let (mut features, mut index, mut parts) = (Vec::<Variable>::new(), FxHashMap::default(), Vec::new());
         for (weight, part) in fit.fitted.networks() {
             let network = &*part.network;
-            if network.target().map(|node| network.variable(node)) != Some(target) {
+            if network
+                .target()
+                .map(|node| network.variable(node))
+                .is_none_or(|it| (&it.name, &it.states) != (&target.name, &target.states))
+            {
                 return Err(Error::new(format!(
                     "the members of the average have different classes of `{}`",
                     target.name
@@ -57,18 +63,38 @@ impl<'a> LogOdds<'a> {
             }
             parts.push(Part { weight, fit: part, look_ups: look_up::of(part), features: of_nodes });
         }
-        let has_order = |variable: &Variable| {
-            let numbers: Option<Vec<f64>> = variable.states.iter().map(|label| label.parse().ok()).collect();
-            rows.map_or(numbers.is_some_and(|it| it.is_sorted()), |rows| rows.table().is_ordered(&variable.name))
-        };
-        let mut ordered: Vec<bool> = features.iter().map(has_order).collect();
+        let mut ordered: Vec<usize> = features.iter().map(Variable::ordered_states).collect();
+        // A line or a monotone term follows the order of any labels.
         for (part, look_up) in parts.iter().flat_map(|part| part.look_ups.iter().flatten().map(move |it| (part, it))) {
-            part.features_of(look_up)
-                .into_iter()
-                .enumerate()
-                .for_each(|(axis, it)| ordered[it] |= look_up.is_ordered(axis));
+            for (axis, feature) in part.features_of(look_up).into_iter().enumerate() {
+                if ordered[feature] == 0 && look_up.is_ordered(axis) {
+                    ordered[feature] = features[feature].size();
+                }
+            }
         }
-        Ok(Self { fit, target, features, parts, ordered })
+        let values = features.iter().map(Variable::size).collect();
+        Ok(Self { fit, target, features, parts, ordered, values })
+    }
+
+    /// Gives one more state, being missing, to each feature for which that is evidence.
+    pub fn with_missing_states(mut self) -> Self {
+        for part in &mut self.parts {
+            for offset in look_up::offsets(part.fit) {
+                let feature = part.features_of(&offset)[0];
+                self.features[feature].states.resize(self.values[feature] + 1, MISSING_STATE.into());
+                part.look_ups.get_or_insert_default().push(offset);
+            }
+        }
+        self
+    }
+
+    /// The level of each state of a feature along one axis of a look-up. Every term of a logistic table is centred, so
+    /// one that has no level for being missing adds nothing to it.
+    pub fn levels(&self, part: &Part, look_up: &LookUp, axis: usize, feature: usize) -> Vec<Option<usize>> {
+        let own = part.fit.network.variable(look_up.nodes[axis]);
+        let mut states = coarsening(&self.features[feature], own);
+        states[self.values[feature]..].fill(Some(own.size()));
+        states.into_iter().map(|state| look_up.levels[axis].get(state?).copied()).collect()
     }
 
     pub fn classes(&self) -> usize {
@@ -92,11 +118,7 @@ impl<'a> LogOdds<'a> {
 
     /// How many of a feature's states, from the first, lie in an order.
     pub fn ordered_states(&self, feature: usize) -> usize {
-        match &self.features[feature] {
-            variable if variable.cuts.is_some() => variable.bins(),
-            variable if self.ordered[feature] => variable.size(),
-            _ => 0,
-        }
+        self.ordered[feature]
     }
 
     /// Whether the fit is one set of numbers, with no uncertainty to show.
@@ -140,10 +162,10 @@ fn refine(shared: &mut Variable, own: &Variable) -> Result<()> {
     let mut labels = shared.states[shared.bins()..].to_vec();
     let new: Vec<String> = own.states[own.bins()..].iter().filter(|it| !labels.contains(it)).cloned().collect();
     labels.extend(new);
-    match (&shared.cuts, &own.cuts) {
+    match (shared.cuts(), own.cuts()) {
         (None, None) => shared.states = labels,
         (Some(known), Some(more)) => {
-            let mut cuts = [&known[..], more].concat();
+            let mut cuts = [known, more].concat();
             cuts.sort_by(f64::total_cmp);
             cuts.dedup();
             *shared = bins::variable(&own.name, cuts);
@@ -162,7 +184,7 @@ pub(super) fn coarsening(shared: &Variable, own: &Variable) -> Vec<Option<usize>
     if shared == own {
         return (0..own.size()).map(Some).collect();
     }
-    let (cuts, own_cuts) = (shared.cuts.as_deref().unwrap_or_default(), own.cuts.as_deref().unwrap_or_default());
+    let (cuts, own_cuts) = (shared.cuts().unwrap_or_default(), own.cuts().unwrap_or_default());
     let state = |state: usize| match state {
         label if label >= shared.bins() => own.states.iter().position(|it| *it == shared.states[label]),
         0 => Some(0),

@@ -8,15 +8,17 @@ use std::sync::OnceLock;
 use bnql_base::diagnostic::Result;
 use bnql_base::math::normalised;
 use bnql_base::random::{self, Stream};
+use bnql_model::data::is_state;
 use bnql_model::data::{Block, MISSING, Rows};
 use bnql_model::ir::Variable;
 use rand::RngExt;
 use rustc_hash::FxHashMap;
 
-use super::grid::Grid;
 use super::model::{LogOdds, Part, coarsening};
-use crate::fit::NetworkFit;
+use crate::fit::simulate::AncestralSampler;
+use crate::grid::Grid;
 use crate::predict::Predictor;
+use crate::predict::most_probable;
 
 /// A larger table is sampled down to this many rows.
 const MOST_ROWS: u64 = 20_000;
@@ -64,6 +66,8 @@ impl<'a> Population<'a> {
         for part in &self.model.parts {
             let Some(node) = part.node_of(feature) else { continue };
             let own = part.recorded(&[node])?;
+            counts[self.model.values[feature]..]
+                .fill(part.fit.training.as_ref()?.rows as f64 - own.iter().sum::<f64>());
             for (state, place) in coarsening(shared, part.fit.network.variable(node)).into_iter().enumerate() {
                 match (up_to.get_mut(state), place) {
                     (Some(rows), Some(bin)) => *rows = rows.min(own[..=bin].iter().sum()),
@@ -75,6 +79,11 @@ impl<'a> Population<'a> {
         let ends = up_to.iter().zip([0.0].iter().chain(&up_to));
         counts.iter_mut().zip(ends).for_each(|(count, (end, start))| *count = end - start);
         Some(counts)
+    }
+
+    /// The commonest of a feature's values in some counts, or the first of equals.
+    pub fn commonest(&self, feature: usize, counts: &[f64]) -> usize {
+        most_probable(&counts[..self.model.values[feature]])
     }
 
     /// The rows in each state of a feature.
@@ -154,8 +163,10 @@ impl Recoder {
 
     pub fn block(&self, rows: &[Vec<u16>]) -> Block {
         let column = |(feature, map): &(usize, Vec<Option<usize>>)| {
-            let code =
-                |row: &Vec<u16>| map.get(usize::from(row[*feature])).copied().flatten().map_or(MISSING, |it| it as u16);
+            let code = |row: &Vec<u16>| match map.get(usize::from(row[*feature])) {
+                Some(own) => own.map_or(MISSING, |state| state as u16),
+                None => row[*feature],
+            };
             rows.iter().map(code).collect()
         };
         Block { columns: self.0.iter().map(column).collect(), weights: vec![1; rows.len()], ..Block::default() }
@@ -170,38 +181,17 @@ pub(super) fn simulate(model: &LogOdds) -> Patterns {
         part.node_of(feature).map(|node| (node, coarsening(&model.features[feature], network.variable(node))))
     };
     let maps: Vec<_> = (0..model.features.len()).map(own).collect();
-    let rows = simulate_nodes(part.fit, &mut rng);
+    let sampler = AncestralSampler::new(part.fit.ordinary.as_deref().unwrap_or(part.fit));
+    let mut rows = vec![Vec::new(); SIMULATED_ROWS];
+    rows.iter_mut().for_each(|states| sampler.draw(&mut rng, states));
     // Any of the shared states that lie in the network's own.
     let mut shared = |states: &[usize], (node, map): &(usize, Vec<Option<usize>>)| {
-        random::choose(&mut rng, map.iter().map(|&own| f64::from(own == Some(states[*node])))) as u16
+        let fits = map.iter().map(|&own| f64::from(own == Some(states[*node])));
+        if is_state(states[*node] as u16) { random::choose(&mut rng, fits) as u16 } else { MISSING }
     };
-    Patterns::of(rows.into_iter().map(|(states, weight)| {
-        (maps.iter().map(|map| map.as_ref().map_or(MISSING, |map| shared(&states, map))).collect(), weight)
-    }))
-}
-
-/// A state for each node, with the row's weight. A logistic table has a tree of its features; any other network has
-/// the mean tables of its ordinary posterior.
-fn simulate_nodes(fit: &NetworkFit, rng: &mut Stream) -> Vec<(Vec<usize>, f64)> {
-    let (network, mut rows) = (&*fit.network, Vec::new());
-    if let (Some(table), Some(target)) = (fit.logistic(), network.target()) {
-        let parents = network.parents(target);
-        table.tree.complete(&vec![MISSING; parents.len()], SIMULATED_ROWS, rng, |filled, weight| {
-            let mut states = vec![0; network.nodes().len()];
-            parents.iter().zip(filled).for_each(|(&parent, &state)| states[parent] = state.into());
-            rows.push((states, weight));
-        });
-        return rows;
-    }
-    let posteriors = &fit.ordinary.as_deref().unwrap_or(fit).tables;
-    let tables: Vec<Vec<f64>> = posteriors.iter().enumerate().map(|(node, it)| it.mean(network.size(node))).collect();
-    for _ in 0..SIMULATED_ROWS {
-        let mut states = vec![0; tables.len()];
-        for &node in network.order() {
-            let start = network.cell(node, |member| states[member]);
-            states[node] = random::choose(rng, tables[node][start..][..network.size(node)].iter().copied());
-        }
-        rows.push((states, 1.0));
-    }
-    rows
+    Patterns::of(
+        rows.into_iter().map(|states| {
+            (maps.iter().map(|map| map.as_ref().map_or(MISSING, |map| shared(&states, map))).collect(), 1.0)
+        }),
+    )
 }

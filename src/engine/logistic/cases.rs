@@ -1,22 +1,32 @@
-//! The training rows: equal ones merged, sorted by class, and with their holes filled in several weighted ways.
+//! The labelled training rows, sorted by class, and with their holes filled in several weighted ways.
 
 use std::ops::Range;
 
+use bnql_base::cancel::checkpoint;
+use bnql_base::diagnostic::{Error, Result};
 use bnql_base::math::normalised;
 use bnql_base::random::stream;
 use bnql_model::data::MISSING;
 
-use super::features::{Feature, FeatureTree};
 use super::policy::{COMPLETED_CELLS, COMPLETIONS};
+use crate::eliminate::impute::{Imputer, Ways};
+use crate::eliminate::product::RowScratch;
+use crate::features::{Examples, FeatureModel};
 
-/// Rows as the caller has them. Each has a class.
-pub struct Examples {
-    pub features: Vec<Feature>,
-    pub classes: usize,
-    /// For each feature, a state or [`MISSING`] a row.
-    pub columns: Vec<Vec<u16>>,
-    pub labels: Vec<u16>,
-    pub counts: Vec<f64>,
+/// A declared parent of the target.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Feature {
+    pub states: usize,
+    /// The number that each state stands for. A binned variable may have labels after its bins, which have none.
+    pub values: Vec<f64>,
+    pub is_ordered: bool,
+}
+
+impl Feature {
+    /// Whether it has enough ordered states for a curve.
+    pub fn is_smooth(&self) -> bool {
+        self.is_ordered && self.values.len() > 2
+    }
 }
 
 /// A case is a distinct row, and a completion is one way to fill its holes. A complete case has one.
@@ -26,7 +36,7 @@ pub struct Cases {
     pub holed: Vec<usize>,
     /// For each column, its states' shares of the rows.
     pub shares: Vec<Vec<f64>>,
-    pub tree: FeatureTree,
+
     /// Where each class's cases start, and then their number.
     class_starts: Vec<usize>,
     pub counts: Vec<f64>,
@@ -41,53 +51,60 @@ pub struct Cases {
 }
 
 impl Cases {
-    /// The result does not depend on the order of the rows.
-    pub fn new(examples: Examples) -> Self {
-        let Examples { features, classes, mut columns, labels, counts } = merged(examples);
-        let holed: Vec<usize> = (0..features.len()).filter(|&at| columns[at].contains(&MISSING)).collect();
-        let marks: Vec<Vec<u16>> =
-            holed.iter().map(|&at| columns[at].iter().map(|&state| u16::from(state == MISSING)).collect()).collect();
-        columns.extend(marks);
-        let shares_of = |(at, column): (usize, &Vec<u16>)| {
-            let mut totals = vec![0.0; features.get(at).map_or(2, |feature| feature.states)];
+    pub fn new(model: &FeatureModel, target: usize, features: Vec<Feature>, examples: &Examples) -> Result<Self> {
+        let (network, labels) = (&*model.network, &examples.columns[target]);
+        let (parents, classes) = (network.parents(target), network.size(target));
+        let class_starts: Vec<usize> =
+            (0..=classes).map(|class| labels.partition_point(|&label| usize::from(label) < class)).collect();
+        let counts = examples.counts[..class_starts[classes]].to_vec();
+        let column = |&node: &usize| {
+            let cells = examples.columns[network.owner(node)][..counts.len()].iter();
+            cells.map(|&state| if network.is_auxiliary(node) { u16::from(state == MISSING) } else { state }).collect()
+        };
+        let columns: Vec<Vec<u16>> = parents.iter().map(column).collect();
+        let shares_of = |(&node, column): (&usize, &Vec<u16>)| {
+            let mut totals = vec![0.0; network.size(node)];
             for (&state, count) in column.iter().zip(&counts).filter(|(state, _)| **state != MISSING) {
                 totals[usize::from(state)] += count;
             }
             normalised(totals)
         };
-        let shares: Vec<Vec<f64>> = columns.iter().enumerate().map(shares_of).collect();
-        let tree = FeatureTree::learn(&features, &shares, &columns, &counts);
-        let class_starts = (0..=classes).map(|class| labels.partition_point(|&label| usize::from(label) < class));
-        let (class_starts, starts) = (class_starts.collect(), (0..=counts.len() as u32).collect());
-        let (chances, rows) = (vec![1.0; counts.len()], counts.iter().sum());
-        let mut cases = Self { features, holed, shares, tree, class_starts, counts, rows, starts, columns, chances };
+        let shares = parents.iter().zip(&columns).map(shares_of).collect();
+        let has_indicator = network.indicators();
+        let holed = (0..features.len()).filter(|&at| has_indicator[parents[at]].is_some()).collect();
+        let (starts, chances) = ((0..=counts.len() as u32).collect(), vec![1.0; counts.len()]);
+        let rows = counts.iter().sum();
+        let mut cases = Self { features, holed, shares, class_starts, counts, rows, starts, columns, chances };
         if !cases.holed.is_empty() {
-            cases.fill_holes();
+            cases.complete(model, target, examples)?;
         }
-        cases
+        Ok(cases)
     }
 
-    fn fill_holes(&mut self) {
-        let has_holes = |case: usize| self.holed.iter().any(|&at| self.columns[at][case] == MISSING);
-        let holey = (0..self.len()).filter(|&case| has_holes(case)).count();
-        let most = (COMPLETED_CELLS / (holey * self.columns.len())).clamp(2, COMPLETIONS);
+    fn complete(&mut self, model: &FeatureModel, target: usize, examples: &Examples) -> Result<()> {
+        let (imputer, parents) = (Imputer::new(&model.network, target, &model.tables), model.network.parents(target));
+        let incomplete = (0..self.len()).filter(|&case| self.holed.iter().any(|&at| self.columns[at][case] == MISSING));
+        let most = (COMPLETED_CELLS / (incomplete.count().max(1) * self.columns.len())).clamp(2, COMPLETIONS);
         let (mut columns, mut chances) = (vec![Vec::new(); self.columns.len()], Vec::new());
-        let (mut row, rng) = (Vec::new(), &mut stream(0, "completions", 0));
+        let (rng, scratch, mut row) = (&mut stream(0, "completions", 0), &mut RowScratch::default(), Vec::new());
         for case in 0..self.len() {
-            row.clear();
-            row.extend(self.columns.iter().map(|column| column[case]));
-            let mut add = |filled: &[u16], chance: f64| {
-                columns.iter_mut().zip(filled).for_each(|(column, &state)| column.push(state));
-                chances.push(chance);
-            };
-            if has_holes(case) {
-                self.tree.complete(&row, most, rng, add);
-            } else {
-                add(&row, 1.0);
+            checkpoint();
+            examples.read(case, &model.network, &mut row);
+            let wanted: Vec<usize> = parents.iter().copied().filter(|&node| row[node] == MISSING).collect();
+            let completions =
+                imputer.complete(&row, &wanted, Ways { enumerated: most, sampled: most }, rng, scratch)?;
+            if completions.weights.is_empty() {
+                return Err(Error::new("a training row has probability zero under the known tables of the features")
+                    .help("a zero in a known table rules it out; correct the row, or the table"));
             }
+            completions.apply(&mut row, &wanted, |filled, chance| {
+                columns.iter_mut().zip(parents).for_each(|(column, &node)| column.push(filled[node]));
+                chances.push(chance);
+            });
             self.starts[case + 1] = chances.len() as u32;
         }
         (self.columns, self.chances) = (columns, chances);
+        Ok(())
     }
 
     pub fn len(&self) -> usize {
@@ -120,24 +137,4 @@ impl Cases {
     pub fn bytes(&self) -> usize {
         self.chances.len() * (2 * self.columns.len() + 20)
     }
-}
-
-/// The distinct rows, by class and then by a hash of their cells, which shuffles them.
-fn merged(examples: Examples) -> Examples {
-    let Examples { columns, labels, counts, .. } = &examples;
-    let mut hashes = vec![0u64; labels.len()];
-    for column in columns {
-        for (hash, &state) in hashes.iter_mut().zip(column) {
-            *hash = (hash.rotate_left(26) ^ (u64::from(state) + 1)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        }
-    }
-    let keys = hashes.into_iter().zip(labels).map(|(hash, &label)| u64::from(label) << 48 | hash >> 16);
-    let mut order: Vec<(u64, usize)> = keys.zip(0..).collect();
-    let compare = |a: usize, b: usize| columns.iter().map(|c| c[a]).cmp(columns.iter().map(|c| c[b]));
-    order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| compare(a.1, b.1)));
-    let runs = order.chunk_by(|a, b| a.0 == b.0 && compare(a.1, b.1).is_eq());
-    let (firsts, counts): (Vec<usize>, Vec<f64>) =
-        runs.map(|run| (run[0].1, run.iter().map(|&(_, row)| counts[row]).sum::<f64>())).unzip();
-    let pick = |column: &Vec<u16>| firsts.iter().map(|&row| column[row]).collect::<Vec<u16>>();
-    Examples { columns: columns.iter().map(pick).collect(), labels: pick(labels), counts, ..examples }
 }

@@ -4,20 +4,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bnql_base::math::vector::add;
+use bnql_model::ir::Network;
 
 use super::design::channels;
-use super::features::FeatureTree;
 use super::learn::Learned;
 use super::table::{Buffers, TermTable};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct LogisticFit {
     pub classes: usize,
-    /// The intercept first. Their columns are the target's parents, and then one for each of `holed`.
+    /// The intercept first.
     pub tables: Vec<Arc<TermTable>>,
-    /// The parents that had holes in the training rows.
-    pub holed: Vec<usize>,
-    pub tree: FeatureTree,
     pub draws: WeightDraws,
 }
 
@@ -77,8 +74,7 @@ impl WeightDraws {
 
 impl LogisticFit {
     pub fn new(learned: &Learned, draws: WeightDraws) -> Self {
-        let (cases, tables) = (&learned.cases, learned.tables.clone());
-        Self { classes: cases.classes(), tables, holed: cases.holed.clone(), tree: cases.tree.clone(), draws }
+        Self { classes: learned.cases.classes(), tables: learned.tables.clone(), draws }
     }
 
     /// A bound on the size of any logit in any draw.
@@ -89,11 +85,6 @@ impl LogisticFit {
             stretch * term.weights.map(reach).sum::<f64>().max(1.0)
         };
         self.all_terms().map(largest).sum()
-    }
-
-    /// Whether the draws are from the Gaussian approximation.
-    pub fn is_approximate(&self) -> bool {
-        self.draws.is_mirrored
     }
 
     /// Every term, with the offsets for holes.
@@ -119,9 +110,10 @@ pub struct FittedTerm<'a> {
 }
 
 impl FittedTerm<'_> {
-    /// The positions of its variables among the target's parents.
-    pub fn parents(&self) -> Vec<usize> {
-        self.table.columns().collect()
+    /// The nodes that it reads.
+    pub fn nodes(&self, network: &Network) -> Vec<usize> {
+        let parents = network.target().map_or(&[][..], |target| network.parents(target));
+        self.table.columns().map(|column| parents[column]).collect()
     }
 
     /// Its values in a draw, or with none their means, cell by channel.

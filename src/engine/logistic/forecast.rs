@@ -4,24 +4,15 @@
 //! adds one short run of numbers for each term.
 
 use bnql_base::math::vector::{add, add_scaled, exp, larger, vectorised};
-use bnql_base::random::stream;
 use bnql_model::data::MISSING;
 
 use super::design::channels;
 use super::fitted::LogisticFit;
 use super::table::Buffers;
+use crate::eliminate::impute::Completions;
 
 /// The most deviations of cells that are held. A very large table makes do with fewer draws.
 const HELD: usize = 1 << 26;
-
-/// What a missing cell means.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Gap {
-    /// It is missing as cells of the training rows were, which may itself tell of the class.
-    Hole,
-    /// Nobody looked.
-    Unasked,
-}
 
 pub struct Forecaster<'a> {
     fit: &'a LogisticFit,
@@ -47,6 +38,8 @@ pub struct RowDraws {
     whole: Logits,
     one: Vec<f64>,
     spare: Vec<f64>,
+    /// Which terms read a cell that the completions fill.
+    open: Vec<bool>,
 }
 
 impl<'a> Forecaster<'a> {
@@ -72,29 +65,20 @@ impl<'a> Forecaster<'a> {
         (self.deviations << usize::from(self.fit.draws.is_mirrored)).max(1)
     }
 
-    /// Sets the probabilities for a row of the parents' states. Holes are averaged over at most `completions` ways to
-    /// fill them; returns whether those were a sample.
-    pub fn predict(&self, row: &[u16], gap: impl Fn(usize) -> Gap, completions: usize, out: &mut RowDraws) -> bool {
-        let RowDraws { probabilities, known, whole, one, spare } = out;
-        let is_open = |term: usize| self.fit.tables[term].columns().any(|column| row.get(column) == Some(&MISSING));
-        let is_complete = !row.contains(&MISSING);
+    /// Sets the probabilities for a row of the parents' states, averaged over the `completions` of those at `places`.
+    pub fn predict(&self, row: &mut [u16], places: &[usize], completions: &Completions, out: &mut RowDraws) {
+        let RowDraws { probabilities, known, whole, one, spare, open } = out;
+        places.iter().for_each(|&place| row[place] = MISSING);
+        open.clear();
+        open.extend(self.fit.tables.iter().map(|table| table.columns().any(|column| row[column] == MISSING)));
         self.clear(known);
-        self.add_terms(known, |term| {
-            let table = &self.fit.tables[term];
-            let Some(hole) = table.axes.first().and_then(|axis| axis.column.checked_sub(row.len())) else {
-                return (is_complete || !is_open(term)).then(|| table.cell(|column| row[column]));
-            };
-            let parent = self.fit.holed[hole];
-            (row[parent] != MISSING || gap(parent) == Gap::Hole).then_some(usize::from(row[parent] == MISSING))
-        });
-        if is_complete {
-            self.softmax(known, probabilities, spare);
-            return false;
+        self.add_terms(known, |term| (!open[term]).then(|| self.fit.tables[term].cell(|column| row[column])));
+        if places.is_empty() {
+            return self.softmax(known, probabilities, spare);
         }
         probabilities.clear();
         probabilities.resize(self.fit.classes * self.draws(), 0.0);
-        let open: Vec<bool> = (0..self.terms.len()).map(is_open).collect();
-        self.fit.tree.complete(row, completions, &mut stream(0, "completions", 0), |filled, chance| {
+        completions.apply(row, places, |filled, chance| {
             whole.means.clone_from(&known.means);
             whole.deviations.clone_from(&known.deviations);
             self.add_terms(whole, |term| open[term].then(|| self.fit.tables[term].cell(|column| filled[column])));
@@ -103,22 +87,11 @@ impl<'a> Forecaster<'a> {
                 #[inline(always)]
                 || add_scaled(probabilities, chance, one),
             );
-        })
+        });
     }
 
-    /// The log odds of each class against the first for a complete row, class by draw.
-    pub fn log_odds(&self, row: &[u16]) -> Vec<f64> {
-        let (mut logits, mut all) = (Logits::default(), Vec::new());
-        self.clear(&mut logits);
-        self.add_terms(&mut logits, |term| Some(self.fit.tables[term].cell(|at| row.get(at).copied().unwrap_or(0))));
-        self.spread_out(&logits, &mut all);
-        let first = all[..self.draws()].to_vec();
-        all.chunks_mut(first.len()).for_each(|class| add_scaled(class, -1.0, &first));
-        all
-    }
-
-    /// Adds `sign` times one cell of a term to log odds against the first class, which lie later class by draw.
-    pub fn add_log_odds(&self, term: usize, cell: usize, sign: f64, log_odds: &mut [f64]) {
+    /// Adds one cell of a term to log odds against the first class, which lie later class by draw.
+    pub fn add_log_odds(&self, term: usize, cell: usize, log_odds: &mut [f64]) {
         let (means, deviations) = &self.terms[term];
         let width = self.channels * self.deviations;
         let logits = Logits {
@@ -128,16 +101,16 @@ impl<'a> Forecaster<'a> {
         let mut all = Vec::with_capacity(self.fit.classes * self.draws());
         self.spread_out(&logits, &mut all);
         let (first, later) = all.split_at(self.draws());
-        add_scaled(log_odds, sign, later);
-        log_odds.chunks_mut(first.len()).for_each(|class| add_scaled(class, -sign, first));
+        add(log_odds, later);
+        log_odds.chunks_mut(first.len()).for_each(|class| add_scaled(class, -1.0, first));
     }
 
-    /// The logits of a complete row in one draw, with no word of whether its cells might have been missing.
+    /// The logits of a complete row in one draw.
     pub fn logits_in_draw(&self, row: impl Fn(usize) -> u16, draw: usize, logits: &mut Vec<f64>) {
         logits.clear();
         logits.resize(self.fit.classes, 0.0);
         let sign = if draw < self.deviations { 1.0 } else { -1.0 };
-        for (table, (means, deviations)) in self.fit.tables.iter().zip(&self.terms).filter(|(it, _)| !it.is_offset()) {
+        for (table, (means, deviations)) in self.fit.tables.iter().zip(&self.terms) {
             let start = table.cell(&row) * self.channels;
             for (at, logit) in (start..).zip(&mut logits[self.fit.classes - self.channels..]) {
                 let deviation = deviations.get(at * self.deviations + draw % self.deviations.max(1));

@@ -36,6 +36,11 @@ pub const FEWEST_PANEL_CASES: usize = 20_000;
 pub const COMPLETIONS: usize = 16;
 pub const COMPLETED_CELLS: usize = 40_000_000;
 
+/// A row with new labels is predicted with this many choices of known ones, the fewest and the most. Between those, it
+/// gets as many as keep its choices times its completions within the next.
+pub const NEW_LABELS: (usize, usize) = (16, 256);
+pub const NEW_LABEL_WAYS: usize = 4096;
+
 /// Mirrored pairs of the Gaussian's draws. They give an interval's ends to about a tenth of a standard deviation.
 pub const GAUSSIAN_PAIRS: usize = 128;
 /// What the sampler takes for a draw, with its warm-up.

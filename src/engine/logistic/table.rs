@@ -3,11 +3,12 @@
 use bnql_base::math::vector::{add, vectorised};
 
 use super::basis::Basis;
+use crate::grid::Grid;
 
 /// What a term reads of one feature.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Axis {
-    /// A feature, or past the features, whether one of them is missing.
+    /// A position among the target's parents, which are the features and then the indicators of their being missing.
     pub column: usize,
     /// The row of the basis for each state.
     pub level_of: Vec<u16>,
@@ -39,6 +40,21 @@ pub struct Buffers([Vec<f64>; 2]);
 impl TermTable {
     pub fn cells(&self) -> usize {
         self.axes.iter().map(|axis| axis.basis.levels()).product()
+    }
+
+    pub fn grid(&self) -> Grid {
+        Grid::new(self.axes.iter().map(|axis| axis.basis.levels()))
+    }
+
+    /// Sums a count for each configuration of its variables' states down to its own cells.
+    pub fn coarsen(&self, counts: &[f64]) -> Vec<f64> {
+        let (states, grid) = (Grid::new(self.axes.iter().map(|axis| axis.level_of.len())), self.grid());
+        let mut sums = vec![0.0; grid.cells()];
+        for (cell, count) in counts.iter().enumerate() {
+            let levels = states.states(cell).zip(&self.axes).map(|(state, axis)| axis.level_of[state].into());
+            sums[grid.cell(levels)] += count;
+        }
+        sums
     }
 
     /// The number of weights for each channel.

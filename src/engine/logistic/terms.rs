@@ -42,10 +42,10 @@ impl<'a> Maker<'a> {
             let column = cases.features.len() + hole;
             Axis { column, level_of: vec![0, 1], basis: Basis::labels(&cases.shares[column]), kind: AxisKind::Hole }
         });
-        let has_both = self.follows_order(factor) && (1..feature.states).contains(&feature.ladder.len());
+        let has_both = self.follows_order(factor) && (1..feature.states).contains(&feature.values.len());
         let labels = has_both.then(|| {
             let (mut level_of, mut shares) = (vec![1; feature.states], vec![0.0]);
-            feature.ladder.iter().for_each(|&(state, _)| level_of[state] = 0);
+            level_of[..feature.values.len()].fill(0);
             for (level, share) in level_of.iter_mut().zip(&cases.shares[factor.parent]) {
                 if *level > 0 {
                     *level = shares.len() as u16;
@@ -83,14 +83,11 @@ impl<'a> Maker<'a> {
             let level_of = (0..states as u16).collect();
             return Some(Axis { column, level_of, basis: Basis::labels(all_shares), kind: AxisKind::Labels });
         }
-        let positions = || (0..states).map(|state| (state, state as f64)).collect();
-        let ladder = if feature.ladder.is_empty() { positions() } else { feature.ladder.clone() };
-        let rungs = Some(ladder.len()).filter(|&rungs| rungs > 1)?;
-        let shares = normalised(ladder.iter().map(|&(state, _)| all_shares[state]).collect());
-        let values: Vec<f64> = ladder.iter().map(|&(_, value)| value).collect();
+        let (values, rungs) = (&feature.values, Some(feature.values.len()).filter(|&rungs| rungs > 1)?);
+        let shares = normalised(all_shares[..rungs].to_vec());
         let groups = groups.min(rungs).min(if factor.shape.is_monotone() { MOST_STEPS } else { usize::MAX });
         let group_of: Vec<u16> = (0..rungs).map(|rung| (rung * groups / rungs) as u16).collect();
-        let smooth = |waves: usize| Basis::smooth(&values, &shares, waves).grouped(&group_of, &shares);
+        let smooth = |waves: usize| Basis::smooth(values, &shares, waves).grouped(&group_of, &shares);
         let steps = |sign: f64| {
             let mut totals = vec![0.0; groups];
             group_of.iter().zip(&shares).for_each(|(&group, share)| totals[usize::from(group)] += share);
@@ -102,8 +99,8 @@ impl<'a> Maker<'a> {
             Shape::Increasing => (steps(1.0), AxisKind::Monotone),
             Shape::Decreasing => (steps(-1.0), AxisKind::Monotone),
         };
-        let mut level_of = vec![groups as u16; states];
-        ladder.iter().zip(group_of).for_each(|(&(state, _), group)| level_of[state] = group);
+        let mut level_of = group_of;
+        level_of.resize(states, groups as u16);
         Some(Axis { column, level_of, basis: if rungs < states { basis.with_idle_level() } else { basis }, kind })
     }
 }

@@ -4,6 +4,7 @@ use bnql_base::math::vector::add;
 use bnql_base::math::{log_sum_exp, softmax};
 use bnql_base::random::{choose, stream};
 use bnql_model::data::MISSING;
+use bnql_model::ir::{Cpt, Network, Node};
 use bnql_model::ir::{Factor, Logistic, Shape, Term};
 use rand::RngExt;
 
@@ -11,17 +12,23 @@ use super::density::LogisticDensity;
 use super::sites::tilt;
 use super::table::Buffers;
 use super::*;
+use crate::features::{Examples, FeatureModel};
 use crate::infer::{LogDensity, fill_normal};
+use crate::tables::TablePosterior;
+use crate::testing::{table_of, variable};
 
 fn term(factors: &[(usize, Shape)], scale: Option<f64>) -> Term {
     Term { factors: factors.iter().map(|&(parent, shape)| Factor { parent, shape }).collect(), scale }
 }
 
 /// Two ordered features, of which one has a label too, and two of labels. Each follows the one before it.
-fn examples(rows: usize, classes: usize, holes: f64) -> Examples {
-    let ladder = |rungs: usize| (0..rungs).map(|rung| (rung, (rung * rung) as f64)).collect();
-    let features =
-        [(9, ladder(9)), (6, ladder(5)), (3, vec![]), (14, vec![])].map(|(states, ladder)| Feature { states, ladder });
+fn cases(rows: usize, classes: usize, holes: f64) -> Cases {
+    let feature = |(states, valued, is_ordered): (usize, usize, bool)| Feature {
+        states,
+        values: (0..valued).map(|state| (state * state) as f64).collect(),
+        is_ordered,
+    };
+    let features = [(9, 9, true), (6, 5, true), (3, 3, false), (14, 14, false)].map(feature);
     let (rng, mut columns, mut labels) = (&mut stream(classes as u64, "test", 0), vec![Vec::new(); 4], Vec::new());
     for _ in 0..rows {
         let (mut state, mut sum) = (0, 0.0);
@@ -32,8 +39,20 @@ fn examples(rows: usize, classes: usize, holes: f64) -> Examples {
         }
         labels.push(choose(rng, (0..classes).map(|class| (class as f64 * sum).exp())) as u16);
     }
-    let counts = (0..rows).map(|row| (1 + row % 3) as f64).collect();
-    Examples { features: features.into(), classes, columns, labels, counts }
+    let node = |(index, states): (usize, usize)| Node {
+        variable: variable(format!("v{index}"), states),
+        parents: vec![],
+        cpt: Cpt::Dirichlet(1.0),
+    };
+    let mut nodes: Vec<Node> = features.iter().map(|it| it.states).chain([classes]).enumerate().map(node).collect();
+    (nodes[4].parents, nodes[4].cpt) = (vec![0, 1, 2, 3], Cpt::Logistic(Logistic { terms: vec![], search: None }));
+    let network = Network::new(nodes, Some(4)).unwrap();
+    columns.push(labels);
+    let repeated = |row: usize| vec![columns.iter().map(|column| column[row]).collect::<Vec<u16>>(); 1 + row % 3];
+    let examples =
+        Examples::of(&network, 4, &table_of(&network, &(0..rows).flat_map(repeated).collect::<Vec<_>>())).unwrap();
+    let tables = (0..5).map(|node| TablePosterior::Dirichlet(vec![1.0; network.cells(node).len()])).collect();
+    Cases::new(&FeatureModel::learn(&network, 4, tables, &examples).unwrap(), 4, features.into(), &examples).unwrap()
 }
 
 fn learned(classes: usize, holes: f64, first: Shape) -> Learned {
@@ -41,7 +60,7 @@ fn learned(classes: usize, holes: f64, first: Shape) -> Learned {
     terms.push(term(&[(0, first)], None));
     terms.push(term(&[(1, Shape::Free), (2, Shape::Free)], Some(0.5)));
     terms.push(term(&[(3, Shape::Free), (0, Shape::Linear), (2, Shape::Free)], Some(0.2)));
-    let cases = Cases::new(examples(150, classes, holes));
+    let cases = cases(150, classes, holes);
     Learned::new(cases, &Logistic { terms, search: None }, |parent| parent.to_string()).unwrap()
 }
 
@@ -94,8 +113,8 @@ fn the_forecaster_gives_the_likelihood_in_every_draw() {
             let logs = pointwise(&design, &fit.draws.weights(0..design.dim(), Some(draw)));
             let scores: Vec<Vec<f64>> = fit.terms().map(|term| term.scores(Some(draw))).collect();
             for (case, class) in learned.cases.labelled() {
-                let row: Vec<u16> = learned.cases.columns.iter().map(|column| column[case]).collect();
-                forecaster.predict(&row, |_| Gap::Hole, 1, &mut out);
+                let mut row: Vec<u16> = learned.cases.columns.iter().map(|column| column[case]).collect();
+                forecaster.predict(&mut row, &[], &Default::default(), &mut out);
                 assert!((out.probabilities[class * 6 + draw].ln() - logs[case]).abs() < 1e-5);
                 forecaster.logits_in_draw(|parent| row[parent], draw, &mut logits);
                 assert!((softmax(&logits)[class].ln() - logs[case]).abs() < 1e-5);
@@ -147,28 +166,6 @@ fn labels_have_independent_effects_less_their_weighted_mean() {
             assert!((variances[level] - covariances[level]).abs() < 1e-12);
         }
     }
-}
-
-#[test]
-fn completions_follow_the_tree_given_what_is_seen() {
-    let tree = Cases::new(examples(3000, 2, 0.1)).tree;
-    assert_eq!(tree.branches.iter().filter(|branch| branch.parent.is_some()).count(), 3);
-    let joint = |row: &[u16]| -> f64 {
-        let group = |feature: usize| usize::from(tree.branches[feature].group_of[usize::from(row[feature])]);
-        let factor = |(feature, branch): (usize, &Branch)| {
-            let within = branch.shares[usize::from(row[feature])] / branch.group_shares()[group(feature)];
-            within * branch.given[branch.parent.map_or(0, group) * branch.groups() + group(feature)]
-        };
-        tree.branches.iter().enumerate().map(factor).product()
-    };
-    let (row, rng, mut all) = ([MISSING, MISSING, 2, MISSING], &mut stream(1, "test", 0), Vec::new());
-    assert!(!tree.complete(&row, 1000, rng, |filled, chance| all.push((filled.to_vec(), chance))));
-    let total: f64 = all.iter().map(|(filled, _)| joint(filled)).sum();
-    assert!(all.iter().all(|(filled, chance)| (joint(filled) / total - chance).abs() < 1e-12));
-    let mut sampled = 0.0;
-    assert!(tree.complete(&row, 500, rng, |filled, chance| sampled += chance * f64::from(filled[1] == 2)));
-    let exact: f64 = all.iter().map(|(filled, chance)| chance * f64::from(filled[1] == 2)).sum();
-    assert!((sampled - exact).abs() < 0.04, "{sampled} is not {exact}");
 }
 
 #[test]

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use bnql_base::math::vector::{add, vectorised};
-use bnql_model::data::MISSING;
+use bnql_model::data::is_state;
 use bnql_model::ir::LogitTable;
 
-use super::product::{Product, Question};
-use super::tables::Tables;
+use crate::eliminate::product::{Product, Question};
+use crate::tables::Tables;
 
 struct ColumnTable {
     /// The family's columns, slowest first, each with its number of codes.
@@ -92,7 +92,7 @@ impl Columnwise {
             || {
                 for &column in &self.required {
                     let codes = &columns[column][rows.clone()];
-                    out.has_hole.iter_mut().zip(codes).for_each(|(has_hole, &code)| *has_hole |= code == MISSING);
+                    out.has_hole.iter_mut().zip(codes).for_each(|(has_hole, &code)| *has_hole |= !is_state(code));
                 }
                 for family in &self.families {
                     out.cells.fill(0);

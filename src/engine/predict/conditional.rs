@@ -7,16 +7,18 @@ use std::ops::Range;
 
 use bnql_base::diagnostic::Result;
 use bnql_base::math::vector::add_scaled;
+use bnql_base::random;
 use bnql_model::data::MISSING;
 
 use super::columnwise::Columnwise;
-use super::completions::{Completer, Completions};
 use super::detail::Allowance;
+use super::forecasts::Forecast;
 use super::lanes::softmax;
-use super::product::{Extent, Forecast, Plans, Product, Question, Row, RowScratch};
-use super::tables::{Reading, Tables};
+use crate::eliminate::impute::{Completions, Imputer};
+use crate::eliminate::product::{Extent, Plans, Product, Question, Row, RowScratch};
 use crate::fit::TablePosterior;
 use crate::policy::prediction::DRAWS_A_COMPLETION;
+use crate::tables::{Reading, Tables};
 
 pub(super) struct Conditional<'a> {
     /// The factors of p(y | x) for a row without holes.
@@ -26,7 +28,7 @@ pub(super) struct Conditional<'a> {
     pub drawn: Tables<'a>,
     /// Present when p(y | x, θ) is linear in θ, so that the mean tables give its mean exactly.
     linear: Option<Tables<'a>>,
-    completer: Completer<'a>,
+    imputer: Imputer<'a>,
     has_known_zero: bool,
     allowance: Allowance,
 }
@@ -56,7 +58,7 @@ impl<'a> Conditional<'a> {
         Ok(Self {
             drawn,
             linear: (!is_point && product.nodes().count() == 1).then(|| Tables::means(network, tables)),
-            completer: Completer::new(question, ordinary, allowance),
+            imputer: Imputer::new(network, query, ordinary),
             has_known_zero: network.has_known_zero(),
             product,
             blanket,
@@ -76,7 +78,7 @@ impl<'a> Conditional<'a> {
 
     /// With `keep_draws`, the forecast keeps any draws that its means were made of.
     pub fn means(&self, row: Row, keep_draws: bool, scratch: &mut RowScratch, forecast: &mut Forecast) -> Result<()> {
-        if self.has_known_zero && !self.completer.is_possible(row, scratch)? {
+        if self.has_known_zero && self.imputer.log_probability(row.states, scratch)? == f64::NEG_INFINITY {
             forecast.log_evidence = f64::NEG_INFINITY;
             return Ok(());
         }
@@ -110,7 +112,10 @@ impl<'a> Conditional<'a> {
             std::mem::swap(&mut forecast.draws, &mut scratch.scores);
             return Ok(());
         }
-        let completions = self.completer.complete(row, &holes, scratch)?;
+        // The stream depends on the row's cells, and so not on its place in the table.
+        let key = row.states.iter().fold(0, |key, &state| random::mix(key, state.into()));
+        let rng = &mut random::stream(self.allowance.seed, "completions", key);
+        let completions = self.imputer.complete(row.states, &holes, self.allowance.ways, rng, scratch)?;
         forecast.caveats.sampled = completions.sampled;
         if completions.sampled && each_draw {
             lanes = lanes.min(self.allowance.draws_of_sampled);
@@ -145,7 +150,8 @@ impl<'a> Conditional<'a> {
             if each_draw || !completions.sampled {
                 return 0..lanes;
             }
-            let width = ((weight * self.allowance.completions as f64).round() as usize * DRAWS_A_COMPLETION).min(lanes);
+            let width =
+                ((weight * self.allowance.ways.sampled as f64).round() as usize * DRAWS_A_COMPLETION).min(lanes);
             end = if end + width <= lanes { end + width } else { width };
             end - width..end
         };

@@ -5,6 +5,7 @@ use bnql_base::{limits, random};
 use bnql_model::ir::Network;
 
 use super::blend::Placement;
+use crate::eliminate::impute::Ways;
 use crate::fit::Fit;
 use crate::policy::prediction::{COMPLETIONS, DRAWS, SINGLE_ROW_COMPLETIONS};
 
@@ -61,8 +62,10 @@ impl Detail {
         Allowance {
             seed: random::derive(seed, "member", index as u64),
             draws,
-            completions: portion(self.completions),
-            enumerated: if self.many_rows { self.completions / 4 } else { self.completions },
+            ways: Ways {
+                enumerated: if self.many_rows { self.completions / 4 } else { self.completions },
+                sampled: portion(self.completions),
+            },
             draws_of_sampled: portion(self.draws.div_ceil(4).max(128)),
             many_rows: self.many_rows,
             single: self.single,
@@ -75,9 +78,7 @@ impl Detail {
 pub(super) struct Allowance {
     pub seed: u64,
     pub draws: usize,
-    pub completions: usize,
-    /// The most completions that are enumerated.
-    pub enumerated: usize,
+    pub ways: Ways,
     /// The draws behind the interval of a row whose completions are sampled.
     pub draws_of_sampled: usize,
     pub many_rows: bool,

@@ -1,14 +1,17 @@
 //! Why a row got its class: what each of its cells adds to the log odds.
 //!
-//! A cell's contribution is the log odds of the class with it, less the log odds with that one cell missing. That is
-//! defined for any graph, fit and mixture, and for ordinary naive Bayes on two classes it is the weight of evidence.
+//! A logistic table's log odds are a sum, and a cell's contribution is its part of that, less the mean over the training
+//! rows. For a network or a mixture it is the log odds of the class with the cell, less those with that one cell
+//! unknown. For ordinary naive Bayes on two classes, that is the weight of evidence.
 
 use bnql_base::cancel::checkpoint;
-use bnql_model::data::MISSING;
+use bnql_model::data::{UNKNOWN, is_state, state_name};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::network::{Kind, NetworkPredictor};
 use super::{Failure, Predictor};
+use crate::logistic::RowBuffers;
 
 /// How many features are listed for the class, and how many against it.
 pub const REASONS: usize = 3;
@@ -23,7 +26,7 @@ const RUN: usize = 32;
 pub struct Contribution {
     /// The feature.
     pub variable: String,
-    /// Its state in this row.
+    /// Its state in this row, or `(missing)`, `(unknown)` or `(new)`.
     pub state: String,
     /// Positive for the predicted class, negative against it.
     pub log_odds: f64,
@@ -47,6 +50,14 @@ impl Predictor<'_> {
             checkpoint();
             self.with_worker(|worker| {
                 let (mut variants, mut odds) = (Vec::new(), Vec::new());
+                if let [NetworkPredictor { kind: Kind::Logistic(logistic), .. }] = &self.members[..] {
+                    let (buffers, mut parts) = (&mut RowBuffers::default(), vec![0.0; self.columns.len()]);
+                    return run.iter_mut().zip(index * RUN..).try_for_each(|(explanation, row)| {
+                        let found = logistic.contributions((columns, row), classes[row], buffers, &mut parts);
+                        *explanation = strongest(parts.iter().copied().zip(0..), |part| part);
+                        found.map_err(|error| Failure::TooLarge { row, error })
+                    });
+                }
                 worker.prepare(self, columns, index * RUN..index * RUN + run.len(), false);
                 run.iter_mut().zip(index * RUN..).try_for_each(|(explanation, row)| {
                     if !worker.leave_each_out(self, columns, (row, row % RUN), &mut variants) {
@@ -54,7 +65,9 @@ impl Predictor<'_> {
                     }
                     odds.clear();
                     odds.extend(variants.chunks(self.query.size()).map(|means| odds_of(means, classes[row])));
-                    *explanation = self.strongest(&odds);
+                    // The further the odds fall without a cell, the more it speaks for the class.
+                    let falls = odds.iter().zip(&self.features).map(|(without, feature)| (-without, feature[0]));
+                    *explanation = strongest(falls, |fall| odds[self.features.len()].ln() - (-fall).ln());
                     Ok(())
                 })
             })
@@ -66,19 +79,19 @@ impl Predictor<'_> {
     /// A reason in words.
     pub fn contribution(&self, columns: &[Vec<u16>], row: usize, Reason { column, log_odds }: Reason) -> Contribution {
         let variable = self.columns[column];
-        let state = variable.states[usize::from(columns[column][row])].clone();
+        let state = state_name(variable, columns[column][row]).into();
         Contribution { variable: variable.name.clone(), state, log_odds }
     }
 
     /// What a worker's `leave_each_out` gives, for any row and fit, by predicting each variant from the start.
     pub(super) fn predict_variants(&self, columns: &[Vec<u16>], row: usize, out: &mut Vec<f64>) -> Result<(), Failure> {
-        let is_present = |feature: &[usize]| feature.iter().any(|&column| columns[column][row] != MISSING);
+        let is_present = |feature: &[usize]| feature.iter().any(|&column| is_state(columns[column][row]));
         let present = self.features.iter().filter(|feature| is_present(feature));
         let count = present.clone().count();
         let mut variants: Vec<Vec<u16>> =
             columns[..self.columns.len()].iter().map(|column| vec![column[row]; count + 1]).collect();
         for (variant, feature) in present.enumerate() {
-            feature.iter().for_each(|&column| variants[column][variant] = MISSING);
+            feature.iter().for_each(|&column| variants[column][variant] = UNKNOWN);
         }
         let forecasts = self.forecast(&variants, count + 1, false).map_err(|failure| match failure {
             Failure::Impossible { .. } => Failure::Impossible { row },
@@ -93,29 +106,27 @@ impl Predictor<'_> {
         out.extend(forecasts.means(count));
         Ok(())
     }
-
-    /// `odds` are those of the variants. Of equal cells, the earlier column is listed first.
-    fn strongest(&self, odds: &[f64]) -> Explanation {
-        let with_all = odds[self.features.len()];
-        [1.0, -1.0].map(|sign| {
-            // The further the odds fall without a cell, the more it speaks for the class.
-            let mut best = [(sign * with_all, 0); REASONS];
-            for (feature, &without) in self.features.iter().zip(odds) {
-                let mut entry = (sign * without, feature[0]);
-                if entry < best[REASONS - 1] {
-                    best.iter_mut()
-                        .for_each(|held| (*held, entry) = if entry < *held { (entry, *held) } else { (*held, entry) });
-                }
-            }
-            let reason =
-                |(without, column): (f64, usize)| Reason { column, log_odds: with_all.ln() - without.abs().ln() };
-            best.map(|entry| Some(reason(entry)).filter(|reason| sign * reason.log_odds > NEGLIGIBLE))
-        })
-    }
 }
 
 /// Adds up the other classes rather than subtracting from 1, which would lose a nearly certain class's odds.
 fn odds_of(probabilities: &[f64], class: usize) -> f64 {
     let others: f64 = probabilities[..class].iter().chain(&probabilities[class + 1..]).sum();
     probabilities[class].max(f64::MIN_POSITIVE) / others.max(f64::MIN_POSITIVE)
+}
+
+/// Ranks the columns by a key, which `log_odds` turns into a contribution. Of equal cells, the earlier column is first.
+fn strongest(keys: impl Iterator<Item = (f64, usize)> + Clone, log_odds: impl Fn(f64) -> f64) -> Explanation {
+    [1.0, -1.0].map(|sign| {
+        let mut best = [(f64::INFINITY, 0); REASONS];
+        for mut entry in keys.clone().map(|(key, column)| (-sign * key, column)) {
+            if entry < best[REASONS - 1] {
+                best.iter_mut()
+                    .for_each(|held| (*held, entry) = if entry < *held { (entry, *held) } else { (*held, entry) });
+            }
+        }
+        let reason = |(rank, column): (f64, usize)| {
+            rank.is_finite().then(|| Reason { column, log_odds: log_odds(-sign * rank) })
+        };
+        best.map(|entry| reason(entry).filter(|reason| sign * reason.log_odds > NEGLIGIBLE))
+    })
 }

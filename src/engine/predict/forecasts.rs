@@ -4,6 +4,7 @@ use bnql_base::diagnostic::{Error, ErrorKind, Log};
 
 use super::detail::Detail;
 use super::lanes::Spread;
+use super::lanes::{mean, normalise};
 use crate::fit::Summary;
 use crate::policy::prediction::ZERO_ESTIMATE;
 
@@ -174,4 +175,25 @@ pub fn most_probable(probabilities: &[f64]) -> usize {
 fn best_except(probabilities: &[f64], excluded: Option<usize>) -> usize {
     let classes = (0..probabilities.len()).filter(|&class| Some(class) != excluded);
     classes.reduce(|best, class| if probabilities[class] > probabilities[best] { class } else { best }).unwrap_or(0)
+}
+
+/// A member's answer for one row.
+#[derive(Default)]
+pub(super) struct Forecast {
+    /// The predictive probability of each of the member's own classes.
+    pub means: Vec<f64>,
+    /// −∞ for an impossible row. Otherwise it is log p(x) if the member was asked for that, and some finite number.
+    pub log_evidence: f64,
+    pub caveats: Caveats,
+    /// p(class | row, θ), class by draw; empty until asked for.
+    pub draws: Vec<f64>,
+}
+
+impl Forecast {
+    /// Makes the means of the draws, which are all zero in an impossible row.
+    pub fn average_draws(&mut self) {
+        let lanes = self.draws.len() / self.means.len();
+        self.means.iter_mut().zip(self.draws.chunks(lanes)).for_each(|(out, draws)| *out = mean(draws));
+        self.log_evidence = if normalise(&mut self.means) > 0.0 { 0.0 } else { f64::NEG_INFINITY };
+    }
 }

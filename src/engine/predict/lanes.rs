@@ -65,9 +65,8 @@ pub(super) fn normalise(values: &mut [f64]) -> f64 {
 
 /// The states below `size` but one. It steps over that one, since a branch on a row's cell would be a coin toss.
 #[inline(always)]
-pub(super) fn states_but(skipped: Option<usize>, size: usize) -> impl Iterator<Item = usize> {
-    let (count, skipped) = skipped.map_or((size, size), |skipped| (size - 1, skipped));
-    (0..count).map(move |at| at + usize::from(at >= skipped))
+pub(super) fn states_but(skipped: usize, size: usize) -> impl Iterator<Item = usize> {
+    (0..size - 1).map(move |at| at + usize::from(at >= skipped))
 }
 
 pub(super) fn mean(values: &[f64]) -> f64 {

@@ -1,105 +1,119 @@
 //! The probabilities of a target that has a logistic table.
 
-use bnql_base::diagnostic::{Error, Result};
-use bnql_model::data::MISSING;
+use std::sync::OnceLock;
+
+use bnql_base::diagnostic::Result;
+use bnql_model::data::UNKNOWN;
 
 use super::detail::Allowance;
-use super::lanes::mean;
+use super::forecasts::Forecast;
 use super::odds::{Axis, States, Terms};
-use super::product::Forecast;
+use crate::features::mark_missing;
 use crate::fit::NetworkFit;
-use crate::logistic::{self, Forecaster, Gap, LogisticFit, RowDraws, TermTable};
+use crate::logistic::{self, FittedTerm, LogisticFit, RowBuffers, RowPredictor, Shapley};
 
 pub(super) struct LogisticPredictor<'a> {
-    fit: &'a LogisticFit,
-    forecaster: Forecaster<'a>,
-    /// Each parent's column, if it is ever observed.
+    fit: &'a NetworkFit,
+    table: &'a LogisticFit,
+    rows: RowPredictor<'a>,
+    /// Each node's column, if it is ever observed.
     columns: Vec<Option<usize>>,
-    allowance: Allowance,
-    /// If the row's p(x) is wanted: each feature's column, and the log probability of each of its states.
-    features: Vec<(usize, Vec<f64>)>,
-}
-
-/// What one thread keeps between rows.
-#[derive(Default)]
-pub(super) struct LogisticScratch {
-    row: Vec<u16>,
-    draws: RowDraws,
+    /// Whether the row's p(x) is wanted.
+    weighed: bool,
+    shapley: OnceLock<Shapley<'a>>,
 }
 
 impl<'a> LogisticPredictor<'a> {
-    pub fn new(fit: &'a LogisticFit, columns: Vec<Option<usize>>, allowance: Allowance) -> Self {
-        Self { forecaster: Forecaster::new(fit, allowance.draws), columns, fit, allowance, features: Vec::new() }
+    pub fn new(
+        fit: &'a NetworkFit,
+        table: &'a LogisticFit,
+        columns: &[Option<usize>],
+        weighed: bool,
+        allowance: Allowance,
+    ) -> Self {
+        let rows = RowPredictor::new(&fit.network, &fit.tables, table, allowance.draws, allowance.ways);
+        Self { fit, table, rows, columns: columns.into(), weighed, shapley: OnceLock::new() }
     }
 
-    /// Makes it give each row's p(x) too. `columns` are those of all the nodes.
-    pub fn weigh_rows(&mut self, fit: &NetworkFit, columns: &[Option<usize>]) -> Result<()> {
-        let network = &fit.network;
-        for node in (0..columns.len()).filter(|&node| Some(node) != network.target()) {
-            if !network.parents(node).is_empty() {
-                return Err(Error::new(
-                    "`joint = true` cannot weigh a logistic model that has arcs among its features",
-                )
-                .help("leave out `joint`, or those arcs"));
-            }
-            let logs = fit.tables[node].mean(network.size(node)).into_iter().map(f64::ln);
-            self.features.extend(columns[node].map(|column| (column, logs.collect())));
+    /// Sets the means and the draws of any row.
+    pub fn forecast(
+        &self,
+        columns: &[Vec<u16>],
+        row: usize,
+        buffers: &mut RowBuffers,
+        forecast: &mut Forecast,
+    ) -> Result<()> {
+        self.read(columns, row, buffers);
+        let Some(sampled) = self.rows.predict(buffers)? else {
+            forecast.log_evidence = f64::NEG_INFINITY;
+            return Ok(());
+        };
+        std::mem::swap(&mut forecast.draws, &mut buffers.draws);
+        std::mem::swap(&mut forecast.means, &mut buffers.means);
+        forecast.caveats.sampled = sampled;
+        forecast.log_evidence =
+            if self.weighed { self.rows.imputer.log_probability(&buffers.codes, &mut buffers.imputing)? } else { 0.0 };
+        Ok(())
+    }
+
+    /// Sets what each column adds to the log odds of `class`. A cell's being missing is part of what it adds.
+    pub fn contributions(
+        &self,
+        (columns, row): (&[Vec<u16>], usize),
+        class: usize,
+        buffers: &mut RowBuffers,
+        contributions: &mut [f64],
+    ) -> Result<()> {
+        let counted = |term: &FittedTerm| {
+            Some(term.table.coarsen(self.fit.training.as_ref()?.counts(&term.nodes(self.rows.network))?))
+        };
+        let shapley = self.shapley.get_or_init(|| Shapley::new(self.table, counted));
+        let mut parts = vec![0.0; self.rows.parents.len() * self.table.classes];
+        self.read(columns, row, buffers);
+        self.rows.each_completion(buffers, |filled, weight| shapley.add_row(filled, weight, &mut parts))?;
+        let weights = shapley.contrast(class, &parts);
+        contributions.fill(0.0);
+        for (parent, part) in parts.chunks(self.table.classes).enumerate() {
+            let own: f64 = part.iter().zip(&weights).map(|(part, weight)| part * weight).sum();
+            self.column(parent).inspect(|&column| contributions[column] += own);
         }
         Ok(())
     }
 
-    /// Sets the means and the draws of any row.
-    pub fn forecast(&self, columns: &[Vec<u16>], row: usize, scratch: &mut LogisticScratch, forecast: &mut Forecast) {
-        self.read(columns, row, &mut scratch.row);
-        // What a query leaves out is not a cell that a table lacks.
-        let is_recorded = |parent: usize| self.allowance.many_rows && self.columns[parent].is_some();
-        let gap = |parent: usize| if is_recorded(parent) { Gap::Hole } else { Gap::Unasked };
-        forecast.caveats.sampled =
-            self.forecaster.predict(&scratch.row, gap, self.allowance.completions, &mut scratch.draws);
-        std::mem::swap(&mut forecast.draws, &mut scratch.draws.probabilities);
-        forecast.means.clear();
-        forecast.means.extend(forecast.draws.chunks(self.forecaster.draws()).map(mean));
-        let logs = self.features.iter().filter_map(|(column, logs)| logs.get(usize::from(columns[*column][row])));
-        forecast.log_evidence = logs.sum();
+    /// The column behind one of the target's parents.
+    fn column(&self, parent: usize) -> Option<usize> {
+        self.columns[self.rows.network.owner(self.rows.parents[parent])]
     }
 
-    fn read(&self, columns: &[Vec<u16>], row: usize, states: &mut Vec<u16>) {
-        states.clear();
-        states.extend(self.columns.iter().map(|column| column.map_or(MISSING, |column| columns[column][row])));
+    fn read(&self, columns: &[Vec<u16>], row: usize, RowBuffers { codes, .. }: &mut RowBuffers) {
+        codes.clear();
+        codes.extend(self.columns.iter().map(|column| column.map_or(UNKNOWN, |column| columns[column][row])));
+        mark_missing(self.rows.network, codes);
     }
 }
 
 impl Terms for LogisticPredictor<'_> {
     fn axes(&self) -> Option<Vec<Vec<Axis>>> {
-        let columns: Vec<usize> = self.columns.iter().copied().collect::<Option<_>>()?;
-        let axis = |axis: &logistic::Axis| match axis.column.checked_sub(columns.len()) {
-            None => Axis::new(columns[axis.column], axis.level_of.clone()),
-            // An offset for holes is the same in every state, but still keeps a row with that hole off the fast path.
-            Some(hole) => {
-                let parent = self.fit.holed[hole];
-                Axis::new(columns[parent], vec![0; self.fit.tree.branches[parent].shares.len()])
-            }
+        let axis = |axis: &logistic::Axis| {
+            let (network, node) = (self.rows.network, self.rows.parents[axis.column]);
+            // An indicator is the same in every state, and its axis keeps a row that has no state off this path.
+            let levels = if network.is_auxiliary(node) {
+                vec![0; network.size(network.owner(node))]
+            } else {
+                axis.level_of.clone()
+            };
+            Some(Axis::new(self.column(axis.column)?, levels))
         };
-        Some(self.fit.tables.iter().map(|table| table.axes.iter().map(axis).collect()).collect())
+        self.table.tables.iter().map(|table| table.axes.iter().map(axis).collect()).collect()
     }
 
     fn lanes(&self) -> usize {
-        self.forecaster.draws()
+        self.rows.forecaster.draws()
     }
 
     fn add_term(&self, term: usize, states: States, logits: &mut [f64]) {
-        let table = &self.fit.tables[term];
-        let cell = if table.is_offset() { 0 } else { table.cell(|parent| self.columns[parent].map_or(0, states)) };
-        self.forecaster.add_log_odds(term, cell, 1.0, logits);
-    }
-
-    fn add_hole(&self, column: usize, logits: &mut [f64]) -> bool {
-        let hole = self.fit.holed.iter().position(|&parent| self.columns[parent] == Some(column));
-        let is_offset = |table: &TermTable| table.columns().eq(hole.map(|hole| self.columns.len() + hole));
-        let term = hole.and_then(|_| self.fit.tables.iter().position(|table| is_offset(table)));
-        for (cell, sign) in [(1, 1.0), (0, -1.0)] {
-            term.inspect(|&term| self.forecaster.add_log_odds(term, cell, sign, logits));
-        }
-        term.is_some()
+        let table = &self.table.tables[term];
+        let cell = if table.is_offset() { 0 } else { table.cell(|parent| self.column(parent).map_or(0, states)) };
+        self.rows.forecaster.add_log_odds(term, cell, logits);
     }
 }

@@ -3,8 +3,8 @@
 use bnql_model::ir::LogitTable;
 
 use super::odds::{Axis, States, Terms};
-use super::product::{Product, Question};
-use super::tables::Tables;
+use crate::eliminate::product::{Product, Question};
+use crate::tables::Tables;
 
 pub(super) struct Lookups<'s, 'a> {
     pub question: Question<'a>,

@@ -4,7 +4,6 @@
 
 mod blend;
 mod columnwise;
-mod completions;
 mod conditional;
 mod detail;
 mod explain;
@@ -17,8 +16,6 @@ mod odds;
 mod omission;
 mod ordinary;
 pub mod prevalence;
-mod product;
-pub mod tables;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -27,7 +24,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_model::data::{Block, Expected};
-use bnql_model::ir::{Network, Variable};
+use bnql_model::ir::Variable;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -93,8 +90,11 @@ impl<'a> Predictor<'a> {
                 Error::new(format!("the members of the average bin `{query}` in different ways"))
                     .help("give it the same bins in all of them, or ask one member")
             })?;
-            let matters = bearing_on(network, node, leaf.weighed);
-            let place = |node| observable(network.variable(node)).then(|| columns.place(leaf.fit, node, matters[node]));
+            // A cell can change the answer through a path of arcs, or through the weight of the network in this row.
+            let joined = network.joined_to(node);
+            let place = |node| {
+                observable(network.variable(node)).then(|| columns.place(leaf.fit, node, joined[node] || leaf.weighed))
+            };
             let places = (0..network.nodes().len()).map(place).collect();
             let allowance = detail.allowance(fit.seed, index, leaf, total_cells);
             members.push(NetworkPredictor::new(leaf.fit, node, places, classes, leaf.weighed, allowance)?);
@@ -202,10 +202,10 @@ pub fn target(fit: &Fit) -> Result<&Variable> {
 /// Adds to `shared` any labels that only `own` has, and returns where each of `own`'s states lies in it. None if they
 /// are different variables, or have different bins.
 pub fn merge_states(shared: &mut Variable, own: &Variable) -> Option<Vec<usize>> {
-    if shared.name != own.name || shared.cuts != own.cuts {
+    if shared.name != own.name || shared.cuts() != own.cuts() {
         return None;
     }
-    if shared.cuts.is_some() || shared.states == own.states {
+    if shared.states == own.states {
         return Some((0..own.size()).collect());
     }
     let place = |label: &String| {
@@ -214,7 +214,7 @@ pub fn merge_states(shared: &mut Variable, own: &Variable) -> Option<Vec<usize>>
             shared.size() - 1
         })
     };
-    Some(own.states.iter().map(place).collect())
+    Some((0..own.bins()).chain(own.states[own.bins()..].iter().map(place)).collect())
 }
 
 /// The distinct variables of a fit's networks.
@@ -232,23 +232,11 @@ impl<'a> Columns<'a> {
             |&column: &usize| self.expected[column].variable == variable && self.expected[column].markers == markers;
         let column = namesakes.iter().copied().find(is_same).unwrap_or_else(|| {
             namesakes.push(self.expected.len());
-            let range = variable.cuts.as_ref().and_then(|_| fit.training.as_ref()?.range(node));
-            self.expected.push(Expected { variable, markers, is_read, range });
+            let range = variable.cuts().and_then(|_| fit.training.as_ref()?.range(node));
+            self.expected.push(Expected { variable, markers, is_read, range, is_target: false });
             self.expected.len() - 1
         });
         self.expected[column].is_read |= is_read;
         column
     }
-}
-
-/// For each node, whether its cell can ever change the answer: some path of arcs joins it to the `query`, or the
-/// network is `weighed` by how probable it finds the whole row.
-pub(super) fn bearing_on(network: &Network, query: usize, weighed: bool) -> Vec<bool> {
-    let (mut reached, mut waiting) = (vec![weighed; network.nodes().len()], vec![query]);
-    while let Some(node) = waiting.pop() {
-        if !std::mem::replace(&mut reached[node], true) {
-            waiting.extend(network.parents(node).iter().chain(network.children(node)));
-        }
-    }
-    reached
 }

@@ -3,21 +3,25 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use bnql_base::diagnostic::{Error, Result};
+use bnql_base::diagnostic::Result;
 use bnql_model::data::MISSING;
+use bnql_model::data::is_state;
 use bnql_model::ir::LogitTable;
 
 use super::columnwise::{Columnwise, RunLogits};
 use super::conditional::Conditional;
 use super::detail::Allowance;
 use super::forecasts::Caveats;
+use super::forecasts::Forecast;
 use super::lanes::ratio_of_means;
-use super::logistic::{LogisticPredictor, LogisticScratch};
+use super::logistic::LogisticPredictor;
 use super::lookups::{self, Lookups};
 use super::odds::{Buffers, Located, Odds, Terms};
 use super::ordinary::Ordinary;
-use super::product::{Extent, Forecast, Plans, Product, Question, Row, RowScratch};
+use crate::eliminate::product::{Extent, Plans, Product, Question, Row, RowScratch};
 use crate::fit::NetworkFit;
+use crate::fit::TargetModel;
+use crate::logistic::RowBuffers;
 
 #[derive(Default)]
 pub(super) struct MemberState {
@@ -28,7 +32,7 @@ pub(super) struct MemberState {
     run: RunLogits,
     states: Vec<u16>,
     scratch: RowScratch,
-    logistic: LogisticScratch,
+    pub logistic: RowBuffers,
 }
 
 pub(super) enum Kind<'a> {
@@ -150,10 +154,7 @@ impl<'a> NetworkPredictor<'a> {
         state.forecast.draws.clear();
         let (place, row) = (row, Row { question: self.question, states: &state.states });
         match &self.kind {
-            Kind::Logistic(logistic) => {
-                logistic.forecast(columns, place, &mut state.logistic, &mut state.forecast);
-                Ok(())
-            }
+            Kind::Logistic(logistic) => logistic.forecast(columns, place, &mut state.logistic, &mut state.forecast),
             Kind::Ordinary(ordinary) => ordinary.means(row, &mut state.scratch, &mut state.forecast),
             Kind::Conditional(conditional) => {
                 conditional.means(row, draws_next, &mut state.scratch, &mut state.forecast)
@@ -171,10 +172,7 @@ impl<'a> NetworkPredictor<'a> {
         self.read(columns, row, &mut state.states);
         let (place, row) = (row, Row { question: self.question, states: &state.states });
         match &self.kind {
-            Kind::Logistic(logistic) => {
-                logistic.forecast(columns, place, &mut state.logistic, &mut state.forecast);
-                Ok(())
-            }
+            Kind::Logistic(logistic) => logistic.forecast(columns, place, &mut state.logistic, &mut state.forecast),
             Kind::Ordinary(ordinary) => ordinary.draws(row, wanted, &mut state.scratch, &mut state.forecast),
             Kind::Conditional(conditional) => conditional.draws(row, &mut state.scratch, &mut state.forecast),
         }
@@ -210,9 +208,11 @@ impl<'a> NetworkPredictor<'a> {
         })
     }
 
+    /// Tables of cells sum a cell out in the same way, whyever it is not known.
     fn read(&self, columns: &[Vec<u16>], row: usize, states: &mut Vec<u16>) {
+        let state = |column: &Option<usize>| column.map(|column| columns[column][row]).filter(|&code| is_state(code));
         states.clear();
-        states.extend(self.columns.iter().map(|column| column.map_or(MISSING, |column| columns[column][row])));
+        states.extend(self.columns.iter().map(|column| state(column).unwrap_or(MISSING)));
     }
 }
 
@@ -226,21 +226,13 @@ impl<'a> Kind<'a> {
         allowance: Allowance,
     ) -> Result<Self> {
         let Question { network, query } = question;
-        if let Some(table) = fit.logistic() {
-            if network.target() != Some(query) {
-                return Err(Error::new(
-                    "a logistic table gives only the probabilities of the target given the features",
-                ));
+        match &fit.target {
+            TargetModel::Cells => {}
+            TargetModel::Logistic(table) => {
+                let others = columns.iter_mut().zip(network.joined_to(query)).filter(|(_, joined)| !joined && !weighed);
+                others.for_each(|(column, _)| *column = None);
+                return Ok(Self::Logistic(LogisticPredictor::new(fit, table, columns, weighed, allowance)));
             }
-            let parents: Vec<Option<usize>> = network.parents(query).iter().map(|&parent| columns[parent]).collect();
-            let mut predictor = LogisticPredictor::new(table, parents, allowance);
-            if weighed {
-                predictor.weigh_rows(fit, columns)?;
-            } else {
-                let others = (0..columns.len()).filter(|node| !network.children(*node).contains(&query));
-                others.for_each(|node| columns[node] = None);
-            }
-            return Ok(Self::Logistic(predictor));
         }
         // With nothing learned, all fits are the same, and the ordinary one sums holes out exactly.
         let learned = (0..columns.len()).any(|node| !network.is_known(node));

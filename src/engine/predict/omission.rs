@@ -2,30 +2,18 @@
 //!
 //! Leaving a feature out averages over its states, and each of those changes only the few terms that read it.
 
-use bnql_model::data::MISSING;
+use bnql_model::data::is_state;
 
 use super::lanes::states_but;
 use super::network::{Kind, MemberState, NetworkPredictor};
 use super::odds::{Buffers, Located, Precision};
-use super::product::Question;
+use crate::eliminate::product::Question;
 use crate::fit::TablePosterior;
-use crate::logistic::Conditionals;
 
 pub(super) struct Omission<'a> {
     /// (node, column) of each feature, in the order that is quickest.
     features: Vec<(usize, usize)>,
-    chances: Chances<'a>,
-}
-
-/// Where the chances of a missing feature's states come from.
-enum Chances<'a> {
-    Network(Alternatives<'a>),
-    /// With each node's place among the target's parents, and those parents' columns.
-    Tree {
-        conditionals: Conditionals<'a>,
-        places: Vec<usize>,
-        parents: Vec<usize>,
-    },
+    alternatives: Alternatives<'a>,
 }
 
 #[derive(Default)]
@@ -34,7 +22,6 @@ pub(super) struct OmissionScratch {
     pub forecasts: Vec<f64>,
     cells: RowCells,
     chances: Vec<f64>,
-    parents: Vec<u16>,
 }
 
 impl<'a> NetworkPredictor<'a> {
@@ -47,7 +34,7 @@ impl<'a> NetworkPredictor<'a> {
         state: &mut MemberState,
         scratch: &mut OmissionScratch,
     ) -> bool {
-        if omission.features.iter().any(|&(_, column)| columns[column][row] == MISSING) {
+        if omission.features.iter().any(|&(_, column)| !is_state(columns[column][row])) {
             return false;
         }
         let MemberState { forecast, single, double, located, .. } = state;
@@ -58,14 +45,9 @@ impl<'a> NetworkPredictor<'a> {
                 .zip(forecast.means.iter().chain([&forecast.log_evidence]))
                 .for_each(|(to, &from)| *to = from);
         }
-        match &omission.chances {
-            Chances::Network(alternatives) => alternatives.read(columns, row, &mut scratch.cells),
-            Chances::Tree { parents, .. } => {
-                scratch.parents.clear();
-                scratch.parents.extend(parents.iter().map(|&column| columns[column][row]));
-            }
-        }
-        if let (Kind::Ordinary(_), Chances::Network(alternatives)) = (&self.kind, &omission.chances) {
+        let alternatives = &omission.alternatives;
+        alternatives.read(columns, row, &mut scratch.cells);
+        if let Kind::Ordinary(_) = self.kind {
             return omission.features.iter().all(|&(node, column)| {
                 let (means, evidence) = scratch.forecasts[column * width..][..width].split_at_mut(width - 1);
                 let gain = alternatives.by_class((node, columns[column][row]), &scratch.cells, means);
@@ -84,16 +66,13 @@ impl<'a> NetworkPredictor<'a> {
         (columns, row, run): (&[Vec<u16>], usize, &Located),
         with_all: &[f64],
         buffers: &mut Buffers<T>,
-        OmissionScratch { forecasts, cells, chances, parents }: &mut OmissionScratch,
+        OmissionScratch { forecasts, cells, chances }: &mut OmissionScratch,
     ) -> Option<()> {
         self.with_odds(|odds, terms| {
             let mut odds = odds.varied(terms, (columns, row), run, buffers)?;
             for &(node, column) in &omission.features {
                 let means = &mut forecasts[column * (with_all.len() + 1)..][..with_all.len()];
-                match &omission.chances {
-                    Chances::Network(all) => all.by_state((node, columns[column][row]), cells, chances)?,
-                    Chances::Tree { conditionals, places, .. } => conditionals.of(places[node], parents, chances),
-                }
+                omission.alternatives.by_state((node, columns[column][row]), cells, chances)?;
                 means.iter_mut().zip(with_all).for_each(|(mean, &own)| *mean = own);
                 odds.means_without(column, chances, means)?;
             }
@@ -106,27 +85,18 @@ impl<'a> NetworkPredictor<'a> {
         let (network, query) = (self.question.network, self.question.query);
         let mut features: Vec<(usize, usize)> =
             self.columns.iter().enumerate().filter_map(|(node, &column)| Some((node, column?))).collect();
-        let chances = match &self.kind {
+        let alternatives = match &self.kind {
             _ if self.columns[query].is_some() => return None,
             Kind::Ordinary(_) if self.fit.draw_count().is_none() => {
                 let alternatives = Alternatives::new(self.question, &self.fit.tables, &self.columns)?;
-                return Some(Omission { features, chances: Chances::Network(alternatives) });
+                return Some(Omission { features, alternatives });
             }
             _ if !self.means_are_of_draws() || network.nodes().iter().any(|node| node.variable.hidden) => return None,
-            Kind::Logistic(_) => {
-                let mut places = vec![0; self.columns.len()];
-                network.parents(query).iter().enumerate().for_each(|(place, &parent)| places[parent] = place);
-                let parents =
-                    network.parents(query).iter().map(|&parent| self.columns[parent]).collect::<Option<_>>()?;
-                Chances::Tree { conditionals: self.fit.logistic()?.tree.conditionals(), places, parents }
-            }
-            _ => {
-                Chances::Network(Alternatives::new(self.question, &self.fit.ordinary.as_ref()?.tables, &self.columns)?)
-            }
+            _ => Alternatives::new(self.question, &self.fit.ordinary.as_ref()?.tables, &self.columns)?,
         };
         self.with_odds(|odds, _| {
             features.sort_by_cached_key(|&(_, column)| odds.readers(column));
-            Some(Omission { features, chances })
+            Some(Omission { features, alternatives })
         })
     }
 }
@@ -224,7 +194,7 @@ impl<'a> Alternatives<'a> {
     fn vary(&self, (node, own): (usize, u16), row: &RowCells, mut each: impl FnMut(usize, usize, f64)) {
         let (own, readers) = (usize::from(own), &self.readers[node][..]);
         row.shares.iter().enumerate().for_each(|(class, &share)| each(own, class, share));
-        for state in states_but(Some(own), self.question.network.size(node)) {
+        for state in states_but(own, self.question.network.size(node)) {
             for (class, &share) in row.shares.iter().enumerate() {
                 let mut joint = share;
                 for &(index, stride) in readers {

@@ -7,11 +7,12 @@ use bnql_model::data::MISSING;
 
 use super::columnwise::Columnwise;
 use super::detail::Allowance;
+use super::forecasts::Forecast;
 use super::lanes::{ratio_of_means, softmax};
-use super::product::{Extent, Forecast, Plans, Product, Question, Row, RowScratch};
-use super::tables::{Reading, Tables};
+use crate::eliminate::product::{Extent, Plans, Product, Question, Row, RowScratch};
 use crate::fit::TablePosterior;
 use crate::policy::prediction::ZERO_ESTIMATE;
+use crate::tables::{Reading, Tables};
 
 pub(super) struct Ordinary<'a> {
     centre: Tables<'a>,

@@ -8,13 +8,15 @@ use bnql_base::limits;
 use bnql_model::data::MISSING;
 use bnql_model::ir::{Network, Variable};
 use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::case::{Case, node_of};
 use super::joint::{places, shared_variable};
-use super::pooling::{Conditioned, Inquiry, Precision, Respondent, consult, forward, summarise};
+use super::pooling::{Conditioned, Inquiry, Respondent, consult, forward, summarise};
 use crate::eliminate::{Plan, Workspace, ancestral};
 use crate::fit::summary::Summary;
-use crate::predict::tables::Tables;
+use crate::run::Effort;
+use crate::tables::Tables;
 
 /// Below this many nats, what is left is the rounding of an exact zero.
 const NOISE: f64 = 1e-13;
@@ -26,24 +28,32 @@ pub struct Ranking {
     pub variables: Vec<(String, Summary)>,
 }
 
-pub fn information(case: &Case, name: &str, precision: Precision) -> Result<Ranking> {
-    let mut ranking = of_all(&*case.about(&[name], 1)?, name, precision)?;
-    if case.is_logistic() {
+pub fn information(case: &Case, name: &str, effort: Effort) -> Result<Ranking> {
+    let mut ranking = if case.has_only_cells() {
+        of_some(case, name, None, effort)?
+    } else {
         // A logistic table can be written out for only one feature at a time.
-        let questions = ranking.variables.len();
-        for (other, summary) in &mut ranking.variables {
-            let pair = of_all(&*case.about(&[name, other], questions)?, name, precision)?;
-            pair.variables.iter().filter(|(own, _)| own == other).for_each(|(_, own)| *summary = *own);
+        let (mut others, mut seen) = (Vec::new(), FxHashSet::from_iter([name]));
+        for (_, fit) in case.fit.fitted.networks() {
+            others.extend(
+                case.open(&fit.network).map(|node| &*fit.network.variable(node).name).filter(|it| seen.insert(it)),
+            );
         }
-    }
+        let mut ranking = of_some(&*case.about(&[name], 1)?, name, Some(name), effort)?;
+        for other in &others {
+            let pair = of_some(&*case.about(&[name, other], others.len())?, name, Some(other), effort)?;
+            ranking.variables.extend(pair.variables);
+        }
+        ranking
+    };
     ranking.variables.sort_by(|a, b| b.1.mean.total_cmp(&a.1.mean));
     Ok(ranking)
 }
 
-/// In the order of the network.
-fn of_all(case: &Case, name: &str, precision: Precision) -> Result<Ranking> {
+/// In the order of the network: of every other variable, or of `only` one.
+fn of_some(case: &Case, name: &str, only: Option<&str>, effort: Effort) -> Result<Ranking> {
     let asked = shared_variable(case, name)?;
-    let respondents = consult(case, |fit| Pairs::new(case, &fit.network, name))?;
+    let respondents = consult(case, |fit| Pairs::new(case, &fit.network, name, only))?;
     let (mut names, mut slots) = (Vec::new(), FxHashMap::default());
     for one in &respondents {
         for other in one.inquiry.others.iter().map(|&node| &*one.fit.network.variable(node).name) {
@@ -71,7 +81,7 @@ fn of_all(case: &Case, name: &str, precision: Precision) -> Result<Ranking> {
             *mean = of_mixture(case, &respondents, &asked, other).unwrap_or(*mean);
         }
     }
-    let summaries = summarise(case, &respondents, &means, precision, statistics);
+    let summaries = summarise(case, &respondents, &means, effort, statistics);
     let variables = names.iter().map(|&name| name.to_owned()).zip(summaries).collect();
 
     let mut classes = vec![0.0; asked.size()];
@@ -134,20 +144,23 @@ struct Elimination {
 }
 
 impl<'a> Pairs<'a> {
-    pub fn new(case: &Case, network: &'a Network, name: &str) -> Result<Self> {
+    pub fn new(case: &Case, network: &'a Network, name: &str, only: Option<&str>) -> Result<Self> {
         let (asked, states) = (node_of(network, name)?, case.states(network)?);
         let is_fixed = |node: usize| node == asked || states[node] != MISSING;
+        let is_wanted = |&node: &usize| node != asked && only.is_none_or(|only| network.variable(node).name == only);
+        let others: Vec<usize> = case.open(network).filter(is_wanted).collect();
+        let is_other = |node: usize| others.binary_search(&node).is_ok();
         let mut starts = vec![network.size(asked)];
         for node in 0..states.len() {
-            starts.push(starts[node] + if is_fixed(node) { 0 } else { network.size(asked) * network.size(node) });
+            starts.push(starts[node] + if is_other(node) { network.size(asked) * network.size(node) } else { 0 });
         }
         if starts[states.len()] > limits::FACTOR_CELLS {
             let message =
                 format!("the tables of `{name}` with each variable pass the limit of {} cells", limits::FACTOR_CELLS);
             return Err(Error::limit(message).help("use fewer states"));
         }
-        let others = (0..states.len()).filter(|&node| !is_fixed(node)).collect();
-        Ok(Self { eliminations: eliminations(network, &is_fixed)?, network, asked, others, states, starts })
+
+        Ok(Self { eliminations: eliminations(network, &is_fixed, &is_other)?, network, asked, others, states, starts })
     }
 
     /// Where a node's table with the variable asked about lies in an answer.
@@ -157,22 +170,27 @@ impl<'a> Pairs<'a> {
 }
 
 /// One elimination of the whole network, or if that costs more, one for each childless node and its ancestors.
-fn eliminations(network: &Network, is_fixed: &impl Fn(usize) -> bool) -> Result<Vec<Elimination>> {
+fn eliminations(
+    network: &Network,
+    is_fixed: &dyn Fn(usize) -> bool,
+    is_other: &dyn Fn(usize) -> bool,
+) -> Result<Vec<Elimination>> {
     let count = network.nodes().len();
     let elimination = |included: &[bool], is_done: &mut [bool]| -> Result<Elimination> {
         let nodes: Vec<usize> = (0..count).filter(|&node| included[node]).collect();
         let is_read =
-            nodes.iter().map(|&node| !std::mem::replace(&mut is_done[node], true) && !is_fixed(node)).collect();
+            nodes.iter().map(|&node| !std::mem::replace(&mut is_done[node], true) && is_other(node)).collect();
         Ok(Elimination { plan: Plan::new(network, &nodes, is_fixed, &[])?, is_read })
     };
-    let whole = elimination(&vec![true; count], &mut vec![false; count]);
+    let needed = ancestral(network, |node| is_fixed(node) || is_other(node));
+    let whole = elimination(&needed, &mut vec![false; count]);
     let budget = whole.as_ref().map_or(usize::MAX, |whole| whole.plan.cells());
     let (mut parts, mut is_done, mut cells) = (Vec::new(), vec![false; count], 0);
     for &leaf in network.order().iter().rev() {
         if budget <= SMALL_PLAN || cells >= budget {
             return Ok(vec![whole?]);
         }
-        if !is_done[leaf] {
+        if needed[leaf] && !is_done[leaf] {
             match elimination(&ancestral(network, |node| node == leaf || is_fixed(node)), &mut is_done) {
                 Ok(part) => parts.push(part),
                 Err(error) => return whole.map(|whole| vec![whole]).map_err(|_| error),

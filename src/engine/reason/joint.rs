@@ -1,6 +1,5 @@
 //! The distribution of one variable, of the combinations of several, and the most probable combination.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use bnql_base::diagnostic::{Error, ErrorKind, Result};
@@ -10,12 +9,14 @@ use bnql_model::ir::{Network, Variable};
 use rustc_hash::FxHashSet;
 
 use super::case::{Case, node_of};
-use super::pooling::{Conditioned, Inquiry, Precision, consult, forward, summarise};
+use super::pooling::{Conditioned, Inquiry, consult, forward, summarise};
 use crate::eliminate::{Plan, Workspace};
 use crate::fit::summary::Summary;
 use crate::fit::{Fitted, NetworkFit};
-use crate::predict::tables::Tables;
-use crate::predict::{self, Detail, Failure, Predictor, Shift, merge_states};
+use crate::policy::sampling::EXACT_DRAWS;
+use crate::predict::{Detail, Failure, Predictor, Shift, merge_states};
+use crate::run::Effort;
+use crate::tables::Tables;
 
 pub struct Joint {
     pub variables: Vec<Variable>,
@@ -36,7 +37,7 @@ impl Joint {
     }
 }
 
-pub fn joint(case: &Case, names: &[&str], precision: Precision) -> Result<Joint> {
+pub fn joint(case: &Case, names: &[&str], effort: Effort) -> Result<Joint> {
     let case = &*case.about(names, 1)?;
     let variables = names.iter().map(|name| shared_variable(case, name)).collect::<Result<Vec<_>>>()?;
     let size = variables.iter().try_fold(1usize, |size, variable| size.checked_mul(variable.size()));
@@ -56,7 +57,7 @@ pub fn joint(case: &Case, names: &[&str], precision: Precision) -> Result<Joint>
         let cells = one.inquiry.places.iter().zip(&one.cells);
         cells.for_each(|(&place, cell)| means[place] = f64::min(means[place] + one.share * cell, 1.0));
     }
-    Ok(Joint { cells: summarise(case, &respondents, &means, precision, scattered), variables })
+    Ok(Joint { cells: summarise(case, &respondents, &means, effort, scattered), variables })
 }
 
 /// A variable with the states that it has in any member.
@@ -118,11 +119,9 @@ impl Inquiry for JointInquiry {
 }
 
 /// Each state with its probability.
-pub fn marginal(case: &Case, name: &str, precision: Precision, shift: Option<Shift>) -> Result<Vec<(String, Summary)>> {
-    // A logistic table predicts its target from observations without being written out.
-    let is_prediction = case.is_plain() && predict::target(&case.fit).is_ok_and(|target| target.name == name);
-    let case = &*if is_prediction { Cow::Borrowed(case) } else { case.about(&[name], 1)? };
-    let detail = Detail::thorough(&case.fit, precision.interval, precision.draws());
+pub fn marginal(case: &Case, name: &str, effort: Effort, shift: Option<Shift>) -> Result<Vec<(String, Summary)>> {
+    let case = &*case.about(&[name], 1)?;
+    let detail = Detail::thorough(&case.fit, effort.interval, effort.draws.unwrap_or(EXACT_DRAWS));
     let observable = |variable: &Variable| !variable.hidden || case.is_observed(variable);
     let predictor = Predictor::new(&case.fit, name, observable, detail)?.shifted(shift);
     let columns = predictor.columns().iter().map(|variable| Ok(vec![case.state(variable)?])).collect::<Result<_>>()?;
@@ -166,10 +165,12 @@ pub fn most_probable(case: &Case, names: &[&str]) -> Result<Explanation> {
 }
 
 fn shared_and_unobserved<'a>(case: &'a Case) -> Vec<&'a str> {
-    let networks = case.fit.fitted.networks().into_iter().map(|(_, fit)| {
-        let variables = fit.network.nodes().iter().map(|node| &node.variable);
-        variables.filter(|variable| !case.is_observed(variable)).map(|variable| &*variable.name).collect::<Vec<_>>()
-    });
+    let networks = case
+        .fit
+        .fitted
+        .networks()
+        .into_iter()
+        .map(|(_, fit)| case.open(&fit.network).map(|node| &*fit.network.variable(node).name).collect::<Vec<_>>());
     let common = |mut names: Vec<&'a str>, others: Vec<&'a str>| {
         let others: FxHashSet<&str> = others.into_iter().collect();
         names.retain(|name| others.contains(name));
@@ -204,7 +205,7 @@ fn of_network(case: &Case, fit: &NetworkFit, names: &[&str]) -> Result<Explanati
 
 /// A sum of networks has no graph to exploit, so every combination is tried.
 fn of_mixture(case: &Case, names: &[&str]) -> Result<Explanation> {
-    let joint = joint(case, names, Precision::default()).map_err(|error| match error.kind() {
+    let joint = joint(case, names, Effort::default()).map_err(|error| match error.kind() {
         ErrorKind::Limit => error.help("an average tries every combination; name fewer after `of`, or ask `select(…)`"),
         _ => error,
     })?;

@@ -16,4 +16,3 @@ pub use self::case::Relation;
 pub use self::case::{Case, Finding};
 pub use self::information::information;
 pub use self::joint::{joint, marginal, most_probable};
-pub use self::pooling::Precision;

@@ -18,27 +18,14 @@ use crate::fit::summary::{Summary, certain, of_draws};
 use crate::policy::reasoning::{FEWEST_DRAWS, HELD_CELLS, INTERVAL_WORK};
 use crate::policy::sampling::EXACT_DRAWS;
 use crate::predict::Blend;
-use crate::predict::tables::{Reading, Tables};
+use crate::run::Effort;
+use crate::tables::{Reading, Tables};
 
 /// Threads work side by side only while each one's workspace has at most this many cells.
 const SHARED_WORKSPACE: usize = 1 << 23;
 /// A run has as many lanes as keep its workspace within this many cells, up to the next.
 const RUN_CELLS: usize = 1 << 15;
 const WIDEST_RUN: usize = 256;
-
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Precision {
-    /// The probability that each interval holds; none for means alone.
-    pub interval: Option<f64>,
-    /// The draws behind the intervals, if a number was asked for.
-    pub draws: Option<usize>,
-}
-
-impl Precision {
-    pub(super) fn draws(self) -> usize {
-        self.draws.unwrap_or(EXACT_DRAWS)
-    }
-}
 
 /// Some probabilities given the evidence, under one set of tables or averaged over several.
 pub(super) struct Conditioned {
@@ -151,10 +138,10 @@ pub(super) fn summarise<I: Inquiry>(
     case: &Case,
     respondents: &[Respondent<I>],
     means: &[f64],
-    precision: Precision,
+    effort: Effort,
     statistics: impl Fn(usize, &[f64]) -> Vec<f64> + Sync,
 ) -> Vec<Summary> {
-    let Some(mass) = precision.interval else {
+    let Some(mass) = effort.interval else {
         return means.iter().map(|&mean| Summary::of_mean(mean)).collect();
     };
     if let [only] = respondents
@@ -162,7 +149,7 @@ pub(super) fn summarise<I: Inquiry>(
     {
         return means.iter().map(|&mean| certain(mean, Some(mass))).collect();
     }
-    let total = affordable_draws(respondents, means.len(), precision);
+    let total = affordable_draws(respondents, means.len(), effort);
     let (mut draws, mut reached) = (Vec::<Vec<f64>>::with_capacity(total), 0.0);
     for (index, Respondent { fit, inquiry, share, .. }) in respondents.iter().enumerate() {
         reached += share;
@@ -183,10 +170,10 @@ pub(super) fn summarise<I: Inquiry>(
     means.par_iter().enumerate().map(summary).collect()
 }
 
-fn affordable_draws<I: Inquiry>(respondents: &[Respondent<I>], statistics: usize, precision: Precision) -> usize {
+fn affordable_draws<I: Inquiry>(respondents: &[Respondent<I>], statistics: usize, effort: Effort) -> usize {
     let held = respondents.iter().map(|one| one.fit.network.total_cells()).fold(statistics, usize::max);
     let work: f64 = respondents.iter().map(|one| one.share * one.inquiry.work() as f64).sum();
     let sampled = if let [only] = respondents { only.fit.draw_count() } else { None };
     let usual = || sampled.unwrap_or(EXACT_DRAWS).min(((INTERVAL_WORK / work) as usize).max(FEWEST_DRAWS));
-    precision.draws.unwrap_or_else(usual).min((HELD_CELLS / held).max(FEWEST_DRAWS))
+    effort.draws.unwrap_or_else(usual).min((HELD_CELLS / held).max(FEWEST_DRAWS))
 }

@@ -12,11 +12,12 @@ use rand::seq::SliceRandom;
 use super::*;
 use crate::fit::summary::Summary;
 use crate::fit::{Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior};
+use crate::run::Effort;
 use crate::testing::{random_network, random_tables};
 
 const NAMES: [&str; 6] = ["v0", "v1", "v2", "v3", "v4", "v5"];
 const STATES: [&str; 3] = ["s0", "s1", "s2"];
-const MEANS: Precision = Precision { interval: None, draws: None };
+const MEANS: Effort = Effort { interval: None, draws: None, chains: None, precision: None, orders: None };
 
 /// Every full row with its weight.
 type Worlds = Vec<(Vec<usize>, f64)>;
@@ -206,9 +207,9 @@ fn intervals_are_those_of_enumeration_over_independent_draws() {
         Finding { variable: other(1), relation: Relation::IsNot, state: "s0" },
     ];
     let log = Log::default();
-    let (case, precision) = (Case::new(&fit, &findings, &log).unwrap(), Precision { interval: Some(0.8), draws: None });
-    let cell = joint(&case, &[NAMES[parent], NAMES[child]], precision).unwrap().cells[0];
-    let ranking = information(&case, NAMES[child], precision).unwrap();
+    let (case, effort) = (Case::new(&fit, &findings, &log).unwrap(), Effort { interval: Some(0.8), ..MEANS });
+    let cell = joint(&case, &[NAMES[parent], NAMES[child]], effort).unwrap().cells[0];
+    let ranking = information(&case, NAMES[child], effort).unwrap();
     let gain = ranking.variables.iter().find(|(name, _)| name == NAMES[parent]).unwrap().1;
 
     let (mut below, mut above) = ([0.0; 2], [0.0; 2]);

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use bnql_model::data::bins;
+use bnql_model::ir::Kind;
 use bnql_model::ir::Variable;
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::UnicodeNormalization;
@@ -110,7 +111,7 @@ pub fn properties(variable: &Variable, name: &str, states: &[String]) -> Vec<(&'
     if !pairs.is_empty() {
         properties.push(("bnql_states", pairs.join(" ")));
     }
-    if let Some(cuts) = &variable.cuts {
+    if let Some(cuts) = variable.cuts() {
         properties.push(("bnql_cuts", cuts.iter().map(|cut| format!("{cut:?}")).collect::<Vec<_>>().join(" ")));
     }
     properties
@@ -136,7 +137,8 @@ pub fn restore(mut variable: Variable, properties: &[(&str, &str)]) -> Variable 
     let fits = |cuts: &Vec<f64>| {
         cuts.len() + 1 == variable.size() || variable.states.starts_with(&bins::variable("", cuts.clone()).states)
     };
-    variable.cuts = cuts.filter(|cuts| fits(cuts) && cuts.is_sorted_by(|a, b| a < b));
+    variable.kind =
+        cuts.filter(|cuts| fits(cuts) && cuts.is_sorted_by(|a, b| a < b)).map_or(Kind::Labels, Kind::Binned);
     variable
 }
 

@@ -2,21 +2,24 @@
 
 use std::sync::Arc;
 
+use bnql_engine::fit::Sampler;
 use bnql_engine::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
 use bnql_model::data::Markers;
 use bnql_model::ir::{Cpt, Network, Node, Variable};
+use bnql_model::ir::{Kind, Role};
 use ndarray::Array2;
 
 use super::METHODS;
 use super::layout::{self, Description, Part, Prior, Table};
 use super::{Flaw, logistic};
+use super::{flaw, upgrade};
 
 pub fn fit(description: Description, numbers: &[[u8; 8]]) -> Result<Fit, Flaw> {
     let Description { by, seed, markers, column_markers, parts } = description;
     let mut decoder = Decoder {
         parts: parts.into_iter(),
         numbers,
-        markers: Markers { table: markers, columns: column_markers },
+        markers: Markers { table: markers, columns: column_markers, words: Vec::new() },
     };
     let fitted = decoder.fitted(0)?;
     if decoder.parts.next().is_some() || !decoder.numbers.is_empty() {
@@ -62,30 +65,29 @@ impl Decoder<'_> {
     }
 
     fn network(&mut self, saved: layout::Network) -> Result<NetworkFit, Flaw> {
-        let nodes = saved.nodes.into_iter().map(|node| self.node(node)).collect::<Result<_, _>>()?;
-        let network = Network::new(nodes, saved.target).map_err(|error| error.faults()[0].to_string())?;
-        let mut tables = self.tables(&network, &saved.tables)?;
-        let mut ordinary = saved.ordinary.map(|tables| self.tables(&network, &tables)).transpose()?;
+        let curved = upgrade::curved_nodes(&saved);
+        let nodes = saved.nodes.into_iter().zip(curved).map(|(node, is_curved)| self.node(node, is_curved));
+        let (nodes, roles) = nodes.collect::<Result<_, _>>()?;
+        let network = Network::with_roles(nodes, roles, saved.target).map_err(flaw)?;
+        let tables = self.tables(&network, &saved.tables)?;
+        let ordinary = saved.ordinary.map(|tables| self.tables(&network, &tables)).transpose()?;
         let diagnostics = saved.diagnostics.map(|diagnostics| self.diagnostics(diagnostics)).transpose()?;
         let ordinary_diagnostics = saved.ordinary_diagnostics.map(|saved| self.diagnostics(saved)).transpose()?;
         let markers = saved.markers.map_or_else(
             || self.markers.clone(),
-            |own| Markers { table: own.table, columns: own.columns },
+            |own| Markers { table: own.table, columns: own.columns, words: own.words },
         );
         let training = saved.training.map(|saved| self.training(&network, saved)).transpose()?.map(Arc::new);
-        match (network.logistic(), saved.logistic) {
-            (Some((target, _)), Some(saved)) => {
-                let table = logistic::decode_fit(saved, &network, &mut |count| self.numbers(count))?;
-                tables[target] = TablePosterior::Logistic(Arc::new(table));
-                ordinary.iter_mut().for_each(|ordinary| ordinary[target] = tables[target].clone());
-            }
-            (None, None) => {}
-            _ => return Err("a logistic table lacks its terms or its weights".into()),
-        }
+
         let fit = NetworkFit { markers, training, ..NetworkFit::new(network.into(), Vec::new()) };
         let ordinary =
             ordinary.map(|tables| NetworkFit { tables, diagnostics: ordinary_diagnostics, ..fit.clone() }.into());
-        Ok(NetworkFit { tables, diagnostics, ordinary, ..fit })
+        let fit = NetworkFit { tables, diagnostics, ordinary, ..fit };
+        match (fit.network.has_only_cells(), saved.logistic) {
+            (true, None) => Ok(fit),
+            (false, Some(saved)) => logistic::decode_fit(saved, fit, &mut |count| self.numbers(count)),
+            _ => Err("a logistic table lacks its terms or its weights".into()),
+        }
     }
 
     fn training(&mut self, network: &Network, saved: layout::Training) -> Result<Training, Flaw> {
@@ -100,8 +102,8 @@ impl Decoder<'_> {
         Ok(Training { rows: saved.rows, margins, ranges: ranges.collect::<Result<_, Flaw>>()? })
     }
 
-    fn node(&mut self, saved: layout::Node) -> Result<Node, Flaw> {
-        let layout::Node { name, states, binned, labels, hidden, parents, prior } = saved;
+    fn node(&mut self, saved: layout::Node, is_curved: bool) -> Result<(Node, Role), Flaw> {
+        let layout::Node { name, states, binned, labels, ordered, hidden, role, parents, prior } = saved;
         let cuts = binned.then(|| self.numbers(states.len().saturating_sub(labels).saturating_sub(1))).transpose()?;
         let cpt = match prior {
             Prior::Dirichlet => Cpt::Dirichlet(self.number()?),
@@ -110,7 +112,18 @@ impl Decoder<'_> {
             Prior::Known(cells) => Cpt::Known(self.numbers(cells)?),
             Prior::Logistic(model) => Cpt::Logistic(logistic::decode_model(model, &mut |count| self.numbers(count))?),
         };
-        Ok(Node { variable: Variable { name, states, cuts, hidden }, parents, cpt })
+        let kind = match cuts {
+            Some(cuts) => Kind::Binned(cuts),
+            None if ordered.unwrap_or_else(|| upgrade::is_ordered(&states, is_curved)) => Kind::Ordered,
+            None => Kind::Labels,
+        };
+        let role = match role {
+            layout::Role::Declared => Role::Declared,
+            layout::Role::Linked => Role::Linked,
+            layout::Role::Group { of, group_of } => Role::Group { of, group_of },
+            layout::Role::Missing { of } => Role::Missing { of },
+        };
+        Ok((Node { variable: Variable { name, states, kind, hidden }, parents, cpt }, role))
     }
 
     fn tables(&mut self, network: &Network, saved: &[Table]) -> Result<Vec<TablePosterior>, Flaw> {
@@ -119,7 +132,7 @@ impl Decoder<'_> {
         }
         let decode = |(node, table): (usize, &Table)| {
             let cells = network.cells(node).len();
-            if matches!(table, Table::Logistic) != network.logistic().is_some_and(|(target, _)| target == node) {
+            if matches!(table, Table::Logistic) != (cells == 0) {
                 return Err("a table is not of its variable's kind".into());
             }
             Ok(match *table {
@@ -144,6 +157,7 @@ impl Decoder<'_> {
         (own.gradients, own.converged) = (saved.gradients, saved.converged);
         (own.min_ess, own.max_rhat) = (self.number()?, self.number()?);
         own.min_tail_ess = saved.tail.then(|| self.number()).transpose()?;
+        own.sampler = saved.nuts.map(|nuts| if nuts { Sampler::Nuts } else { Sampler::Hmc });
         Ok(own)
     }
 }

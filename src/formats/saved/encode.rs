@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_engine::fit::{Diagnostics, Fit, Fitted, NetworkFit, TablePosterior, Training};
+use bnql_engine::fit::{Sampler, TargetModel};
 use bnql_model::ir::{Cpt, Node};
+use bnql_model::ir::{Kind, Role};
 
 use super::METHODS;
 use super::layout::{self, Description, Method, Part, Prior, Table};
@@ -49,7 +51,13 @@ impl<'a> Encoder<'a> {
 
     fn network(&mut self, fit: &'a NetworkFit) -> layout::Network {
         layout::Network {
-            nodes: fit.network.nodes().iter().map(|node| self.node(node)).collect(),
+            nodes: fit
+                .network
+                .nodes()
+                .iter()
+                .zip(fit.network.roles())
+                .map(|(node, role)| self.node(node, role))
+                .collect(),
             target: fit.network.target(),
             tables: self.tables(&fit.tables),
             ordinary: fit.ordinary.as_ref().map(|ordinary| self.tables(&ordinary.tables)),
@@ -58,16 +66,20 @@ impl<'a> Encoder<'a> {
             markers: Some(layout::Markers {
                 table: fit.markers.table.clone(),
                 columns: fit.markers.columns.clone(),
-                version_1: false,
+                words: fit.markers.words.clone(),
+                _unused: false,
             }),
             training: fit.training.as_deref().map(|training| self.training(training)),
-            logistic: fit.logistic().map(|table| logistic::encode_fit(table, &mut self.arrays)),
+            logistic: match &fit.target {
+                TargetModel::Cells => None,
+                TargetModel::Logistic(table) => Some(logistic::encode_fit(table, &mut self.arrays)),
+            },
         }
     }
 
-    fn node(&mut self, node: &'a Node) -> layout::Node {
+    fn node(&mut self, node: &'a Node, role: &Role) -> layout::Node {
         let variable = &node.variable;
-        self.arrays.extend(variable.cuts.as_ref().map(Cow::from));
+        self.arrays.extend(variable.cuts().map(Cow::from));
         let (prior, numbers) = match &node.cpt {
             Cpt::Dirichlet(count) => (Prior::Dirichlet, std::slice::from_ref(count)),
             Cpt::Bdeu(total) => (Prior::Bdeu, std::slice::from_ref(total)),
@@ -79,9 +91,16 @@ impl<'a> Encoder<'a> {
         layout::Node {
             name: variable.name.clone(),
             states: variable.states.clone(),
-            binned: variable.cuts.is_some(),
-            labels: variable.cuts.as_ref().map_or(0, |cuts| variable.size() - cuts.len() - 1),
+            binned: variable.cuts().is_some(),
+            labels: variable.cuts().map_or(0, |cuts| variable.size() - cuts.len() - 1),
+            ordered: Some(variable.kind == Kind::Ordered),
             hidden: variable.hidden,
+            role: match role.clone() {
+                Role::Declared => layout::Role::Declared,
+                Role::Linked => layout::Role::Linked,
+                Role::Group { of, group_of } => layout::Role::Group { of, group_of },
+                Role::Missing { of } => layout::Role::Missing { of },
+            },
             parents: node.parents.clone(),
             prior,
         }
@@ -90,9 +109,10 @@ impl<'a> Encoder<'a> {
     fn tables(&mut self, tables: &'a [TablePosterior]) -> Vec<Table> {
         let encode = |table: &'a TablePosterior| {
             let (saved, numbers) = match table {
+                TablePosterior::Fixed(table) if table.is_empty() => return Table::Logistic,
                 TablePosterior::Fixed(table) => (Table::Fixed, table.into()),
                 TablePosterior::Dirichlet(counts) => (Table::Dirichlet, counts.into()),
-                TablePosterior::Logistic(_) => return Table::Logistic,
+
                 TablePosterior::Draws(draws) => {
                     let numbers = draws.as_slice().map_or_else(|| draws.iter().copied().collect(), Cow::from);
                     (Table::Draws(draws.nrows()), numbers)
@@ -108,7 +128,15 @@ impl<'a> Encoder<'a> {
         let Diagnostics { draws, chains, divergences, min_ess, min_tail_ess, max_rhat, gradients, converged, .. } =
             diagnostics;
         self.arrays.push([min_ess, max_rhat].into_iter().chain(min_tail_ess).collect());
-        layout::Diagnostics { draws, chains, divergences, gradients, converged, tail: min_tail_ess.is_some() }
+        layout::Diagnostics {
+            draws,
+            chains,
+            divergences,
+            gradients,
+            converged,
+            tail: min_tail_ess.is_some(),
+            nuts: diagnostics.sampler.map(|it| it == Sampler::Nuts),
+        }
     }
 
     fn training(&mut self, training: &'a Training) -> layout::Training {

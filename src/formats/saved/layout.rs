@@ -1,7 +1,7 @@
 //! The description in a file, as JSON.
 //!
 //! These types are the format. They share nothing with those in memory, so that no refactoring can change it; a change
-//! here needs a new version. Version 2 only added fields, which have defaults, so these types read version 1 too.
+//! here needs a new version. Each version only added fields, which have defaults, so these types read them all.
 //! Every real number is in the numbers section, in the order in which it is mentioned here.
 
 use serde::{Deserialize, Serialize};
@@ -67,9 +67,12 @@ pub struct Markers {
     /// The missing markers of the table; none for the defaults.
     pub table: Option<Vec<String>>,
     pub columns: Vec<(String, Vec<String>)>,
-    /// Files of version 2 have this field, which means nothing.
-#[serde(default, skip_serializing)]
-pub version_1: bool,
+    /// Binned columns, with the words among their numbers that were read as missing.
+    #[serde(default)]
+    pub words: Vec<(String, Vec<String>)>,
+    /// Only files of version 2 have this field, which no longer means anything.
+    #[serde(default, skip_serializing, rename = "version_1")]
+    pub _unused: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,9 +95,27 @@ pub struct Node {
     /// How many of the last states of a binned variable are labels and not bins.
     #[serde(default)]
     pub labels: usize,
+    /// Whether its labels lie in the order of its states. Versions 1 and 2 do not say.
+    #[serde(default)]
+    pub ordered: Option<bool>,
     pub hidden: bool,
+    #[serde(default)]
+    pub role: Role,
     pub parents: Vec<usize>,
     pub prior: Prior,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Role {
+    #[default]
+    Declared,
+    /// A feature whose arcs were learned.
+    Linked,
+    /// The group of the state of another node.
+    Group { of: usize, group_of: Vec<u16> },
+    /// Whether another node is missing.
+    Missing { of: usize },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -120,7 +141,7 @@ pub enum Table {
     Dirichlet,
     /// This many draws, one after another, each with a log probability for each cell.
     Draws(usize),
-    /// No numbers here: they are the network's `logistic`, which its two posteriors share.
+    /// No numbers here: they are the network's `logistic`.
     Logistic,
 }
 
@@ -135,6 +156,9 @@ pub struct Diagnostics {
     pub converged: bool,
     #[serde(default)]
     pub tail: bool,
+    /// Whether NUTS made the draws. Versions 1 and 2 do not say.
+    #[serde(default)]
+    pub nuts: Option<bool>,
 }
 
 pub mod logistic {
@@ -178,11 +202,14 @@ pub mod logistic {
     #[serde(deny_unknown_fields)]
     pub struct Fit {
         pub tables: Vec<Vec<Axis>>,
-        /// The parents that have a column, after all the parents', for being missing.
+        /// Version 2 has its model of the features here, and not among the nodes: the parents that have a column, after
+        /// all the parents', for being missing; a tree of the parents; and the order of its branches.
+        #[serde(default, skip_serializing)]
         pub holed: Vec<usize>,
-        pub branches: Vec<Branch>,
-        /// The branches, parents first.
-        pub order: Vec<usize>,
+        #[serde(default, skip_serializing)]
+        pub branches: Option<Vec<Branch>>,
+        #[serde(default, skip_serializing, rename = "order")]
+        pub _order: Vec<usize>,
         pub deviations: usize,
         /// Whether each deviation is also a draw when subtracted.
         pub mirrored: bool,

@@ -4,17 +4,17 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use bnql_base::limits;
-use bnql_engine::logistic::{
-    Axis, AxisKind, Basis, Branch, FeatureTree, LogisticFit, TermTable, WeightDraws, channels,
-};
-use bnql_model::ir::{Factor, Interactions, Logistic, Network, Shape, Term};
+use bnql_engine::fit::{NetworkFit, TargetModel};
+use bnql_engine::logistic::{Axis, AxisKind, Basis, LogisticFit, TermTable, WeightDraws, channels};
+use bnql_model::ir::{Factor, Interactions, Logistic, Shape, Term};
 
 use super::Flaw;
 use super::layout::logistic as layout;
+use super::upgrade;
 
 type Arrays<'a> = Vec<Cow<'a, [f64]>>;
 /// Takes so many numbers from the file.
-type Numbers<'a> = &'a mut dyn FnMut(usize) -> Result<Vec<f64>, Flaw>;
+pub(super) type Numbers<'a> = &'a mut dyn FnMut(usize) -> Result<Vec<f64>, Flaw>;
 
 /// No number of a fit comes near this, and sums and products of those below it stay finite.
 const LARGEST: f64 = 1e15;
@@ -75,28 +75,29 @@ pub fn encode_fit<'a>(fit: &'a LogisticFit, arrays: &mut Arrays<'a>) -> layout::
         layout::Axis { column: axis.column, kind, level_of, levels: axis.basis.levels(), directions }
     };
     let tables = fit.tables.iter().map(|table| table.axes.iter().map(&mut axis).collect()).collect();
-    let branch = |branch: &'a Branch| {
-        arrays.extend([Cow::from(&branch.shares), Cow::from(&branch.given)]);
-        layout::Branch { group_of: branch.group_of.clone(), parent: branch.parent }
-    };
-    let branches = fit.tree.branches.iter().map(branch).collect();
+
     let WeightDraws { means, units, codes, is_mirrored } = &fit.draws;
     let packed = |four: &[i16]| f64::from_bits(four.iter().rfold(0, |bits, &code| bits << 16 | u64::from(code as u16)));
     arrays.extend([means.into(), units.into(), codes.chunks(4).map(packed).collect()]);
-    let (holed, order, deviations) = (fit.holed.clone(), fit.tree.order.clone(), fit.draws.deviations());
-    layout::Fit { tables, holed, branches, order, deviations, mirrored: *is_mirrored }
+    let deviations = fit.draws.deviations();
+    layout::Fit { tables, holed: Vec::new(), branches: None, _order: Vec::new(), deviations, mirrored: *is_mirrored }
 }
 
-/// Checks everything that prediction relies on.
-pub fn decode_fit(saved: layout::Fit, network: &Network, numbers: Numbers) -> Result<LogisticFit, Flaw> {
-    let (target, _) = network.logistic().ok_or_else(unsound)?;
-    let states: Vec<usize> = network.parents(target).iter().map(|&parent| network.size(parent)).collect();
-    let layout::Fit { tables, holed, branches, order, deviations, mirrored } = saved;
+/// Gives `fit` its target's table, and checks everything that prediction relies on.
+pub fn decode_fit(saved: layout::Fit, mut fit: NetworkFit, numbers: Numbers) -> Result<NetworkFit, Flaw> {
+    let layout::Fit { tables, holed, branches, deviations, mirrored, .. } = saved;
+    let (network, target) = (fit.network.clone(), fit.network.target().ok_or_else(unsound)?);
+    // The states of each parent, and none for an indicator.
+    let size = |&parent: &usize| (!network.is_auxiliary(parent)).then(|| network.size(parent));
+    let mut states: Vec<Option<usize>> = network.parents(target).iter().map(size).collect();
     require(holed.iter().all(|&parent| parent < states.len()) && tables.first().is_some_and(Vec::is_empty))?;
-    let tables = tables.into_iter().map(|axes| table(axes, &states, holed.len(), numbers).map(Arc::new));
+    states.resize(states.len() + holed.len(), None);
+    let tables = tables.into_iter().map(|axes| table(axes, &states, numbers).map(Arc::new));
     let tables: Vec<Arc<TermTable>> = tables.collect::<Result<_, Flaw>>()?;
-    let tree = tree(branches, order, &states, numbers)?;
-
+    if let Some(branches) = branches {
+        fit = upgrade::with_feature_model(fit, &branches, &holed, numbers)?;
+    }
+    require(fit.network.parents(target).len() == states.len() && fit.ordinary.is_none())?;
     let classes = network.size(target);
     let total = |size: fn(&TermTable) -> usize| {
         tables.iter().map(|it| size(it)).sum::<usize>().saturating_mul(channels(classes))
@@ -107,18 +108,18 @@ pub fn decode_fit(saved: layout::Fit, network: &Network, numbers: Numbers) -> Re
     let count = weights.checked_mul(deviations).ok_or_else(unsound)?;
     let unpacked = |number: f64| [0, 16, 32, 48].map(|shift| (number.to_bits() >> shift) as i16);
     let codes = numbers(count.div_ceil(4))?.into_iter().flat_map(unpacked).take(count).collect();
-    let fit =
-        LogisticFit { classes, tables, holed, tree, draws: WeightDraws { means, units, codes, is_mirrored: mirrored } };
-    require(fit.largest_logit() < 1e30).map(|()| fit)
+    let table = LogisticFit { classes, tables, draws: WeightDraws { means, units, codes, is_mirrored: mirrored } };
+    require(table.largest_logit() < 1e30).map(|()| NetworkFit { target: TargetModel::Logistic(table.into()), ..fit })
 }
 
-fn table(axes: Vec<layout::Axis>, states: &[usize], holed: usize, numbers: Numbers) -> Result<TermTable, Flaw> {
+fn table(axes: Vec<layout::Axis>, states: &[Option<usize>], numbers: Numbers) -> Result<TermTable, Flaw> {
     let is_alone = axes.len() == 1;
     let axis = |layout::Axis { column, kind, level_of, levels, directions }| {
         let is_hole = kind == layout::Kind::Hole;
-        require(is_hole == (column >= states.len()) && column < states.len() + holed)?;
+        let states = *states.get(column).ok_or_else(unsound)?;
+        require(is_hole == states.is_none())?;
         require(!is_hole || is_alone && level_of == [0, 1])?;
-        require(level_of.len() == states.get(column).copied().unwrap_or(2) && directions != Some(0))?;
+        require(level_of.len() == states.unwrap_or(2) && directions != Some(0))?;
         require(
             level_of.iter().all(|&level| usize::from(level) < levels) && directions <= Some(levels.saturating_mul(2)),
         )?;
@@ -138,40 +139,16 @@ fn table(axes: Vec<layout::Axis>, states: &[usize], holed: usize, numbers: Numbe
     Ok(table)
 }
 
-fn tree(
-    saved: Vec<layout::Branch>,
-    order: Vec<usize>,
-    states: &[usize],
-    numbers: Numbers,
-) -> Result<FeatureTree, Flaw> {
-    require(saved.len() == states.len() && order.len() == states.len())?;
-    let mut is_placed = vec![false; saved.len()];
-    for &feature in &order {
-        let parent = saved.get(feature).ok_or_else(unsound)?.parent;
-        require(!is_placed[feature] && parent.is_none_or(|parent| is_placed.get(parent) == Some(&true)))?;
-        is_placed[feature] = true;
-    }
-    let groups: Vec<usize> =
-        saved.iter().map(|it| it.group_of.iter().max().map_or(0, |&last| usize::from(last) + 1)).collect();
-    let branch = |(feature, layout::Branch { group_of, parent }): (usize, layout::Branch)| {
-        let shares = bounded(numbers, states[feature])?;
-        let given = bounded(numbers, parent.map_or(1, |parent| groups[parent]) * groups[feature])?;
-        require(group_of.len() == shares.len() && shares.iter().chain(&given).all(|&chance| chance > 1e-100))?;
-        Ok(Branch { shares, group_of, parent, given })
-    };
-    Ok(FeatureTree { branches: saved.into_iter().enumerate().map(branch).collect::<Result<_, Flaw>>()?, order })
-}
-
-fn bounded(numbers: Numbers, count: usize) -> Result<Vec<f64>, Flaw> {
+pub(super) fn bounded(numbers: Numbers, count: usize) -> Result<Vec<f64>, Flaw> {
     let numbers = numbers(count)?;
     require(numbers.iter().all(|number| number.abs() < LARGEST)).map(|()| numbers)
 }
 
-fn require(holds: bool) -> Result<(), Flaw> {
+pub(super) fn require(holds: bool) -> Result<(), Flaw> {
     if holds { Ok(()) } else { Err(unsound()) }
 }
 
-fn unsound() -> Flaw {
+pub(super) fn unsound() -> Flaw {
     "its logistic table is not valid".into()
 }
 
@@ -190,7 +167,7 @@ mod tests {
             directions: Some(directions),
         };
         let mut numbers = |count: usize| if count <= 1 << 16 { Ok(vec![0.5; count]) } else { Err(unsound()) };
-        table(sizes.iter().map(axis).collect(), &[2], 0, &mut numbers).is_ok()
+        table(sizes.iter().map(axis).collect(), &[Some(2)], &mut numbers).is_ok()
     }
 
     #[test]

@@ -8,6 +8,7 @@ mod layout;
 mod logistic;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 mod validate;
 
 use bnql_base::diagnostic::{Error, ErrorKind, Result};
@@ -18,7 +19,7 @@ use self::layout::Method;
 
 /// As in PNG, the first byte and the line ends give away a transfer that took the file for text.
 const SIGNATURE: &[u8; 8] = b"\x89BNM\r\n\x1a\n";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const METHODS: [(FitMethod, Method); 4] = [
     (FitMethod::Ml, Method::Ml),
     (FitMethod::Posterior, Method::Posterior),
@@ -107,4 +108,8 @@ fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], Flaw> {
     let (taken, rest) = bytes.split_first_chunk().ok_or(CUT_SHORT)?;
     *bytes = rest;
     Ok(*taken)
+}
+
+fn flaw(error: Error) -> Flaw {
+    error.faults()[0].to_string()
 }

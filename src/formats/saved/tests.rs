@@ -13,7 +13,11 @@ fn network_fit() -> NetworkFit {
     let two = |name: &str| Variable::labelled(name, vec!["a \"b\"".into(), "é\n".into()]);
     let nodes = vec![
         Node { variable: two("y"), parents: vec![], cpt: Cpt::Dirichlet(0.1) },
-        Node { variable: Variable { cuts: Some(vec![0.1 + 0.2]), ..two("x") }, parents: vec![0], cpt: Cpt::Bdeu(3.0) },
+        Node {
+            variable: Variable { kind: bnql_model::ir::Kind::Binned(vec![0.1 + 0.2]), ..two("x") },
+            parents: vec![0],
+            cpt: Cpt::Bdeu(3.0),
+        },
         Node { variable: Variable { hidden: true, ..two("h") }, parents: vec![], cpt: Cpt::Expert(vec![2.0, 1e-9]) },
         Node { variable: two("k"), parents: vec![], cpt: Cpt::Known(vec![0.0, 1.0]) },
     ];
@@ -42,7 +46,11 @@ fn network_fit() -> NetworkFit {
 }
 
 fn markers() -> Markers {
-    Markers { table: Some(vec!["-99".into()]), columns: vec![("x".into(), vec![])] }
+    Markers {
+        table: Some(vec!["-99".into()]),
+        columns: vec![("x".into(), vec![])],
+        words: vec![("z".into(), vec!["n.a.".into()])],
+    }
 }
 
 fn mixture(members: Vec<(f64, Fitted)>) -> Fitted {

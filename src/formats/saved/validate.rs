@@ -37,7 +37,7 @@ fn network_fit(fit: &NetworkFit) -> Result<(), Flaw> {
     let network = &*fit.network;
     let variables = || network.nodes().iter().map(|node| &node.variable);
     require(all_differ(variables().map(|variable| &variable.name)), || "two variables have one name".into())?;
-    for variable in variables() {
+    for (_, variable) in variables().enumerate().filter(|&(node, _)| !network.is_auxiliary(node)) {
         require(all_differ(variable.states.iter()), || format!("two states of `{}` have one label", variable.name))?;
     }
     let counts = fit.training.iter().flat_map(|training| &training.margins).flat_map(|(_, counts)| &counts[..]);
@@ -64,8 +64,7 @@ fn tables(network: &Network, tables: &[TablePosterior]) -> Result<(), Flaw> {
                 };
                 counts.iter().enumerate().all(is_sound) && counts.iter().sum::<f64>().is_finite()
             }
-            // Decoding has checked it.
-            TablePosterior::Logistic(_) => true,
+
             TablePosterior::Draws(draws) => {
                 let is_row = |row: &[f64]| is_distribution(row.iter().map(|log| log.exp()));
                 let has_draws = draws.nrows() > 0 && *draw_count.get_or_insert(draws.nrows()) == draws.nrows();

@@ -31,6 +31,7 @@ struct Arc {
     from: usize,
     to: usize,
     probability: f64,
+    learned: bool,
 }
 
 /// A chain of cubic curves: a start, then two control points and an end for each.
@@ -67,8 +68,9 @@ pub fn element(graph: &Graph, marks: &Marks) -> String {
 fn draw(graph: &Graph, marks: &Marks, namespace: &str) -> String {
     let index: FxHashMap<&String, usize> = graph.nodes.iter().zip(0..).collect();
     let drawn = graph.arcs.iter().filter(|arc| arc.probability >= LEAST_PROBABILITY);
-    let arcs: Vec<Arc> =
-        drawn.map(|it| Arc { from: index[&it.from], to: index[&it.to], probability: it.probability }).collect();
+    let arcs: Vec<Arc> = drawn
+        .map(|it| Arc { from: index[&it.from], to: index[&it.to], probability: it.probability, learned: it.learned })
+        .collect();
     let labels: Vec<String> = graph.nodes.iter().map(|name| label(name)).collect();
     let widths: Vec<f64> = labels.iter().map(|label| box_width(label)).collect();
     let layout = match graph.target.as_ref().map(|target| index[target]) {
@@ -165,11 +167,12 @@ fn arrow(graph: &Graph, arc: &Arc, route: &Route) -> String {
 
     let written = |points: &[Point]| points.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect::<Vec<_>>().join(" ");
     let (from, to) = (escape::markup(&graph.nodes[arc.from]), escape::markup(&graph.nodes[arc.to]));
+    let dashes = if arc.learned { " stroke-dasharray=\"4 3\"" } else { "" };
     let probability =
         if arc.probability < GraphArc::CERTAIN { format!(": {:.2}", arc.probability) } else { String::new() };
     format!(
         "<g opacity=\"{:.2}\"><title>{from} → {to}{probability}</title><path d=\"M{} C{}\" fill=\"none\" \
-         stroke=\"{LINE}\" stroke-width=\"1.1\"/><polygon points=\"{}\" fill=\"{LINE}\"/></g>\n",
+         stroke=\"{LINE}\" stroke-width=\"1.1\"{dashes}/><polygon points=\"{}\" fill=\"{LINE}\"/></g>\n",
         0.15 + 0.85 * arc.probability,
         written(&points[..1]),
         written(&points[1..]),
@@ -214,7 +217,7 @@ mod tests {
             ends in prop::collection::vec((0..30usize, 0..30usize), 0..60),
         ) {
             let ends = ends.iter().map(|(from, to)| (from % widths.len(), to % widths.len()));
-            let arcs: Vec<Arc> = ends.filter(|(a, b)| a != b).map(|(from, to)| Arc { from, to, probability: 1.0 }).collect();
+            let arcs: Vec<Arc> = ends.filter(|(a, b)| a != b).map(|(from, to)| Arc { from, to, probability: 1.0, learned: false }).collect();
             assert_tidy(&layers::lay_out(&widths, &arcs), &arcs);
             assert_tidy(&column::lay_out(&widths, &arcs, 0), &arcs);
         }

@@ -102,7 +102,7 @@ pub(super) fn search<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a
 
 /// Whether the search adds terms rather than arcs. Each kind has options of its own.
 fn check_kind_of_search(start: &Model, by: ScoreKind, arguments: &Arguments) -> Result<bool> {
-    let kinds: Vec<bool> = start.networks().iter().map(|network| network.logistic().is_some()).collect();
+    let kinds: Vec<bool> = start.networks().iter().map(|network| !network.has_only_cells()).collect();
     let (is_logistic, name) = (!kinds.contains(&false), &start.name);
     if let Some(most) = arguments.optional(5).filter(|_| !kinds.contains(&true)) {
         return Err(Error::new(format!("`max_order` is for interactions, and `{name}` has no logistic table"))

@@ -50,10 +50,8 @@ impl<'a> Evaluator<'a> {
         !self.is_numeric(id) && self.visible(id).is_ok_and(|variable| variable.hidden)
     }
 
-    pub fn is_ordered(&self, id: VariableId) -> bool {
-        let name = self.variable_name(id);
-        self.world.domain.schema.ordered.iter().any(|ordered| ordered == name)
-            || self.rows.is_some_and(|rows| rows.table().is_ordered(name))
+    pub fn is_ordered(&mut self, id: VariableId) -> bool {
+        self.is_numeric(id) || self.visible(id).is_ok_and(|variable| variable.ordered_states() > 0)
     }
 
     /// The id of a variable that the file does not declare. Equal variables share one.

@@ -41,7 +41,7 @@ fn lets_and_bins_are_learned_again_on_new_rows() {
     let (all, part) =
         (script.models(0, None).unwrap(), script.models(0, Some(&script.rows().unwrap().head(3))).unwrap());
     assert_eq!(node(&network_of(&part[0]), "y").cpt, bnql_model::ir::Cpt::Dirichlet(3.0));
-    assert_ne!(node(&network_of(&part[0]), "n").variable.cuts, node(&network_of(&all[0]), "n").variable.cuts);
+    assert_ne!(node(&network_of(&part[0]), "n").variable.cuts(), node(&network_of(&all[0]), "n").variable.cuts());
     assert_eq!(names(&part), names(&all));
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::number::show;
+use crate::ir::Kind;
 use crate::ir::Variable;
 
 /// The bins of a numeric column about which the model file says nothing.
@@ -139,7 +140,7 @@ pub fn variable(name: &str, cuts: Vec<f64>) -> Variable {
         }
         _ => vec!["any".into()],
     };
-    Variable { name: name.into(), states, cuts: Some(cuts), hidden: false }
+    Variable { name: name.into(), states, kind: Kind::Binned(cuts), hidden: false }
 }
 
 /// Where the interval with this label starts, so that such labels sort like the bins that they came from.

@@ -3,10 +3,21 @@
 use std::ops::Range;
 
 use super::Markers;
+use crate::ir::MISSING_STATE;
 use crate::ir::Variable;
 
-/// The code of a missing cell in a block of rows.
+/// The code of a cell that is blank or a marker. In a row of a network's nodes, it marks any that is not observed.
 pub const MISSING: u16 = u16::MAX;
+/// The code of a cell whose column is absent, so that nobody knows whether it would have been missing.
+pub const UNKNOWN: u16 = MISSING - 1;
+/// The code of a label that training never saw.
+pub const NEW: u16 = MISSING - 2;
+
+/// Whether a cell's code is a state, and not one of the three ways not to know it.
+#[inline(always)]
+pub fn is_state(code: u16) -> bool {
+    code < NEW
+}
 
 /// What a fit expects of one column of a new table.
 #[derive(Clone, Copy)]
@@ -17,18 +28,20 @@ pub struct Expected<'a> {
     pub is_read: bool,
     /// The least and the greatest number in the training rows.
     pub range: Option<(f64, f64)>,
+    /// A class that training never saw is never taken for another.
+    pub is_target: bool,
 }
 
 impl<'a> Expected<'a> {
     pub fn new(variable: &'a Variable, markers: &'a Markers) -> Self {
-        Self { variable, markers, is_read: true, range: None }
+        Self { variable, markers, is_read: true, range: None, is_target: false }
     }
 }
 
 /// A run of rows coded under some variables, column by column.
 #[derive(Debug, Default)]
 pub struct Block {
-    /// For each variable asked for, one state (or `MISSING`) a row.
+    /// For each variable asked for, one code a row.
     pub columns: Vec<Vec<u16>>,
     /// How often each row occurs; always positive. Its length is the number of rows.
     pub weights: Vec<u64>,
@@ -36,9 +49,6 @@ pub struct Block {
     pub origins: Vec<usize>,
     /// For each column that is carried into the output, one cell a row.
     pub carried: Vec<Vec<String>>,
-    /// From a new table: for each variable, whether a row is missing for holding what training never saw. A list may
-    /// stop short of the last rows.
-    pub unseen: Vec<Vec<bool>>,
 }
 
 impl Block {
@@ -47,8 +57,7 @@ impl Block {
         self.columns.resize(variables, Vec::new());
         self.columns.iter_mut().for_each(Vec::clear);
         self.carried.resize(carried, Vec::new());
-        self.unseen.resize(variables, Vec::new());
-        self.unseen.iter_mut().for_each(Vec::clear);
+
         self.weights.clear();
         self.origins.clear();
     }
@@ -61,7 +70,7 @@ impl Block {
         Self {
             columns: cut(&self.columns, &rows),
             carried: cut(&self.carried, &rows),
-            unseen: cut(&self.unseen, &rows),
+
             weights: self.weights[rows.clone()].into(),
             origins: self.origins[rows].into(),
         }
@@ -70,5 +79,15 @@ impl Block {
     /// A number of rows that is worth a call, and keeps a block of wide rows small.
     pub fn rows_for(variables: usize) -> usize {
         ((1 << 20) / variables.max(1)).clamp(64, 4096)
+    }
+}
+
+/// What a cell's code is called in an explanation.
+pub fn state_name(variable: &Variable, code: u16) -> &str {
+    match code {
+        MISSING => MISSING_STATE,
+        UNKNOWN => "(unknown)",
+        NEW => "(new)",
+        state => &variable.states[usize::from(state)],
     }
 }

@@ -14,7 +14,7 @@ use super::states::StateFinder;
 use crate::ir::Variable;
 
 /// Stands for a label that is no state, until it is known whether any selected row has it.
-const UNKNOWN: u16 = MISSING - 1;
+const UNMATCHED: u16 = MISSING - 1;
 
 impl Rows {
     /// The coding of a variable, whether or not every label is one of its states.
@@ -36,7 +36,7 @@ impl Rows {
         let (mut totals, mut unknown) = (vec![0; variable.size()], 0);
         let mut count = |state: u16, weight: u64| match state {
             MISSING => {}
-            UNKNOWN => unknown += weight,
+            UNMATCHED => unknown += weight,
             state => totals[usize::from(state)] += weight,
         };
         let words = position.map_or(&[][..], |at| &table.all_columns[at].words);
@@ -62,7 +62,7 @@ impl Rows {
         let Some(column) = coding.column.filter(|_| coding.unknown > 0) else { return Ok(coding) };
         let (table, mut states) = (self.table(), Vec::new());
         self.code_run(&coding, 0..self.len(), &mut states);
-        let (row, _) = self.entry(states.iter().position(|&state| state == UNKNOWN).unwrap_or(0));
+        let (row, _) = self.entry(states.iter().position(|&state| state == UNMATCHED).unwrap_or(0));
         let column = &table.all_columns[column];
         let show = |number| tagged_word(number).map_or_else(|| number::show(number), |word| column.words[word].clone());
         let label = match &column.cells {
@@ -126,11 +126,11 @@ fn state_of_number(finder: &StateFinder, of_word: &[u16], number: f64) -> u16 {
     if number.is_nan() {
         return tagged_word(number).map_or(MISSING, |word| of_word[word]);
     }
-    finder.of_number(number).map_or(UNKNOWN, |state| state as u16)
+    finder.of_number(number).map_or(UNMATCHED, |state| state as u16)
 }
 
 fn state_of_label(finder: &StateFinder, label: &str) -> u16 {
-    finder.find(label, Decimal::Point).map_or(UNKNOWN, |state| state as u16)
+    finder.find(label, Decimal::Point).map_or(UNMATCHED, |state| state as u16)
 }
 
 fn states_of_codes(meanings: &Meanings, variable: &Variable, finder: &StateFinder, of_word: &[u16]) -> Vec<u16> {

@@ -155,7 +155,7 @@ pub struct Column {
     pub markers: Vec<String>,
     /// The words of a numeric column that are states beside its bins.
     pub words: Vec<String>,
-    /// Whether its labels came with an order.
+    /// Whether its labels are declared to have an order, or are numbers about which nothing is declared.
     pub is_ordered: bool,
 }
 

@@ -12,7 +12,8 @@ pub struct Markers {
     pub table: Option<Vec<String>>,
     /// Columns with markers of their own.
     pub columns: Vec<(String, Vec<String>)>,
-    
+    /// Binned columns, with the words that the training rows had among their numbers. Those were read as missing.
+    pub words: Vec<(String, Vec<String>)>,
 }
 
 /// The missing markers of one column.
@@ -20,6 +21,8 @@ pub struct Markers {
 pub struct ColumnMarkers {
     texts: Vec<String>,
     numbers: Vec<f64>,
+    /// Where the stray words of the training rows start among the texts.
+    first_word: usize,
     /// Whether the model file chose them.
     pub are_chosen: bool,
     /// Whether the choice leaves no doubt that any other word among numbers is meant as a state.
@@ -30,14 +33,17 @@ impl ColumnMarkers {
     pub fn of(markers: &Markers, column: &str) -> Self {
         let own = markers.columns.iter().find(|(name, _)| name == column).map(|(_, texts)| texts);
         let chosen = own.or(markers.table.as_ref());
-        let texts: Vec<String> = match chosen {
+        let mut texts: Vec<String> = match chosen {
             Some(texts) => texts.iter().map(|text| clean(text).into_owned()).collect(),
             None => DEFAULT_MARKERS.map(String::from).into(),
         };
         let numbers = texts.iter().filter_map(|text| number::parse(text, Decimal::Point)).collect();
+        let first_word = texts.len();
+        texts.extend(markers.words.iter().filter(|(name, _)| name == column).flat_map(|(_, words)| words.clone()));
         Self {
             texts,
             numbers,
+            first_word,
             are_chosen: chosen.is_some(),
             keep_words: own.is_some() || chosen.is_some_and(Vec::is_empty),
         }
@@ -50,7 +56,7 @@ impl ColumnMarkers {
 
     /// Whether a typed label is missing, as it is only if the model file says so.
     pub fn has_label(&self, label: &str) -> bool {
-        self.are_chosen && self.texts.iter().any(|text| text == label)
+        self.texts[if self.are_chosen { 0 } else { self.first_word }..].iter().any(|text| text == label)
     }
 
     pub fn texts(&self) -> &[String] {

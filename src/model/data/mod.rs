@@ -21,12 +21,12 @@ pub mod times;
 mod variables;
 
 pub use self::bins::Binning;
-pub use self::block::{Block, Expected, MISSING};
+pub use self::block::{Block, Expected, MISSING, NEW, UNKNOWN, is_state, state_name};
 pub use self::column::ColumnRole;
 pub use self::folds::Folds;
 pub use self::frame::{Frame, Series};
 pub use self::markers::{ColumnMarkers, DEFAULT_MARKERS, Markers};
 pub use self::rows::Rows;
-pub use self::states::{StateFinder, find_state};
+pub use self::states::{StateFinder, find_nearest_state, find_state, ordinal_values};
 pub use self::table::{LineIndex, Places, Table};
-pub use self::variables::{ColumnSummary, TableSummary};
+pub use self::variables::{ColumnSummary, OtherBins, TableSummary};

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::number::{self, Decimal};
 use super::text::{clean, fold};
+use crate::ir::Kind;
 use crate::ir::Variable;
 
 /// A variable's states, by text, by value and by text in any letter case.
@@ -14,11 +15,12 @@ pub struct StateFinder {
     /// `None` where several states share the key.
     loose: FxHashMap<Loose, Option<usize>>,
     cuts: Option<Vec<f64>>,
+    /// The [`ordinal_values`], if there are any.
+    values: Vec<f64>,
     /// Whether the labels are codes, of which `052` and `0052` are two.
     has_codes: bool,
     /// The states for false and true, if those are all that there are.
     truths: Option<Truths>,
-    
 }
 
 struct Truths {
@@ -70,9 +72,9 @@ impl StateFinder {
             exact: FxHashMap::default(),
             loose: FxHashMap::default(),
             cuts: cuts.map(Vec::from),
+            values: Vec::new(),
             has_codes: cuts.is_none() && states.iter().any(|label| number::is_code(label)),
             truths: Truths::of(states),
-            
         };
         for (state, label) in states.iter().enumerate() {
             let label = clean(label);
@@ -89,9 +91,8 @@ impl StateFinder {
     }
 
     pub fn of(variable: &Variable) -> Self {
-        Self::new(&variable.states, variable.cuts.as_deref())
+        Self { values: ordinal_values(variable).unwrap_or_default(), ..Self::new(&variable.states, variable.cuts()) }
     }
-
 
     /// The state with just this cleaned label.
     pub fn exact(&self, text: &str) -> Option<usize> {
@@ -121,6 +122,13 @@ impl StateFinder {
         }
     }
 
+    /// For ordered numbers, the state nearest to a number that is none of them. A tie goes to the larger.
+    pub fn nearest(&self, value: f64) -> Option<usize> {
+        let (&first, &last) = (self.values.first()?, self.values.last()?);
+        let is_passed = |pair: &&[f64]| (value >= pair[0].midpoint(pair[1])) == (first < last);
+        Some(self.values.windows(2).filter(is_passed).count())
+    }
+
     pub fn of_number(&self, value: f64) -> Option<usize> {
         match &self.cuts {
             Some(cuts) => Some(cuts.partition_point(|&cut| cut <= value)),
@@ -140,10 +148,23 @@ pub fn find_state(variable: &Variable, written: &str) -> Result<usize> {
     StateFinder::of(variable).find(&clean(written), Decimal::Point).ok_or_else(|| {
         let states = || variable.states.iter().map(String::as_str);
         let error = Error::new(format!("{} is not a state of {}", quote(written), quote(&variable.name)));
-        match (&variable.cuts, bnql_base::diagnostic::closest(written, states())) {
+        match (variable.cuts(), bnql_base::diagnostic::closest(written, states())) {
             (Some(_), _) => error.help(format!("give a number, or one of the bins {}", quote_some(states()))),
             (None, Some(close)) => error.help(format!("did you mean {}?", quote(close))),
             (None, None) => error.help(format!("its states are {}", quote_some(states()))),
         }
     })
+}
+
+/// As [`find_state`], but a new number goes to the nearest state, as it does in a new table.
+pub fn find_nearest_state(variable: &Variable, written: &str) -> Result<usize> {
+    let nearest = || StateFinder::of(variable).nearest(number::parse(&clean(written), Decimal::Point)?);
+    find_state(variable, written).or_else(|error| nearest().ok_or(error))
+}
+
+/// The number of each state of an ordered variable, if its labels are several numbers that rise or fall in that order.
+pub fn ordinal_values(variable: &Variable) -> Option<Vec<f64>> {
+    let labels = Some(&variable.states).filter(|states| variable.kind == Kind::Ordered && states.len() > 1)?;
+    let values: Vec<f64> = labels.iter().map(|label| number::parse(label, Decimal::Point)).collect::<Option<_>>()?;
+    (values.is_sorted_by(|a, b| a < b) || values.is_sorted_by(|a, b| a > b)).then_some(values)
 }

@@ -5,10 +5,11 @@ use std::sync::{Arc, OnceLock};
 use bnql_base::wording::quote;
 use rustc_hash::FxHashMap;
 
+use super::ColumnMarkers;
 use super::bins::Binning;
-use super::column::{Cells, Column, ColumnRole, Meanings};
+use super::column::{Column, ColumnRole};
 use super::markers::Markers;
-use super::number::{self, Decimal};
+use super::number::Decimal;
 
 /// A table as read: codes, not text.
 #[derive(Debug)]
@@ -58,7 +59,13 @@ impl Table {
     }
 
     /// Records the markers that the cells were read with, so that a fit can read new rows alike.
-    pub fn with_markers(self, markers: Markers) -> Self {
+    pub fn with_markers(self, mut markers: Markers) -> Self {
+        for column in self.all_columns.iter().filter(|column| column.role == ColumnRole::Bins) {
+            let known = ColumnMarkers::of(&markers, &column.name);
+            let words: Vec<String> =
+                column.markers.iter().filter(|it| !known.contains(it, Decimal::Point)).cloned().collect();
+            markers.words.extend((!words.is_empty()).then(|| (column.name.clone(), words)));
+        }
         Self { markers, ..self }
     }
 
@@ -85,16 +92,6 @@ impl Table {
     /// Whether the column is binned (by default or by a file-level `bin`) rather than labelled.
     pub fn is_numeric(&self, column: &str) -> bool {
         self.column(column).is_some_and(|column| column.role == ColumnRole::Bins)
-    }
-
-    /// Whether the column's states have an order of their own: bins, numbers, or labels that came with one.
-    pub fn is_ordered(&self, column: &str) -> bool {
-        self.column(column).is_some_and(|column| match &column.cells {
-            Cells::Coded { meanings: Meanings::Labels { states, .. }, .. } if !column.is_ordered => {
-                states.iter().all(|label| number::parse(label, Decimal::Point).is_some() && !number::is_code(label))
-            }
-            _ => column.is_variable(),
-        })
     }
 
     pub fn markers(&self) -> &Markers {

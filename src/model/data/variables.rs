@@ -10,6 +10,7 @@ use super::bins::{self, Binning, DEFAULT_BINS, Histogram, minimum_description_le
 use super::block::MISSING;
 use super::column::{Cells, Column, ColumnRole, Meanings};
 use super::number::{self, Decimal};
+use super::ordinal_values;
 use super::rows::{Rows, lock};
 use crate::ir::Variable;
 
@@ -22,7 +23,7 @@ impl Rows {
         let found =
             found.ok_or_else(|| Error::new(format!("{} is not a variable of {}", quote(column), table.places.name)))?;
         if let Cells::Coded { meanings: Meanings::Labels { states, .. }, .. } = &found.cells {
-            return Ok(Variable::labelled(column, states.clone()));
+            return Ok(Variable::labelled(column, states.clone()).with_order(found.is_ordered));
         }
         let cached =
             |known: &Vec<(Binning, Variable)>| Some(known.iter().find(|(other, _)| other == binning)?.1.clone());
@@ -38,11 +39,15 @@ impl Rows {
         Ok(variable)
     }
 
-    /// Where each state of a variable lies on its scale: a bin's mean over these rows (for an empty bin, its middle or
-    /// its one edge), or a label's number. It is `None` for a word.
-    pub fn state_values(&self, variable: &Variable) -> Vec<Option<f64>> {
-        let Some(cuts) = &variable.cuts else {
-            return variable.states.iter().map(|label| number::parse(label, Decimal::Point)).collect();
+    /// Where each bin or label of a variable lies on its scale: a bin's mean over these rows (for an empty bin, its
+    /// middle or its one edge), a label's number, or else its position.
+    pub fn state_values(&self, variable: &Variable) -> Vec<f64> {
+        let Some(cuts) = variable.cuts() else {
+            let numbers = match variable.ordered_states() {
+                0 => variable.states.iter().map(|label| number::parse(label, Decimal::Point)).collect(),
+                _ => ordinal_values(variable),
+            };
+            return numbers.unwrap_or_else(|| (0..variable.size()).map(|state| state as f64).collect());
         };
         let numbers = self.table().column(&variable.name).map(|column| self.numbers(column)).unwrap_or_default();
         // A running mean cannot overflow, as a sum could.
@@ -57,8 +62,7 @@ impl Rows {
             (Some(low), Some(high)) => low.midpoint(high),
             (low, high) => low.or(high).unwrap_or(0.0),
         };
-        let value = |bin| means.get(bin).map(|&(mean, total)| if total > 0.0 { mean } else { middle(bin) });
-        (0..variable.size()).map(value).collect()
+        means.iter().enumerate().map(|(bin, &(mean, total))| if total > 0.0 { mean } else { middle(bin) }).collect()
     }
 
     fn cuts(&self, column: &Column, binning: &Binning) -> Result<Vec<f64>> {
@@ -151,6 +155,8 @@ pub struct ColumnSummary {
     pub name: String,
     /// What the column is used as.
     pub role: ColumnRole,
+    /// Whether its states have an order, as bins always do.
+    pub ordered: bool,
     /// Its labels or bins. Empty unless it is a variable.
     pub states: Vec<String>,
     /// The rows in each state.
@@ -159,19 +165,42 @@ pub struct ColumnSummary {
     pub missing: u64,
     /// The missing markers that occurred; the empty string is the empty cell.
     pub markers: Vec<String>,
+    /// The bins of the models that cut it in another way than the first model does.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_bins: Vec<OtherBins>,
+}
+
+/// One model's bins of a column.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct OtherBins {
+    /// The first model that has them.
+    pub model: String,
+    /// The bins.
+    pub states: Vec<String>,
 }
 
 impl Rows {
-    /// `variables` are the file-level variables of the columns.
-    pub fn summary(&self, variables: &[Variable]) -> TableSummary {
+    /// `variables` are those of the columns, each with the model that it is from. The first of a name is described.
+    pub fn summary(&self, variables: &[(&str, &Variable)]) -> TableSummary {
         let table = self.table();
-        let by_name: FxHashMap<&str, &Variable> =
-            variables.iter().map(|variable| (&*variable.name, variable)).collect();
+        let mut by_name: FxHashMap<&str, Vec<(&str, &Variable)>> = FxHashMap::default();
+        for &(model, variable) in variables {
+            let known = by_name.entry(&variable.name).or_default();
+            if known.iter().all(|(_, other)| other.cuts() != variable.cuts()) {
+                known.push((model, variable));
+            }
+        }
+        let other =
+            |&(model, variable): &(&str, &Variable)| OtherBins { model: model.into(), states: variable.states.clone() };
         let describe = |column: &Column| {
-            let variable = by_name.get(&*column.name).filter(|_| column.is_variable());
+            let versions = by_name.get(&*column.name).filter(|_| column.is_variable()).map_or(&[][..], Vec::as_slice);
+            let variable = versions.first().map(|&(_, variable)| variable);
             ColumnSummary {
                 name: column.name.clone(),
                 role: column.role,
+                ordered: variable.is_some_and(|variable| variable.ordered_states() > 0),
+                other_bins: versions.iter().skip(1).map(other).collect(),
                 states: variable.map_or_else(Vec::new, |variable| variable.states.clone()),
                 counts: variable.map_or_else(Vec::new, |variable| self.lenient_coding(variable).totals.clone()),
                 missing: variable.map_or(0, |variable| self.missing(variable)),

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use super::Role;
 use super::network::Network;
 
 /// An order in which each node follows its parents, or else a cycle, listed along its arcs.
@@ -72,6 +73,9 @@ pub struct GraphArc {
     pub to: String,
     /// The total weight of the members that have the arc; 1 for a single network.
     pub probability: f64,
+    /// Whether it was learned to describe the features of a logistic table, and is not the model's own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub learned: bool,
 }
 
 impl GraphArc {
@@ -88,20 +92,29 @@ impl Graph {
         let mut in_blanket: FxHashMap<&str, bool> = FxHashMap::default();
         let mut arcs: FxHashMap<(&str, &str), usize> = FxHashMap::default();
         for (weight, network) in networks {
-            let name = |node: usize| network.variable(node).name.as_str();
-            for variable in network.nodes().iter().map(|node| &node.variable) {
+            let name = |node: usize| network.variable(network.owner(node)).name.as_str();
+            let is_value = |node: usize| !matches!(network.roles()[node], Role::Missing { .. });
+            let is_shown = |&(from, to): &(usize, usize)| is_value(from) && is_value(to) && name(from) != name(to);
+            let own = (0..network.nodes().len()).filter(|&node| !network.is_auxiliary(node));
+            for variable in own.map(|node| network.variable(node)) {
                 in_blanket.entry(&variable.name).or_insert_with(|| {
                     graph.nodes.push(variable.name.clone());
                     graph.hidden.extend(variable.hidden.then(|| variable.name.clone()));
                     false
                 });
             }
-            for (parent, child) in network.arcs() {
+            for (parent, child) in network.arcs().filter(is_shown) {
                 let index = *arcs.entry((name(parent), name(child))).or_insert_with(|| {
-                    graph.arcs.push(GraphArc { from: name(parent).into(), to: name(child).into(), probability: 0.0 });
+                    graph.arcs.push(GraphArc {
+                        from: name(parent).into(),
+                        to: name(child).into(),
+                        probability: 0.0,
+                        learned: true,
+                    });
                     graph.arcs.len() - 1
                 });
                 graph.arcs[index].probability = (graph.arcs[index].probability + weight).min(1.0);
+                graph.arcs[index].learned &= network.roles()[child] != Role::Declared;
             }
             if let Some(target) = network.target() {
                 graph.target = Some(name(target).into());

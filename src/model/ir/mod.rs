@@ -8,6 +8,6 @@ mod variable;
 
 pub use self::graph::{Graph, GraphArc, topological_order};
 pub use self::logistic::{Factor, Interactions, Logistic, Shape, Term};
-pub use self::network::{Cpt, LogitTable, Network, Node, TableKind};
+pub use self::network::{Cpt, LogitTable, Network, Node, Role, TableKind, TargetTable};
 pub use self::noisy::{Absent, noisy_max};
-pub use self::variable::Variable;
+pub use self::variable::{Kind, MISSING_STATE, Variable};

@@ -31,8 +31,29 @@ pub enum TableKind<'a> {
     Known(&'a [f64]),
     /// Independent Dirichlet rows, with each cell's pseudo-count.
     Dirichlet(Vec<f64>),
-    /// Learned apart from the other tables, which are those of [`Network::without_logistic`].
+    /// Learned apart from the other tables, which are those of [`Network::features`].
     Logistic,
+}
+
+/// How a network gives the probability of its target. Match on it with no wildcard, too.
+pub enum TargetTable<'a> {
+    /// By Bayes' rule from tables of cells. A network without a target is of this kind too.
+    Cells,
+    /// As a sum of terms. The target is this node, and has no children.
+    Logistic(usize, &'a Logistic),
+}
+
+/// Why a node is in a network. Fitting a logistic table adds all but the first kind, to describe its features.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Role {
+    /// The model states its parents and its prior.
+    Declared,
+    /// A feature that the model gives no arcs, and whose arcs were learned.
+    Linked,
+    /// Which group of states another node is in. Learned arcs join groups where the states would be too many.
+    Group { of: usize, group_of: Vec<u16> },
+    /// Whether the cell of another node is missing: state 1 if so.
+    Missing { of: usize },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -46,6 +67,7 @@ pub struct Node {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Network {
     nodes: Vec<Node>,
+    roles: Vec<Role>,
     target: Option<usize>,
     order: Vec<usize>,
     children: Vec<Vec<usize>>,
@@ -55,6 +77,15 @@ pub struct Network {
 
 impl Network {
     pub fn new(nodes: Vec<Node>, target: Option<usize>) -> Result<Self> {
+        Self::with_roles(nodes, Vec::new(), target)
+    }
+
+    /// The nodes past the end of `roles` are [declared](Role::Declared).
+    pub fn with_roles(nodes: Vec<Node>, mut roles: Vec<Role>, target: Option<usize>) -> Result<Self> {
+        roles.resize(nodes.len(), Role::Declared);
+        if !(0..nodes.len()).all(|node| suits_role(&nodes, &roles, node, target)) {
+            return Err(Error::new("a node that describes the features does not suit the one that it is about"));
+        }
         if target.is_some_and(|target| target >= nodes.len()) {
             return Err(Error::new("the target is not a node of the network"));
         }
@@ -75,8 +106,10 @@ impl Network {
         for (index, node) in nodes.iter().enumerate() {
             let is_logistic = matches!(node.cpt, Cpt::Logistic(_));
             let parents = node.parents.iter().map(|&parent| &nodes[parent].variable);
+            let is_hidden =
+                |&parent: &usize| nodes[parent].variable.hidden && !matches!(roles[parent], Role::Missing { .. });
             if is_logistic
-                && (target != Some(index) || !children[index].is_empty() || parents.clone().any(|it| it.hidden))
+                && (target != Some(index) || !children[index].is_empty() || node.parents.iter().any(is_hidden))
             {
                 let message = "only a target with no children and no hidden parents can have a logistic table";
                 return Err(Error::new(message));
@@ -90,7 +123,7 @@ impl Network {
             }
             offsets.push(offsets[index] + cells);
         }
-        Ok(Self { nodes, target, order, children, offsets })
+        Ok(Self { nodes, roles, target, order, children, offsets })
     }
 
     /// The size of a table, checked against the limits. Call it before allocating one.
@@ -111,10 +144,51 @@ impl Network {
         })
     }
 
+    #[inline]
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
     }
 
+    pub fn roles(&self) -> &[Role] {
+        &self.roles
+    }
+
+    /// Whether a node only describes another, and so is no variable of the model.
+    pub fn is_auxiliary(&self, node: usize) -> bool {
+        self.owner(node) != node
+    }
+
+    /// The variable that a node stands for or describes.
+    pub fn owner(&self, node: usize) -> usize {
+        match self.roles[node] {
+            Role::Declared | Role::Linked => node,
+            Role::Group { of, .. } | Role::Missing { of } => of,
+        }
+    }
+
+    /// For each node, the one that says whether its cell is missing, if there is one.
+    pub fn indicators(&self) -> Vec<Option<usize>> {
+        let mut indicators = vec![None; self.nodes.len()];
+        for (node, role) in self.roles.iter().enumerate() {
+            if let &Role::Missing { of } = role {
+                indicators[of] = Some(node);
+            }
+        }
+        indicators
+    }
+
+    /// For each node, whether some path of arcs joins it to `node`.
+    pub fn joined_to(&self, node: usize) -> Vec<bool> {
+        let (mut reached, mut waiting) = (vec![false; self.nodes.len()], vec![node]);
+        while let Some(node) = waiting.pop() {
+            if !std::mem::replace(&mut reached[node], true) {
+                waiting.extend(self.parents(node).iter().chain(self.children(node)));
+            }
+        }
+        reached
+    }
+
+    #[inline]
     pub fn target(&self) -> Option<usize> {
         self.target
     }
@@ -124,6 +198,7 @@ impl Network {
         &self.order
     }
 
+    #[inline]
     pub fn variable(&self, node: usize) -> &Variable {
         &self.nodes[node].variable
     }
@@ -132,10 +207,12 @@ impl Network {
         self.nodes.iter().position(|node| node.variable.name == name)
     }
 
+    #[inline]
     pub fn parents(&self, node: usize) -> &[usize] {
         &self.nodes[node].parents
     }
 
+    #[inline]
     pub fn children(&self, node: usize) -> &[usize] {
         &self.children[node]
     }
@@ -146,11 +223,13 @@ impl Network {
     }
 
     /// The number of states of a node.
+    #[inline]
     pub fn size(&self, node: usize) -> usize {
         self.variable(node).size()
     }
 
     /// Where a node's table lies when all the tables are laid end to end.
+    #[inline]
     pub fn cells(&self, node: usize) -> std::ops::Range<usize> {
         self.offsets[node]..self.offsets[node + 1]
     }
@@ -162,6 +241,13 @@ impl Network {
     /// The number of rows of a node's table.
     pub fn rows(&self, node: usize) -> usize {
         self.cells(node).len() / self.size(node)
+    }
+
+    /// The cells of a node's table that a listing shows: all but those that only say which states are in which group.
+    pub fn listed_cells(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        let (is_own, zeros) = (self.roles[node] == Role::Declared, self.fixed_zeros(node));
+        let is_free = move |cell: usize| !self.is_known(node) && zeros.is_none_or(|zeros| zeros[cell] > 0.0);
+        (0..self.cells(node).len()).filter(move |&cell| is_own || is_free(cell))
     }
 
     /// The parents' states in one row of a node's table.
@@ -246,11 +332,28 @@ impl Network {
     }
 }
 
+fn suits_role(nodes: &[Node], roles: &[Role], node: usize, target: Option<usize>) -> bool {
+    let variable = &nodes[node].variable;
+    let describes = |of: usize| {
+        variable.hidden && Some(of) != target && matches!(roles.get(of), Some(Role::Declared | Role::Linked))
+    };
+    match &roles[node] {
+        Role::Declared => true,
+        _ if Some(node) == target => false,
+        Role::Linked => true,
+        Role::Missing { of } => describes(*of) && variable.size() == 2,
+        Role::Group { of, group_of } => {
+            let is_group = |&group: &u16| usize::from(group) < variable.size();
+            describes(*of) && group_of.len() == nodes[*of].variable.size() && group_of.iter().all(is_group)
+        }
+    }
+}
+
 fn check_cpt(node: &Node, cells: usize) -> Result<()> {
     let variable = &node.variable;
     let positive = |count: &f64| count.is_finite() && *count > 0.0;
     let is_distribution = |row: &[f64]| row.iter().all(|&p| p >= 0.0) && (row.iter().sum::<f64>() - 1.0).abs() < 1e-6;
-    let sound_cuts = |cuts: &Vec<f64>| {
+    let sound_cuts = |cuts: &[f64]| {
         cuts.len() < variable.size() && cuts.iter().all(|cut| cut.is_finite()) && cuts.is_sorted_by(|a, b| a < b)
     };
     let sound = match &node.cpt {
@@ -262,7 +365,7 @@ fn check_cpt(node: &Node, cells: usize) -> Result<()> {
         Cpt::Known(table) => table.len() == cells && table.chunks(variable.size()).all(is_distribution),
         Cpt::Logistic(model) => model.is_sound(node.parents.len(), variable.size()),
     };
-    if sound && variable.cuts.as_ref().is_none_or(sound_cuts) {
+    if sound && variable.cuts().is_none_or(sound_cuts) {
         Ok(())
     } else {
         Err(Error::new(format!("the table, prior or bins of `{}` are not valid", variable.name)))
@@ -278,20 +381,23 @@ pub struct LogitTable {
 }
 
 impl Network {
-    /// The target and its table, if that is a logistic one.
-    pub fn logistic(&self) -> Option<(usize, &Logistic)> {
-        let target = self.target()?;
-        if let Cpt::Logistic(model) = &self.nodes()[target].cpt { Some((target, model)) } else { None }
+    pub fn target_table(&self) -> TargetTable<'_> {
+        match self.target.map(|target| (target, &self.nodes[target].cpt)) {
+            Some((target, Cpt::Logistic(model))) => TargetTable::Logistic(target, model),
+            Some((_, Cpt::Dirichlet(_) | Cpt::Bdeu(_) | Cpt::Expert(_) | Cpt::Known(_))) | None => TargetTable::Cells,
+        }
     }
 
-    /// The network of the other variables: a logistic target is cut off from them, with a known table of equal classes.
-    pub fn without_logistic(&self) -> Self {
-        let mut nodes = self.nodes().to_vec();
-        if let Some((target, _)) = self.logistic() {
-            let classes = self.size(target);
-            (nodes[target].parents, nodes[target].cpt) = (Vec::new(), Cpt::Known(vec![1.0 / classes as f64; classes]));
-        }
-        Self::new(nodes, self.target()).expect("fewer arcs leave a network sound")
+    /// Whether every table has cells, as those of other programs' networks do.
+    pub fn has_only_cells(&self) -> bool {
+        matches!(self.target_table(), TargetTable::Cells)
+    }
+
+    /// The network of the features alone, for one whose childless `target` is cut off and given equal classes.
+    pub fn features(&self, target: usize) -> Self {
+        let (mut nodes, classes) = (self.nodes.clone(), self.size(target));
+        (nodes[target].parents, nodes[target].cpt) = (Vec::new(), Cpt::Known(vec![1.0 / classes as f64; classes]));
+        Self::with_roles(nodes, self.roles.clone(), Some(target)).expect("fewer arcs leave a network sound")
     }
 
     /// The tables whose product is p(`query` | all else), up to a constant: its own, and then its children's.
@@ -344,7 +450,7 @@ impl Network {
             };
             add(kind);
             [node.variable.size(), node.parents.len()].iter().chain(&node.parents).for_each(|&count| add(count as u64));
-            node.variable.cuts.iter().flatten().chain(numbers).for_each(|number| add(number.to_bits()));
+            node.variable.cuts().into_iter().flatten().chain(numbers).for_each(|number| add(number.to_bits()));
         }
         hash
     }

@@ -8,12 +8,14 @@ use std::collections::BTreeMap;
 
 pub use bnql_base::diagnostic::Message;
 pub use bnql_engine::assess::{EvaluatedModel, Metrics, NetBenefit, ReliabilityBin, Subgroup};
-pub use bnql_engine::fit::{Diagnostics, FitMethod, Summary};
+use bnql_engine::fit::summary::as_object;
+pub use bnql_engine::fit::{Diagnostics, FitMethod, Sampler, Summary};
 pub use bnql_engine::learn::{Candidate, Choice, ModelPrior, Score, ScoreKind, Structure};
+pub use bnql_engine::log_odds::effects::contrasts::Effect;
 pub use bnql_engine::log_odds::effects::{EffectAxis, Importance, OddsRatio, StateEffect};
 pub use bnql_engine::log_odds::scorecard::Gap;
 pub use bnql_engine::predict::Contribution;
-pub use bnql_model::data::{ColumnRole, ColumnSummary, TableSummary};
+pub use bnql_model::data::{ColumnRole, ColumnSummary, OtherBins, TableSummary};
 pub use bnql_model::ir::{Graph, GraphArc};
 use serde::Serialize;
 
@@ -107,11 +109,6 @@ pub struct Saved {
     /// The model's graph and members.
     #[serde(flatten)]
     pub structure: Structure,
-}
-
-/// Pairs that serialise as a JSON object, in order.
-fn as_object<S: serde::Serializer, V: Serialize>(pairs: &[(String, V)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
 }
 
 /// What each state of each variable does to the odds of the target's classes.
@@ -234,7 +231,7 @@ pub struct PredictedRow {
     pub probabilities: Vec<(String, Summary)>,
     /// How many of the features that the model reads are missing in the row, or have no column.
     pub missing: u32,
-    /// How many more hold a label that training never saw, and so count as missing too.
+    /// How many more hold a label that training never saw.
     pub unseen: u32,
     /// The row's cells in the columns that are not features, such as an id.
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_object")]

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{Diagnostics, FitMethod, Structure, Summary, as_object};
 use crate::formats::draws::{Drawn, ParameterDraws};
+use crate::queries::results::Effect;
 
 /// A posterior: of the tables, or with `of` or `given`, of predictive probabilities.
 #[derive(Debug, Clone, Serialize)]
@@ -11,7 +12,8 @@ use crate::formats::draws::{Drawn, ParameterDraws};
 pub struct Posterior {
     /// The model's name.
     pub model: String,
-    /// `"exact"`, `"nuts"` for any sampled posterior, `"expectation propagation"`, or `"mixture"` for an average.
+    /// `"exact"`, `"hmc"`, `"nuts"`, `"expectation propagation"`, or `"mixture"` for an average. It is `"mcmc"` for a
+    /// saved fit that does not name its sampler.
     pub method: &'static str,
     /// The probability that each interval holds.
     pub interval: Option<f64>,
@@ -74,28 +76,6 @@ pub struct Parameter {
     #[serde(serialize_with = "as_object")]
     pub given: Vec<(String, String)>,
     /// The probability.
-    #[serde(flatten)]
-    pub summary: Summary,
-}
-
-/// The change in the log odds of `class` against `versus` when `variable` is `state` rather than `baseline`.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct Effect {
-    /// The feature; none for the intercept, which is the log odds when every feature is at its baseline.
-    pub variable: Option<String>,
-    /// The feature's state.
-    pub state: Option<String>,
-    /// The state that it is compared with: the feature's most frequent one.
-    pub baseline: Option<String>,
-    /// The states of the features that it interacts with; any others are at their baselines.
-    #[serde(serialize_with = "as_object")]
-    pub given: Vec<(String, String)>,
-    /// The class in the numerator of the odds.
-    pub class: String,
-    /// The class in the denominator: the first.
-    pub versus: String,
-    /// The effect.
     #[serde(flatten)]
     pub summary: Summary,
 }

@@ -72,8 +72,12 @@ pub fn columns(table: &TableSummary, medium: Medium) -> Block {
 /// What a column became, in a word or two.
 pub fn reading(column: &ColumnSummary) -> String {
     match column.role {
+        ColumnRole::Labels if column.ordered => counted(column.states.len(), "ordered label"),
         ColumnRole::Labels => counted(column.states.len(), "label"),
-        ColumnRole::Bins => counted(column.states.len(), "bin"),
+        ColumnRole::Bins => {
+            let others = column.other_bins.iter().take(1).map(|it| format!(" ({} in {})", it.states.len(), it.model));
+            counted(column.states.len(), "bin") + &others.collect::<String>()
+        }
         ColumnRole::Count => "row counts".into(),
         ColumnRole::Identifier => "identifier, left out".into(),
         ColumnRole::Ignored => "ignored".into(),

@@ -8,6 +8,7 @@ use crate::report::document::{Block, Cell, Column, Table, Tone};
 use crate::report::numbers::{counted, fixed, listed};
 
 const MEMBERS_SHOWN: usize = 14;
+const LEARNED_SHOWN: usize = 4;
 const ARCS_SHOWN: usize = 8;
 const CHILDREN_SHOWN: usize = 12;
 
@@ -24,6 +25,13 @@ impl Narrator {
         self.described.extend(is_new.then(|| (name.into(), graph.clone())));
         let choice = structure.choice.as_ref().filter(|_| is_new);
         let mut blocks = choice.map_or_else(Vec::new, |choice| members(name, choice, self.medium));
+        let learned = graph.arcs.iter().filter(|arc| arc.learned).map(|arc| format!("{} -> {}", arc.from, arc.to));
+        if is_new && learned.clone().next().is_some() {
+            let arcs = listed(learned, if self.medium == Medium::Brief { LEARNED_SHOWN } else { usize::MAX });
+            blocks.push(Block::Aside(format!(
+                "{name} describes its features by learned arcs, which are not causes: {arcs}."
+            )));
+        }
         let uncertain = graph.arcs.iter().any(|arc| arc.probability < 1.0 - 1e-9);
         if self.medium == Medium::Page && !graph.nodes.is_empty() && (is_new || marks != Marks::default()) {
             let guide = Block::Guide(graph_guide(graph, &marks, uncertain));
@@ -49,6 +57,9 @@ fn graph_guide(graph: &Graph, marks: &Marks, uncertain: bool) -> String {
     }
     if !marks.asked.is_empty() {
         text += " A green ring marks what was asked about.";
+    }
+    if graph.arcs.iter().any(|arc| arc.learned) {
+        text += " A dashed arrow was learned, to fill in the features that a row lacks.";
     }
     if !graph.hidden.is_empty() {
         text += " A dashed box is a hidden variable.";

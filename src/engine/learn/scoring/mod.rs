@@ -13,6 +13,7 @@ use std::sync::Arc;
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::math::{log_sum_exp, softmax};
 use bnql_model::data::Rows;
+use bnql_model::ir::TargetTable;
 use bnql_model::ir::{Network, TableKind};
 
 pub use self::prequential::from_counts as prequential_from_counts;
@@ -24,16 +25,8 @@ use super::{Hypothesis, Score, ScoreKind, maximum};
 use crate::dirichlet::LikelihoodKind;
 use crate::infer::Demand;
 use crate::policy::scores::*;
+use crate::run::Effort;
 use crate::run::{Context, Key};
-
-/// What a query may ask of an estimated score. None leaves it to the defaults.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct ScoreOptions {
-    pub precision: Option<f64>,
-    pub orders: Option<usize>,
-    pub draws: Option<usize>,
-    pub chains: Option<usize>,
-}
 
 /// Which score to compute, on which rows, and how well.
 #[derive(Clone, Copy)]
@@ -50,7 +43,7 @@ pub struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    pub fn for_reporting(kind: ScoreKind, rows: &'a Rows, options: &ScoreOptions) -> Self {
+    pub fn for_reporting(kind: ScoreKind, rows: &'a Rows, options: Effort) -> Self {
         let usual = if kind == ScoreKind::Conditional { CONDITIONAL_PRECISION } else { PRECISION };
         let precision = options.precision.unwrap_or(usual);
         let budget = BUDGET * (usual / precision).powi(2).clamp(1.0, MOST_PATIENCE);
@@ -92,9 +85,13 @@ impl<'a> Scorer<'a> {
     }
 
     fn compute(&self, context: Context, name: &str, network: &Arc<Network>) -> Result<Score> {
-        if let Some((target, _)) = network.logistic() {
-            return self.of_logistic(context, name, network, target);
+        match network.target_table() {
+            TargetTable::Cells => self.of_cells(context, name, network),
+            TargetTable::Logistic(target, _) => self.of_logistic(context, name, network, target),
         }
+    }
+
+    fn of_cells(&self, context: Context, name: &str, network: &Arc<Network>) -> Result<Score> {
         let integral = |kind, precision| -> Result<Score> {
             Ok(integral::score(context, &*Problem::shared(context, network, self.rows, kind)?, precision, self.budget))
         };
@@ -150,7 +147,7 @@ impl<'a> Scorer<'a> {
         if !self.kind.is_joint() {
             return Ok(own);
         }
-        let others = self.compute(context, name, &Arc::new(network.without_logistic()))?;
+        let others = self.compute(context, name, &Arc::new(network.features(target)))?;
         // That network gave each row's class an equal chance.
         let labelled = self.rows.total() - self.rows.missing(network.variable(target));
         let value = own.value + others.value + labelled as f64 * (network.size(target) as f64).ln();
@@ -199,7 +196,7 @@ pub fn mixture(hypotheses: &[Hypothesis], scores: &[Score]) -> Score {
 pub fn check_comparable<'a>(what: &str, networks: impl Iterator<Item = &'a Network>) -> Result<()> {
     let mut cuts = rustc_hash::FxHashMap::default();
     let mut variables = networks.flat_map(Network::nodes).map(|node| &node.variable);
-    match variables.find(|variable| *cuts.entry(&variable.name).or_insert(&variable.cuts) != &variable.cuts) {
+    match variables.find(|variable| *cuts.entry(&variable.name).or_insert(variable.cuts()) != variable.cuts()) {
         Some(variable) => {
             Err(Error::new(format!("{what} cannot compare models with different bins for `{}`", variable.name))
                 .help("give them the same bins, or use a score of the target alone, such as `supervised`"))

@@ -135,7 +135,7 @@ pub(super) struct Contender {
 
 impl Contender {
     pub fn screen(context: Context, one: &Hypothesis, scorer: Scorer) -> Result<Self> {
-        if one.network.logistic().is_some() {
+        if !one.network.has_only_cells() {
             let score = scorer.score(context, &one.name, &one.network)?;
             return Ok(Self { score, stage: Stage::Final, most: score.value, cost: 0.0, work: 0.0 });
         }

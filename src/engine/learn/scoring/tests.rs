@@ -6,6 +6,7 @@ use bnql_model::ir::{Cpt, Node};
 use super::*;
 use crate::learn::tests::with_seed;
 use crate::run::Cache;
+use crate::run::Effort;
 use crate::testing::{random_row, table_of, variable};
 
 /// Naive Bayes on rows of noise.
@@ -23,7 +24,7 @@ fn problem(features: usize, alpha: f64) -> (Arc<Network>, Rows) {
 
 fn hurried(features: usize, alpha: f64, precision: f64) -> (Score, Vec<&'static str>) {
     let (network, rows) = problem(features, alpha);
-    let scorer = Scorer::for_reporting(ScoreKind::Supervised, &rows, &ScoreOptions::default());
+    let scorer = Scorer::for_reporting(ScoreKind::Supervised, &rows, Effort::default());
     with_seed(1, |context| Scorer { precision, budget: 2e7, ..scorer }.score(context, "m", &network).unwrap())
 }
 

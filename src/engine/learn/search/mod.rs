@@ -8,6 +8,7 @@ use std::sync::Arc;
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_model::data::Rows;
 use bnql_model::ir::Network;
+use bnql_model::ir::TargetTable;
 
 use self::climb::{Climb, ParentSets, Rules};
 use self::screen::Screener;
@@ -32,7 +33,10 @@ pub(super) fn search(
     let key = Key::new(start, rows, (name, plan.by, plan.max_parents, plan.max_order, &plan.keep, &plan.forbid));
     let found = context.cache.get(&key, || {
         let log = Log::default();
-        let run = if start.logistic().is_some() { super::logistic::run } else { run };
+        let run = match start.target_table() {
+            TargetTable::Cells => run,
+            TargetTable::Logistic(..) => super::logistic::search,
+        };
         let (network, choice) = run(Context { log: &log, ..context }, name, plan, start, rows)?;
         Ok((Searched { network, choice, log }, 0))
     })?;

@@ -11,8 +11,9 @@ use rayon::prelude::*;
 
 use super::with_seed;
 use crate::dirichlet::LikelihoodKind;
-use crate::learn::scoring::{ScoreOptions, Scorer};
+use crate::learn::scoring::Scorer;
 use crate::learn::{Score, ScoreKind};
+use crate::run::Effort;
 use crate::testing::*;
 
 type Row = Vec<u16>;
@@ -79,8 +80,7 @@ fn log_supervised(likelihoods: &[Vec<f64>], left_out: Option<usize>) -> f64 {
 
 pub(super) fn estimate(network: &Arc<Network>, rows: &[Row], kind: ScoreKind, precision: f64, seed: u64) -> Score {
     let table = table_of(network, rows);
-    let scorer =
-        Scorer::for_reporting(kind, &table, &ScoreOptions { precision: Some(precision), ..ScoreOptions::default() });
+    let scorer = Scorer::for_reporting(kind, &table, Effort { precision: Some(precision), ..Effort::default() });
     with_seed(seed, |context| scorer.score(context, "m", network).unwrap()).0
 }
 

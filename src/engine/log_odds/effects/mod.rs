@@ -3,10 +3,13 @@
 //! An effect is a difference between the mean log odds of the training rows with the variable set to two states: a
 //! difference of partial dependences (Friedman, 2001). `sums` finds those means exactly, and `rows` where it cannot.
 
+pub mod contrasts;
 mod listing;
 mod plan;
 mod rows;
 mod sums;
+#[cfg(test)]
+mod tests;
 
 use bnql_base::diagnostic::{Log, Result};
 use bnql_base::random;
@@ -32,7 +35,7 @@ pub struct EffectTable {
 
 /// `rows` are those that the fit was trained on, if they are at hand.
 pub fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Result<EffectTable> {
-    let model = LogOdds::of(fit, rows)?;
+    let model = LogOdds::of(fit)?.with_missing_states();
     let population = Population::new(&model, rows)?;
     let plan = EffectPlan::new(&model, &population, question, log)?;
     let averager =
@@ -96,7 +99,7 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Resu
     let (importance, effects): (_, Vec<_>) = listed.into_iter().map(|it| (it.importance, it.effects)).unzip();
     // A logistic table with fewer draws than were planned has had each of them read several times.
     let draws = match &model.parts[..] {
-        [only] if let Some(table) = only.fit.logistic() => plan.draws.min(table.draws.count()),
+        [only] if let Some(own) = only.fit.target.draw_count() => plan.draws.min(own),
         _ => plan.draws,
     };
     Ok(EffectTable { importance, effects: effects.concat(), draws: (draws > 0).then_some(draws) })

@@ -5,7 +5,7 @@ use bnql_base::limits;
 use bnql_base::math::normalised;
 
 use super::{Comparison, Question, Reference, sums};
-use crate::log_odds::grid::{Grid, Runs};
+use crate::grid::{Grid, Runs};
 use crate::log_odds::model::LogOdds;
 use crate::log_odds::population::Population;
 use crate::policy::effects as policy;
@@ -56,7 +56,7 @@ impl EffectPlan {
             (draws, Some(((4.0 * policy::WORK / work) as usize).clamp(fewest, most)))
         };
         let own_draws = match &model.parts[..] {
-            [only] => only.fit.draw_count(),
+            [only] if only.fit.target.draw_count().is_none() => only.fit.draw_count(),
             _ => None,
         };
         let draws = if model.is_certain() { 0 } else { draws.min(own_draws.unwrap_or(usize::MAX)) };
@@ -118,7 +118,8 @@ impl Planner<'_> {
             order
         };
         let (counts, all) = (self.population.counts(feature), runs.0.len());
-        let state = if self.reference == Reference::Commonest { by_rows(&counts)[0] } else { 0 };
+        let state =
+            if self.reference == Reference::Commonest { self.population.commonest(feature, &counts) } else { 0 };
         let reference = runs.place(state).unwrap_or(0);
         let mut kept: Vec<usize> = match size < all && self.model.ordered_states(feature) > 0 {
             true => (0..size).map(|step| step * (all - 1) / (size - 1)).collect(),

@@ -38,8 +38,9 @@ impl<'a> RowAverager<'a> {
             false => all.rows.iter().cloned().zip(all.weights.iter().copied()).collect(),
         };
         // An effect compares full rows, so a hole takes a state at random.
-        let counts: Vec<Vec<f64>> =
-            (0..model.features.len()).map(|feature| normalised(population.counts(feature))).collect();
+        let counts: Vec<Vec<f64>> = (0..model.features.len())
+            .map(|feature| normalised(population.counts(feature)[..model.values[feature]].into()))
+            .collect();
         let fill = |(mut row, weight): (Vec<u16>, f64)| {
             for (state, counts) in row.iter_mut().zip(&counts).filter(|(state, _)| **state == MISSING) {
                 *state = random::choose(&mut rng, counts.iter().copied()) as u16;

@@ -7,7 +7,7 @@ use bnql_base::math::normalised;
 use bnql_base::random;
 
 use super::plan::{Group, Surface, importance};
-use crate::log_odds::grid::Runs;
+use crate::grid::Runs;
 use crate::log_odds::look_up::LookUp;
 use crate::log_odds::model::{LogOdds, Part, coarsening};
 use crate::log_odds::population::Population;
@@ -33,7 +33,7 @@ impl<'a> Margin<'a> {
                 if others.is_empty() { vec![1.0] } else { normalised(look_up.grid.marginal(&counts(), &others)) };
             let weights = look_up.grid.project(&others).1.into_iter().map(|context| contexts[context]);
             let levels: Vec<_> =
-                features.iter().zip(&axes).map(|(&it, &axis)| levels(model, part, look_up, axis, it)).collect();
+                features.iter().zip(&axes).map(|(&it, &axis)| model.levels(part, look_up, axis, it)).collect();
             let pick = |cell: usize| {
                 let own = group.states(cell).zip(&levels).map(|(state, levels)| levels[state]);
                 Some(kept.cell(own.collect::<Option<Vec<_>>>()?))
@@ -67,20 +67,14 @@ fn readers<'a>(part: &'a Part<'a>, features: &[usize]) -> impl Iterator<Item = (
     })
 }
 
-/// The level of each state of a feature along one axis of a look-up.
-fn levels(model: &LogOdds, part: &Part, look_up: &LookUp, axis: usize, feature: usize) -> Vec<Option<usize>> {
-    let own = coarsening(&model.features[feature], part.fit.network.variable(look_up.nodes[axis]));
-    own.into_iter().map(|state| Some(look_up.levels[axis][state?])).collect()
-}
-
 /// For each feature of an interaction, the runs of its states that no look-up of them all tells apart.
 pub(super) fn grain(model: &LogOdds, parts: &[Part], features: &[usize]) -> Vec<Runs> {
     let runs = |(index, &feature): (usize, &usize)| {
         let of_part =
-            |part| readers(part, features).map(move |(it, axes)| levels(model, part, it, axes[index], feature));
+            |part| readers(part, features).map(move |(it, axes)| model.levels(part, it, axes[index], feature));
         let all: Vec<_> = parts.iter().flat_map(of_part).collect();
         let continues = |state: usize| all.iter().all(|levels| levels[state] == levels[state - 1]);
-        Runs::new(model.features[feature].size(), model.ordered_states(feature), continues)
+        Runs::new(model.values[feature], model.ordered_states(feature), continues)
     };
     features.iter().enumerate().map(runs).collect()
 }
@@ -121,7 +115,7 @@ pub(super) fn interactions(model: &LogOdds, population: &Population) -> Vec<(Vec
         let mut own = BTreeSet::new();
         for look_up in part.look_ups.iter().flatten() {
             let mut read = part.features_of(look_up);
-            read.retain(|&feature| model.features[feature].size() > 1);
+            read.retain(|&feature| model.values[feature] > 1);
             read.sort_unstable();
             let pairs = (0..read.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
             own.extend(pairs.map(|(first, second)| vec![read[first], read[second]]));

@@ -6,7 +6,6 @@
 use bnql_base::diagnostic::Result;
 use bnql_base::math;
 use bnql_base::random::Stream;
-use bnql_model::data::MISSING;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -186,10 +185,10 @@ pub(super) fn mixed(patterns: &Patterns, read: &[usize], rng: &mut Stream) -> Pa
     }))
 }
 
-/// About `count` rows that each lack one more of the features that are `read`, all of those in turn.
-pub(super) fn holed(patterns: &Patterns, read: &[usize], count: usize, rng: &mut Stream) -> Patterns {
+/// About `count` rows that each have one feature replaced by a code that is no state, all the `changes` in turn.
+pub(super) fn holed(patterns: &Patterns, changes: &[(usize, u16)], count: usize, rng: &mut Stream) -> Patterns {
     let mut rows: Vec<Vec<u16>> = patterns.picks(count, rng).cloned().collect();
     rows.shuffle(rng);
-    rows.iter_mut().zip(read.iter().cycle()).for_each(|(row, &feature)| row[feature] = MISSING);
+    rows.iter_mut().zip(changes.iter().cycle()).for_each(|(row, &(feature, code))| row[feature] = code);
     Patterns::of(rows.into_iter().map(|row| (row, 1.0)))
 }

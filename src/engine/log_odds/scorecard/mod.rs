@@ -10,21 +10,25 @@ use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::math::{self, normalised};
 use bnql_base::{limits, random};
 use bnql_model::data::Rows;
+use bnql_model::data::{MISSING, NEW};
+use bnql_model::ir::Kind;
 use bnql_model::ir::Variable;
 use serde::Serialize;
 
 use self::fitting::{Lessons, Movable, Teacher};
-use super::grid::Grid;
-pub use super::grid::Runs;
+use super::look_up;
 use super::look_up::LookUp;
 use super::model::LogOdds;
 use super::population::Population;
 use crate::fit::Fit;
+use crate::fit::TargetModel;
+use crate::grid::Grid;
+pub use crate::grid::Runs;
 use crate::policy;
 
 /// `rows` are those that the fit was trained on, if they are at hand.
 pub fn of(fit: &Fit, rows: Option<&Rows>, name: &str, log: &Log) -> Result<(Scorecard, Gap)> {
-    let model = LogOdds::of(fit, rows)?;
+    let model = LogOdds::of(fit)?;
     check(&model, name)?;
     let population = Population::new(&model, rows)?;
     let mut card = Scorecard::start(&model, &population, name)?;
@@ -32,15 +36,18 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, name: &str, log: &Log) -> Result<(Scor
     let mut rng = random::stream(fit.seed, "scorecard", 0);
     let real = teacher.teach(patterns.clone())?;
     let read = card.read();
+    let missing: Vec<(usize, u16)> = read.iter().map(|&feature| (feature, MISSING)).collect();
+    let new: Vec<(usize, u16)> = read.iter().filter(|&&it| card.tells_new[it]).map(|&it| (it, NEW)).collect();
 
     let mixed = teacher.teach(fitting::mixed(patterns, &read, &mut rng))?;
     fitting::fit(&mut card, &Lessons::joined(&real, &mixed), Movable::All);
-    let holed = teacher.teach(fitting::holed(patterns, &read, policy::scorecard::ROWS, &mut rng))?;
+    let holed =
+        teacher.teach(fitting::holed(patterns, &[&missing[..], &new].concat(), policy::scorecard::ROWS, &mut rng))?;
     fitting::fit(&mut card, &Lessons::joined(&real, &holed), Movable::OfHoles);
     fitting::fit(&mut card, &real, Movable::Intercept);
     card.tidy();
 
-    let fresh = teacher.teach(fitting::holed(patterns, &read, policy::scorecard::ROWS / 8, &mut rng))?;
+    let fresh = teacher.teach(fitting::holed(patterns, &missing, policy::scorecard::ROWS / 8, &mut rng))?;
     let ((mean, largest, of_means), (with_a_hole, ..)) = (real.gaps(&card), fresh.gaps(&card));
     let gap = Gap { mean, largest, of_means, with_a_hole, simulated: population.was_simulated() };
     if gap.simulated {
@@ -111,6 +118,8 @@ const POINT_STEPS: f64 = 1e6;
 pub struct Scorecard {
     pub target: Variable,
     pub features: Vec<Variable>,
+    /// For each feature, whether a new label has other points than a missing cell has.
+    pub tells_new: Vec<bool>,
     /// The intercept, then the single features, then the interactions.
     pub terms: Vec<Term>,
 }
@@ -120,7 +129,7 @@ pub struct Term {
     pub features: Vec<usize>,
     /// For each of them, the states that get the same points.
     pub runs: Vec<Runs>,
-    /// Each axis has one more place than it has runs, the last, for a cell that is missing or was never seen.
+    /// After its runs, each axis has a place for a missing cell, and then one for a new label if that is another thing.
     pub grid: Grid,
     /// Cell by class, in log odds.
     pub points: Vec<f64>,
@@ -129,11 +138,15 @@ pub struct Term {
 impl Term {
     pub(super) fn cell(&self, row: &[u16]) -> usize {
         let places = self.features.iter().zip(&self.runs);
-        self.grid.cell(places.map(|(&feature, runs)| runs.place(row[feature].into()).unwrap_or(runs.0.len())))
+        let place = |((&feature, runs), size): ((&usize, &Runs), &usize)| match row[feature] {
+            NEW => size - 1,
+            code => runs.place(code.into()).unwrap_or(runs.0.len()),
+        };
+        self.grid.cell(places.zip(&self.grid.sizes).map(place))
     }
 
     pub(super) fn is_of_hole(&self, cell: usize) -> bool {
-        self.grid.states(cell).zip(&self.grid.sizes).any(|(state, size)| state == size - 1)
+        self.grid.states(cell).zip(&self.runs).any(|(place, runs)| place >= runs.0.len())
     }
 
     fn add(&mut self, look_up: &LookUp) {
@@ -150,12 +163,12 @@ impl Term {
         }
     }
 
-    /// Gives a missing cell the mean of its feature's points, along one axis.
-    fn fill_holes(&mut self, axis: usize, shares: &[f64]) {
+    /// Along one axis, gives the place past the runs by `offset` the mean of its feature's points under some shares.
+    fn fill(&mut self, axis: usize, offset: usize, shares: &[f64]) {
         let run = self.points.len() / self.grid.cells() * self.grid.stride(axis);
         for lines in self.points.chunks_mut(run * self.grid.sizes[axis]) {
             let (known, hole) = lines.split_at_mut(run * shares.len());
-            for (start, points) in hole.iter_mut().enumerate() {
+            for (start, points) in hole[offset * run..][..run].iter_mut().enumerate() {
                 *points = known[start..].iter().step_by(run).zip(shares).map(|(value, share)| value * share).sum();
             }
         }
@@ -166,6 +179,14 @@ impl Scorecard {
     /// The typical scores of the look-ups of a fit's one network.
     pub(super) fn start(model: &LogOdds, population: &Population, name: &str) -> Result<Self> {
         let (classes, part, mut size) = (model.classes(), &model.parts[0], 0usize);
+        let offsets = look_up::offsets(part.fit);
+        let mut tells_new: Vec<bool> = match part.fit.target {
+            TargetModel::Cells => vec![false; model.features.len()],
+            TargetModel::Logistic(_) => model.features.iter().map(|it| it.kind == Kind::Labels).collect(),
+        };
+        for feature in offsets.iter().flat_map(|offset| part.features_of(offset)) {
+            tells_new[feature] = model.features[feature].cuts().is_none();
+        }
         let mut terms =
             vec![Term { features: Vec::new(), runs: Vec::new(), grid: Grid::new([]), points: vec![0.0; classes] }];
         for look_up in part.look_ups.iter().flatten() {
@@ -176,7 +197,9 @@ impl Scorecard {
             let runs: Vec<Runs> = features.iter().zip(&look_up.levels).map(runs).collect();
             let place = terms.iter().position(|it| it.features == features && it.runs == runs).unwrap_or(terms.len());
             if place == terms.len() {
-                let grid = Grid::new(runs.iter().map(|runs| runs.0.len() + 1));
+                let grid = Grid::new(
+                    runs.iter().zip(&features).map(|(runs, &it)| runs.0.len() + 1 + usize::from(tells_new[it])),
+                );
                 size = size.saturating_add(grid.cells().saturating_mul(classes));
                 if size > limits::POINTS {
                     let message = format!("the scorecard of `{name}` passes the limit of {} points", limits::POINTS);
@@ -190,11 +213,24 @@ impl Scorecard {
         }
         for term in &mut terms {
             for axis in 0..term.features.len() {
-                term.fill_holes(axis, &normalised(term.runs[axis].totals(&population.counts(term.features[axis]))));
+                let (feature, runs) = (term.features[axis], term.runs[axis].clone());
+                let shares = normalised(runs.totals(&population.counts(feature)));
+                term.fill(axis, 0, &shares);
+                if tells_new[feature] {
+                    let equal = normalised(runs.totals(&vec![1.0; model.features[feature].size()]));
+                    term.fill(axis, 1, if model.features[feature].kind == Kind::Labels { &equal } else { &shares });
+                }
+            }
+        }
+        for offset in &offsets {
+            let (scores, features) = (offset.mean(), part.features_of(offset));
+            if let Some(term) = terms.iter_mut().find(|term| term.features == features) {
+                let missing = &mut term.points[term.runs[0].0.len() * classes..][..classes];
+                (0..classes).for_each(|class| missing[class] += scores[classes + class] - scores[class]);
             }
         }
         terms.sort_by(|a, b| (a.features.len(), &a.features).cmp(&(b.features.len(), &b.features)));
-        Ok(Self { target: model.target.clone(), features: model.features.clone(), terms })
+        Ok(Self { target: model.target.clone(), features: model.features.clone(), tells_new, terms })
     }
 
     /// The features that some term reads, ascending.

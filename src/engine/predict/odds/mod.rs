@@ -32,11 +32,6 @@ pub(super) trait Terms {
     fn lanes(&self) -> usize;
 
     fn add_term(&self, term: usize, states: States, logits: &mut [f64]);
-
-    /// Adds what a hole in this column tells of the class. False if that is nothing.
-    fn add_hole(&self, _column: usize, _logits: &mut [f64]) -> bool {
-        false
-    }
 }
 
 /// A precision in which odds are multiplied.
@@ -86,8 +81,6 @@ pub(super) struct Odds {
     groups: Vec<(Group, Vec<Cell>)>,
     /// For each column, the groups that read it, each with the column's place among its own.
     readers: Vec<Vec<(usize, usize)>>,
-    /// For each column, what its being missing tells.
-    holes: Vec<OnceLock<Option<Box<Cell>>>>,
 }
 
 impl Odds {
@@ -109,8 +102,8 @@ impl Odds {
             let cells = (0..group.cells).map(|_| Cell::default()).collect();
             (group, cells)
         };
-        let holes = readers.iter().map(|_| OnceLock::new()).collect();
-        Some(Self { classes, lanes, groups: groups.into_iter().map(with_cells).collect(), readers, holes })
+
+        Some(Self { classes, lanes, groups: groups.into_iter().map(with_cells).collect(), readers })
     }
 
     /// Which groups read a column. Columns that have the same ones are the quickest to vary one after another.
@@ -123,12 +116,6 @@ impl Odds {
         let (group, cells) = &self.groups[group];
         let fill = |logits: &mut [f64]| group.terms.iter().for_each(|&term| terms.add_term(term, states, logits));
         T::factor(&cells[cell]).get_or_init(|| self.exponentiated(fill))
-    }
-
-    fn hole<T: Precision>(&self, column: usize, terms: &dyn Terms) -> Option<&Factor<T>> {
-        let tells = || terms.add_hole(column, &mut vec![0.0; (self.classes - 1) * self.lanes]).then(Box::default);
-        let cell = self.holes.get(column)?.get_or_init(tells).as_ref()?;
-        Some(T::factor(cell).get_or_init(|| self.exponentiated(|logits| _ = terms.add_hole(column, logits))))
     }
 
     #[cold]

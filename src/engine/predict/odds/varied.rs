@@ -54,11 +54,11 @@ impl<'a, T: Precision> Varied<'a, T> {
     pub fn means_without(&mut self, column: usize, chances: &[f64], means: &mut [f64]) -> Option<()> {
         let Self { odds, terms, columns, row, run, reach, .. } = *self;
         let Some(readers) = odds.readers.get(column).filter(|readers| !readers.is_empty()) else { return Some(()) };
-        let (own, hole) = (usize::from(columns[column][row]), odds.hole::<T>(column, terms));
-        // The row's own state has been seen already, unless the hole itself tells something.
-        means.iter_mut().for_each(|mean| *mean *= if hole.is_none() { chances[own] } else { 0.0 });
+        let own = usize::from(columns[column][row]);
+        // The row's own state has been seen already.
+        means.iter_mut().for_each(|mean| *mean *= chances[own]);
         self.leave_out(readers);
-        for state in states_but(hole.is_none().then_some(own), chances.len()) {
+        for state in states_but(own, chances.len()) {
             let states = |other: usize| if other == column { state as u16 } else { columns[other][row] };
             let factor = |&(group, place): &(usize, usize)| {
                 let offsets = &odds.groups[group].0.offsets[place].1;
@@ -66,7 +66,7 @@ impl<'a, T: Precision> Varied<'a, T> {
             };
             let mut reach = reach;
             self.changed.clear();
-            for factor in readers.iter().map(factor).chain(hole) {
+            for factor in readers.iter().map(factor) {
                 self.changed.push(factor.odds());
                 reach += factor.reach;
             }

@@ -1,3 +1,5 @@
+use bnql_model::ir::Kind;
+
 use super::*;
 
 pub(super) fn mixture(members: impl IntoIterator<Item = (f64, Fitted)>, joint: bool) -> Fitted {
@@ -49,7 +51,7 @@ fn members_may_differ_in_their_bins_and_in_the_order_of_their_classes() {
     let member = |classes: [&str; 2], cut: f64| {
         let mut nodes = naive_bayes(1, |_| Cpt::Dirichlet(1.0)).nodes().to_vec();
         nodes[0].variable.states = classes.map(String::from).to_vec();
-        nodes[1].variable.cuts = Some(vec![cut]);
+        nodes[1].variable.kind = Kind::Binned(vec![cut]);
         let tables = vec![TablePosterior::Fixed(vec![0.5, 0.5]), TablePosterior::Fixed(vec![0.9, 0.1, 0.3, 0.7])];
         fitted(&Network::new(nodes, Some(0)).unwrap(), tables, None)
     };

@@ -218,12 +218,12 @@ impl<'a> ColumnBuilder<'a> {
         markers.extend(self.markers_seen);
         markers.sort();
         Ok(Some(Column {
+            is_ordered: self.declaration.orders(&cells),
             name: self.name,
             role: self.role.unwrap_or(ColumnRole::Ignored),
             cells,
             markers,
             words,
-            is_ordered: self.declaration.is_ordered,
         }))
     }
 }

@@ -11,7 +11,9 @@ mod nonnumbers;
 mod typed;
 
 use bnql_base::diagnostic::{Log, Result};
+use bnql_model::data::column::Cells;
 use bnql_model::data::column::Meanings;
+use bnql_model::data::number::{self, Decimal};
 use bnql_model::data::{ColumnMarkers, ColumnRole};
 
 pub use self::builder::{ColumnBuilder, Shared};
@@ -67,6 +69,16 @@ impl<'a> Declaration<'a> {
             return Some(ColumnRole::Count);
         }
         schema.ignore.iter().any(|ignored| ignored == name).then_some(ColumnRole::Ignored)
+    }
+
+    /// Whether the labels of a column have an order: a declared one, or that of numbers about which nothing is said.
+    pub fn orders(&self, cells: &Cells) -> bool {
+        let is_number = |label: &String| number::parse(label, Decimal::Point).is_some() && !number::is_code(label);
+        match cells {
+            _ if self.is_declared || self.is_ordered || self.holds_labels == Some(true) => self.is_ordered,
+            Cells::Coded { meanings: Meanings::Labels { states, .. }, .. } => states.iter().all(is_number),
+            Cells::Coded { .. } | Cells::Numbers(_) | Cells::Dropped => false,
+        }
     }
 
     /// Whether the column may not be left out.

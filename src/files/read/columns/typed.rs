@@ -97,7 +97,12 @@ impl TypedColumns<'_> {
         let (words, strays) = non_numbers.report(name, places, log);
         let mut markers = [markers, strays].concat();
         markers.sort();
-        Ok(Column { markers, words, is_ordered: is_ordered || declaration.is_ordered, ..column(role, cells) })
+        Ok(Column {
+            markers,
+            words,
+            is_ordered: is_ordered && !declaration.is_declared || declaration.orders(&cells),
+            ..column(role, cells)
+        })
     }
 }
 

@@ -10,14 +10,15 @@ use bnql_model::data::frame::{Frame, Typed};
 use bnql_model::data::number::{self, Decimal};
 use bnql_model::data::text::clean;
 use bnql_model::data::{Block, MISSING};
+use bnql_model::data::{NEW, UNKNOWN};
 
-use super::matching::{Reading, UNSEEN, Unseen, match_columns};
+use super::matching::{Reading, Unseen, match_columns};
 use super::{Feed, Wanted};
 use crate::read::columns::Counter;
 use crate::read::open::Frames;
 
 /// Stands for a level that has not been looked up, since a few rows may come with many levels.
-const UNASKED: u16 = UNSEEN - 1;
+const UNASKED: u16 = NEW - 1;
 
 /// Codes frames under some variables. Make it once for a fit: a call then costs little more than its cells.
 pub struct Coder {
@@ -41,8 +42,7 @@ impl Coder {
         Self { readings, target: target.map(String::from) }
     }
 
-    /// Feeds every row once, in order, a block at a time. An absent column or an unseen label is missing, with a
-    /// warning.
+    /// Feeds every row once, in order, a block at a time. An absent column or an unseen label gets a warning.
     pub fn scan(&self, frame: &Frame, log: &Log, each: &mut dyn FnMut(&Block) -> Result<()>) -> Result<()> {
         let mut bindings = self.bind(Frame::NAME, &frame.names, log)?;
         let (mut block, length) = (Block::default(), Block::rows_for(self.readings.len()));
@@ -92,7 +92,7 @@ impl Coder {
             }
             unseen.settle(block, *variable, 0, |row| series.text(run.start + row));
         }
-        block.columns.iter_mut().for_each(|states| states.resize(run.len(), MISSING));
+        block.columns.iter_mut().for_each(|states| states.resize(run.len(), UNKNOWN));
     }
 }
 

@@ -4,22 +4,21 @@ use std::collections::BTreeMap;
 
 use bnql_base::diagnostic::{Error, Log, Result, closest};
 use bnql_base::wording::{plural, quote, quote_some};
+use bnql_model::data::Block;
 use bnql_model::data::ColumnMarkers;
 use bnql_model::data::Expected;
 use bnql_model::data::StateFinder;
 use bnql_model::data::number::show;
 use bnql_model::data::text::clean;
-use bnql_model::data::{Block, MISSING};
+use bnql_model::data::{NEW, is_state};
 use bnql_model::ir::Variable;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Stands for a label never seen in training, until it has been counted.
-pub const UNSEEN: u16 = MISSING - 1;
 /// Further absent columns, or unseen labels of a column, share one warning.
 const MOST_LISTED: usize = 10;
 
-/// Added to the state of a number far outside the training range, until it has been counted.
-pub(super) const FAR: u16 = 1 << 14;
+/// Added to the state of a number that is unlike those of training, until it has been counted.
+const STRANGE: u16 = 1 << 14;
 /// A number is far outside the training range when it passes an end by this share of the range's width.
 const FAR_BEYOND: f64 = 0.5;
 
@@ -29,24 +28,35 @@ pub struct Reading {
     pub finder: StateFinder,
     pub markers: ColumnMarkers,
     pub(super) is_read: bool,
-    pub(super) range: Option<(f64, f64)>,
+    range: Option<(f64, f64)>,
+    is_target: bool,
 }
 
 impl Reading {
-    pub fn new(&Expected { variable, markers, is_read, range }: &Expected) -> Self {
+    pub fn new(&Expected { variable, markers, is_read, range, is_target }: &Expected) -> Self {
         let finder = StateFinder::of(variable);
-        
-        Self { variable: variable.clone(), finder, markers: ColumnMarkers::of(markers, &variable.name), is_read, range }
+
+        Self {
+            variable: variable.clone(),
+            finder,
+            markers: ColumnMarkers::of(markers, &variable.name),
+            is_read,
+            range,
+            is_target,
+        }
     }
 
     /// The code of a cell that was `found` to have a state, or none. `number` gives the cell's value if it has one.
     pub fn code(&self, found: Option<usize>, number: impl FnOnce() -> Option<f64>) -> u16 {
-        let Some(state) = found else { return UNSEEN };
+        let Some(state) = found else {
+            let nearest = number().filter(|_| !self.is_target).and_then(|number| self.finder.nearest(number));
+            return nearest.map_or(NEW, |state| state as u16 + STRANGE);
+        };
         let is_far = |(least, greatest): (f64, f64)| {
             let reach = FAR_BEYOND * (greatest - least);
             number().is_some_and(|number| number < least - reach || number > greatest + reach)
         };
-        state as u16 + if state < self.variable.bins() && self.range.is_some_and(is_far) { FAR } else { 0 }
+        state as u16 + if state < self.variable.bins() && self.range.is_some_and(is_far) { STRANGE } else { 0 }
     }
 }
 
@@ -86,7 +96,7 @@ pub fn match_columns(
         let hint = closest(name, spare()).map_or(String::new(), |close| format!("; is it {}?", quote(close)));
         log.warn(
             "absent-column",
-            format!("{file} has no column {}, so it counts as missing in every row{hint}", quote(name)),
+            format!("{file} has no column {}, so it is averaged over in every row{hint}", quote(name)),
         );
     }
     if let Some(more) = absent.get(MOST_LISTED..).filter(|more| !more.is_empty()) {
@@ -101,29 +111,26 @@ pub struct Unseen {
     /// The rows with each label; `None` gathers those past the first few.
     rows: BTreeMap<Option<String>, u64>,
     has_match: bool,
-    /// The first number far out of range, and the rows that have such numbers.
+    /// The first number that is far out of range or is none of the ordered states, and the rows that have such numbers.
     far: Option<(String, u64)>,
 }
 
 impl Unseen {
-    /// Turns the codes of a [`Reading`] into states, from row `start` of a block on, and counts the strange ones. An
-    /// unseen cell becomes missing. `label` gives the text of a row, counted from `start`.
+    /// Takes the marks of a [`Reading`] off the codes from row `start` of a block on, and counts the strange cells.
+    /// `label` gives the text of a row, counted from `start`.
     pub fn settle(&mut self, block: &mut Block, variable: usize, start: usize, label: impl Fn(usize) -> String) {
         let (states, weights) = (&mut block.columns[variable][start..], &block.weights[start..]);
-        self.has_match = self.has_match || states.iter().any(|&state| state < UNSEEN);
+        self.has_match = self.has_match || states.iter().any(|&state| is_state(state));
         // With no early exit, this runs on vectors.
-        if states.iter().fold(0, |found, state| found | u16::from((FAR..MISSING).contains(state))) == 0 {
+        if states.iter().fold(0, |found, state| found | u16::from((STRANGE..=NEW).contains(state))) == 0 {
             return;
         }
-        let flags = &mut block.unseen[variable];
-        flags.resize(start + states.len(), false);
-        for (row, state) in states.iter_mut().enumerate().filter(|(_, state)| (FAR..MISSING).contains(state)) {
-            if *state != UNSEEN {
-                *state -= FAR;
+        for (row, state) in states.iter_mut().enumerate().filter(|(_, state)| (STRANGE..=NEW).contains(state)) {
+            if *state != NEW {
+                *state -= STRANGE;
                 self.far.get_or_insert_with(|| (label(row), 0)).1 += weights[row];
                 continue;
             }
-            (*state, flags[start + row]) = (MISSING, true);
             let label = Some(label(row));
             let is_listed = self.rows.len() < MOST_LISTED || self.rows.contains_key(&label);
             if weights[row] > 0 {
@@ -137,20 +144,27 @@ impl Unseen {
         if !reading.is_read {
             return;
         }
-        if let (Some((first, rows @ 1..)), Some((least, greatest))) = (&self.far, reading.range) {
-            let (first, rows, least, greatest) = (quote(first), plural(*rows, "row"), show(least), show(greatest));
+        if let Some((first, rows @ 1..)) = &self.far {
+            let (first, rows) = (quote(first), plural(*rows, "row"));
+            let (finding, state) = match reading.range {
+                Some((low, high)) => {
+                    (format!("lies far outside the {} to {} of training", show(low), show(high)), "its bin")
+                }
+                None => ("has a number never seen in training".into(), "the nearest state"),
+            };
             let message = format!(
-                "{table}: column {name} lies far outside the {least} to {greatest} of training in {rows}, the first with \
-                 {first}; such a number is predicted as its bin is, so check its units, and that it is no code for missing"
+                "{table}: column {name} {finding} in {rows}, the first with {first}; such a number is predicted as \
+                 {state} is, so check its units, and that it is no code for missing"
             );
             log.warn("out-of-range", message);
         }
-        let fault = if variable.cuts.is_some() { "not a number" } else { "never seen in training" };
+        let outcome = if reading.is_target { "it counts as missing" } else { "the known states are averaged over" };
+        let fault = if variable.cuts().is_some() { "not a number" } else { "never seen in training" };
         // The rest, under `None`, sorts first but is told last.
         let (listed, rest): (Vec<_>, Vec<_>) = self.rows.iter().partition(|(label, _)| label.is_some());
         for (label, &rows) in listed.into_iter().chain(rest) {
             let (label, rows) = (label.as_deref().map_or("yet another label".into(), quote), plural(rows, "row"));
-            let message = format!("{table}: column {name} has {label}, {fault}, in {rows}; it counts as missing");
+            let message = format!("{table}: column {name} has {label}, {fault}, in {rows}; {outcome}");
             log.warn("unseen-label", message);
         }
     }

@@ -92,7 +92,7 @@ impl Stream {
         if block.weights.contains(&0) {
             block.columns.iter_mut().for_each(|states| keep_counted(states, &block.weights));
             block.carried.iter_mut().for_each(|cells| keep_counted(cells, &block.weights));
-            block.unseen.iter_mut().for_each(|flags| keep_counted(flags, &block.weights));
+
             keep_counted(&mut block.origins, &block.weights);
             keep_counted(&mut self.lines, &block.weights);
             block.weights.retain(|&weight| weight > 0);

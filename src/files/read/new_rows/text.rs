@@ -2,7 +2,7 @@
 
 use bnql_base::diagnostic::{Log, Result};
 use bnql_model::data::number::{self, Decimal};
-use bnql_model::data::{Block, MISSING, Places};
+use bnql_model::data::{Block, MISSING, Places, UNKNOWN};
 
 use super::matching::{Reading, Unseen, match_columns};
 use super::{Feed, Wanted};
@@ -91,7 +91,7 @@ impl Feed for TextFeed {
             }
             self.reader.fill(&mut self.batch)?;
         }
-        block.columns.iter_mut().for_each(|states| states.resize(lines.len(), MISSING));
+        block.columns.iter_mut().for_each(|states| states.resize(lines.len(), UNKNOWN));
         block.carried.iter_mut().for_each(|cells| cells.truncate(lines.len()));
         Ok(())
     }

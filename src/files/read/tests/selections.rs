@@ -170,7 +170,7 @@ fn mdl_follows_the_bins_of_a_numeric_target() {
     let text = format!("x,y\n{}", (0..100).map(|n| format!("{n},{}\n", 2 * n)).collect::<String>());
     let rows = load(text, &Schema { binned: vec!["y".into()], ..target_y() }).rows;
     rows.table().bin_target(&Binning::At(vec![66.0]));
-    assert_eq!(rows.variable("x", &Binning::Mdl).unwrap().cuts, Some(vec![33.0]));
+    assert_eq!(rows.variable("x", &Binning::Mdl).unwrap().cuts(), Some(&[33.0][..]));
     assert!(rows.variable("y", &Binning::Mdl).is_err());
 }
 

@@ -74,7 +74,10 @@ fn types_are_believed() {
     assert_eq!(region.states, ["1", "1.0", " na", "?", "NA", "na"]);
     assert_eq!(states_of(&frame, &[&region], &loaded.log), [loaded.rows.states(&region).unwrap()]);
     assert_eq!(loaded.variable("stage").states, ["low", "mid", "high"]);
-    assert_eq!(["stage", "row", "region"].map(|name| loaded.rows.table().is_ordered(name)), [true, true, false]);
+    assert_eq!(
+        ["stage", "row", "region"].map(|name| loaded.rows.table().column(name).unwrap().is_ordered),
+        [true, true, false]
+    );
     assert_eq!(loaded.warnings(), ["empty-column"]);
 }
 

@@ -1,4 +1,5 @@
 use bnql_base::diagnostic::{Log, Result};
+use bnql_model::ir::Kind;
 use bnql_model::ir::{Cpt, Network, Node, Variable};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -146,7 +147,7 @@ proptest! {
         let names: Vec<String> = names.into_iter().collect();
         let given = [vec![1.0 / names.len() as f64; names.len()], [p * 1e-30, 1.0].repeat(names.len())];
         let cpt = |node: usize| if is_known { Cpt::Known(given[node].clone()) } else { Cpt::Dirichlet(1.0) };
-        let binned = Variable { cuts: Some(vec![cut]), ..Variable::labelled(&names[1], names[..2].to_vec()) };
+        let binned = Variable { kind: Kind::Binned(vec![cut]), ..Variable::labelled(&names[1], names[..2].to_vec()) };
         let root = Node { variable: Variable::labelled(&names[0], names.clone()), parents: vec![], cpt: cpt(0) };
         let network = Network::new(vec![root, Node { variable: binned, parents: vec![0], cpt: cpt(1) }], None).unwrap();
         let back = round_trip(&network, &given);

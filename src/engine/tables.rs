@@ -1,12 +1,79 @@
-//! A fit's tables as log probabilities, with the draws of each cell side by side so that sums over them vectorise.
+//! The posterior of a table of cells, and a network's tables as log probabilities with the draws of each cell side by
+//! side, so that sums over them vectorise.
 
 use std::sync::OnceLock;
 
 use bnql_base::math::aligned::Aligned;
-use bnql_base::random;
+use bnql_base::random::{self, Stream, log_dirichlet};
 use bnql_model::ir::Network;
+use ndarray::{Array2, Axis};
+use statrs::function::gamma::digamma;
 
-use crate::fit::{TablePosterior, draw_count};
+/// What a fit knows about one node's table. Cells are laid out as in [`bnql_model::ir::Cpt`].
+#[derive(Debug, Clone, PartialEq)]
+pub enum TablePosterior {
+    /// One probability for each cell: a known table or a point estimate. A logistic table has no cells.
+    Fixed(Vec<f64>),
+    /// Independent Dirichlet rows with these parameters.
+    Dirichlet(Vec<f64>),
+    /// Log probabilities, one row for each draw. Row `i` of every node is the same draw; chains lie end to end.
+    Draws(Array2<f64>),
+}
+
+impl TablePosterior {
+    /// The mean of each cell of a table whose rows have `size` cells.
+    pub fn mean(&self, size: usize) -> Vec<f64> {
+        let mut table = match self {
+            Self::Fixed(table) => return table.clone(),
+
+            Self::Dirichlet(counts) => counts.clone(),
+            Self::Draws(draws) => draws.fold_axis(Axis(0), 0.0, |total, log| total + log.exp()).to_vec(),
+        };
+        for row in table.chunks_mut(size) {
+            let total: f64 = row.iter().sum();
+            row.iter_mut().for_each(|cell| *cell /= total);
+        }
+        table
+    }
+
+    /// The posterior mean of the logarithm of each cell of a table whose rows have `size` cells.
+    pub fn mean_logs(&self, size: usize) -> Vec<f64> {
+        match self {
+            Self::Fixed(table) => table.iter().map(|cell| cell.ln()).collect(),
+            Self::Draws(draws) => (draws.sum_axis(Axis(0)) / draws.nrows() as f64).to_vec(),
+            Self::Dirichlet(counts) => {
+                let mean_log = |count: f64| if count > 0.0 { digamma(count) } else { f64::NEG_INFINITY };
+                let row = |row: &[f64]| {
+                    let whole = mean_log(row.iter().sum());
+                    row.iter().map(|&count| mean_log(count) - whole).collect::<Vec<_>>()
+                };
+                counts.chunks(size).flat_map(row).collect()
+            }
+        }
+    }
+
+    /// Writes the log probabilities of draw `index` of a learned table whose rows have `size` cells. A fixed table has no
+    /// draws, and leaves `logs` as they are.
+    pub fn draw(&self, index: usize, size: usize, rng: &mut Stream, logs: &mut [f64]) {
+        match self {
+            Self::Draws(draws) => logs.iter_mut().zip(draws.row(index)).for_each(|(out, &log)| *out = log),
+            Self::Dirichlet(alphas) => {
+                logs.chunks_mut(size)
+                    .zip(alphas.chunks(size))
+                    .for_each(|(row, alphas)| log_dirichlet(rng, alphas, row));
+            }
+            Self::Fixed(_) => {}
+        }
+    }
+}
+
+/// The number of draws, if any of the tables was sampled.
+pub fn draw_count(tables: &[TablePosterior]) -> Option<usize> {
+    tables.iter().find_map(|table| match table {
+        TablePosterior::Draws(draws) => Some(draws.nrows()),
+        TablePosterior::Fixed(_) | TablePosterior::Dirichlet(_) => None,
+    })
+}
 
 /// How beliefs become numbers.
 #[derive(Debug, Clone, Copy)]

@@ -93,13 +93,13 @@ impl Runs {
     /// The cut points below and above a run of bins.
     pub fn ends(&self, variable: &Variable, place: usize) -> [Option<f64>; 2] {
         let run = &self.0[place];
-        let cuts = variable.cuts.as_deref().filter(|_| run.end <= variable.bins()).unwrap_or_default();
+        let cuts = variable.cuts().filter(|_| run.end <= variable.bins()).unwrap_or_default();
         [run.start, run.end].map(|bin| cuts.get(bin.checked_sub(1)?).copied())
     }
 
     pub fn label(&self, variable: &Variable, place: usize) -> String {
         match (&variable.states[self.0[place].clone()], self.ends(variable, place)) {
-            ([first, .., last], _) if variable.cuts.is_none() => format!("{first} to {last}"),
+            ([first, .., last], _) if variable.cuts().is_none() => format!("{first} to {last}"),
             ([only], _) => only.clone(),
             (_, ends) => {
                 let mut coarse = bins::variable(&variable.name, ends.into_iter().flatten().collect());

@@ -12,12 +12,10 @@ use bnql_model::data::MISSING;
 use bnql_model::ir::{LogitTable, Network};
 use rustc_hash::FxHashMap;
 
-use super::forecasts::Caveats;
-use super::lanes::{mean, normalise};
-use super::tables::Tables;
+use super::clusters;
+use super::{Plan, Workspace, ancestral};
 use crate::dirichlet::Cluster;
-use crate::eliminate::clusters;
-use crate::eliminate::{Plan, Workspace, ancestral};
+use crate::tables::Tables;
 
 /// The total size of the plans that one [`Plans`] keeps.
 const KEPT_PLAN_CELLS: usize = 1 << 19;
@@ -26,24 +24,34 @@ const PLAN_OVERHEAD: usize = 128;
 
 /// A network and the variable asked about.
 #[derive(Clone, Copy)]
-pub(super) struct Question<'a> {
+pub struct Question<'a> {
     pub network: &'a Network,
     pub query: usize,
 }
 
 impl Question<'_> {
+    /// A logistic target has no cells and no children, so it takes no part, and counts as having one class.
     pub fn classes(self) -> usize {
-        self.network.size(self.query)
+        if self.takes_part() { self.network.size(self.query) } else { 1 }
+    }
+
+    fn takes_part(self) -> bool {
+        !self.network.cells(self.query).is_empty()
     }
 }
 
-pub(super) struct PlannedCluster {
+pub struct PlannedCluster {
     pub plan: Plan,
     /// Whether the result has a cell for each class, rather than one for all.
     by_class: bool,
 }
 
 impl PlannedCluster {
+    /// The cells of its result.
+    pub fn cells(&self, question: Question) -> usize {
+        if self.by_class { question.classes() } else { 1 }
+    }
+
     /// The log of the cluster's sum, cell by lane.
     pub fn run<'w>(
         &self,
@@ -68,7 +76,7 @@ impl PlannedCluster {
 
 /// The plans of the clusters met lately in one network.
 #[derive(Default)]
-pub(super) struct Plans {
+pub struct Plans {
     clusters: FxHashMap<Cluster, Arc<PlannedCluster>>,
     cells: usize,
 }
@@ -90,7 +98,7 @@ impl Plans {
 
 /// Which factors a product keeps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Extent {
+pub enum Extent {
     /// Only those that differ between the classes.
     Classes,
     /// All of them, so that the classes add up to the probability of the observed cells.
@@ -99,7 +107,7 @@ pub(super) enum Extent {
 
 /// The factors for one pattern of observed variables.
 #[derive(Default)]
-pub(super) struct Product {
+pub struct Product {
     /// The tables whose variables are all observed or queried. Those that all classes share have no stride.
     pub lookups: Vec<LogitTable>,
     pub clusters: Vec<Arc<PlannedCluster>>,
@@ -115,7 +123,8 @@ impl Product {
         plans: &mut Plans,
     ) -> Result<Self> {
         let Question { network, query } = question;
-        let needed = ancestral(network, |node| node == query || observed(node) || wanted(node));
+        let needed =
+            ancestral(network, |node| node == query && question.takes_part() || observed(node) || wanted(node));
         let mut is_logit = vec![false; needed.len()];
         network.logit_tables(query).for_each(|table| is_logit[table.node] = true);
         let (whole, clusters) = clusters(network, needed, |node| node != query && !observed(node));
@@ -191,7 +200,7 @@ impl Product {
 
 /// One row's states, node by node.
 #[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
+pub struct Row<'a> {
     pub question: Question<'a>,
     pub states: &'a [u16],
 }
@@ -217,30 +226,9 @@ fn add_terms(scores: &mut [f64], shared: f64, terms: &[&[f64]]) {
     );
 }
 
-/// A member's answer for one row.
-#[derive(Default)]
-pub(super) struct Forecast {
-    /// The predictive probability of each of the member's own classes.
-    pub means: Vec<f64>,
-    /// −∞ for an impossible row. Otherwise it is log p(x) if the member was asked for that, and some finite number.
-    pub log_evidence: f64,
-    pub caveats: Caveats,
-    /// p(class | row, θ), class by draw; empty until asked for.
-    pub draws: Vec<f64>,
-}
-
-impl Forecast {
-    /// Makes the means of the draws, which are all zero in an impossible row.
-    pub fn average_draws(&mut self) {
-        let lanes = self.draws.len() / self.means.len();
-        self.means.iter_mut().zip(self.draws.chunks(lanes)).for_each(|(out, draws)| *out = mean(draws));
-        self.log_evidence = if normalise(&mut self.means) > 0.0 { 0.0 } else { f64::NEG_INFINITY };
-    }
-}
-
 /// What one thread keeps for one member between rows.
 #[derive(Default)]
-pub(super) struct RowScratch {
+pub struct RowScratch {
     pub plans: Plans,
     pub elimination: Workspace,
     pub scores: Vec<f64>,

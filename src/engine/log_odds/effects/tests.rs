@@ -1,10 +1,14 @@
+//! The effects that a posterior lists, against the log odds of whole rows.
+
 use std::sync::Arc;
 
+use bnql_base::diagnostic::Log;
 use bnql_base::{math, random};
-use bnql_model::ir::{Cpt, Node, Variable};
+use bnql_model::ir::{Cpt, Network, Node, Variable};
 use ndarray::Array2;
 
-use super::*;
+use super::contrasts::{self, Effect};
+use crate::fit::{Fit, FitMethod, Fitted, NetworkFit, TablePosterior, Training};
 
 /// Node 0 is the target. Each node is (states, parents), and is called by its number, as are its states.
 fn network(nodes: &[(usize, &[usize])], hidden: Option<usize>) -> Arc<Network> {
@@ -40,10 +44,16 @@ fn draws(network: &Network, node: usize, count: usize) -> Array2<f64> {
     Array2::from_shape_vec((count, counts.len()), logs).unwrap()
 }
 
-fn effects(fit: &NetworkFit, baselines: &[usize]) -> (Vec<(Contrast, Summary)>, Vec<&'static str>) {
-    let log = Log::default();
-    let effects = of(fit, baselines, Some(0.9), 1, Audience::Reader { model: "m", log: &log });
-    (effects, log.notes().iter().map(|note| note.code).collect())
+/// The `baselines` are made the commonest states.
+fn effects(fit: &NetworkFit, baselines: &[usize]) -> (Vec<Effect>, Vec<&'static str>) {
+    let margin = |(node, &baseline): (usize, &usize)| {
+        (vec![node], (0..fit.network.size(node)).map(|state| f64::from(state == baseline)).collect())
+    };
+    let training =
+        Training { rows: 1, margins: baselines.iter().enumerate().map(margin).collect(), ranges: Vec::new() };
+    let fitted = Fitted::Network(NetworkFit { training: Some(training.into()), ..fit.clone() }.into());
+    let (fit, log) = (Fit { by: FitMethod::Supervised, fitted, markers: Default::default(), seed: 1 }, Log::default());
+    (contrasts::of(&fit, "m", Some(0.9), Some(&log)).unwrap(), log.notes().iter().map(|note| note.code).collect())
 }
 
 #[test]
@@ -53,40 +63,49 @@ fn effects_are_differences_of_the_log_odds_of_whole_rows() {
     let (found, notes) = effects(&fit(&network, |node| TablePosterior::Draws(tables[node].clone())), &baselines);
     // For each feature, its other states × its partners' configurations; then the intercept; all for two classes.
     assert_eq!((found.len(), notes), ((3 + 2 * 8 + 6 + 6 + 1) * 2, vec![]));
-    for (contrast, summary) in &found {
+    let number = |text: &String| text.parse::<usize>().unwrap();
+    for contrast @ Effect { summary, .. } in &found {
+        let change =
+            contrast.variable.iter().zip(&contrast.state).map(|(node, state)| (number(node), number(state))).next();
         let log_odds = |draw: usize, change: Option<(usize, usize)>| {
             let mut row = baselines;
-            contrast.given.iter().copied().chain(change).for_each(|(node, state)| row[node] = state);
-            let [class, versus] = [contrast.class, 0].map(|class| {
+            contrast
+                .given
+                .iter()
+                .map(|(node, state)| (number(node), number(state)))
+                .chain(change)
+                .for_each(|(node, state)| row[node] = state);
+            let [class, versus] = [number(&contrast.class), 0].map(|class| {
                 row[0] = class;
                 (0..6).map(|node| tables[node][[draw, network.cell(node, |member| row[member])]]).sum::<f64>()
             });
             class - versus
         };
-        let before = |draw| if contrast.change.is_some() { log_odds(draw, None) } else { 0.0 };
-        let expected: Vec<f64> = (0..50).map(|draw| log_odds(draw, contrast.change) - before(draw)).collect();
+        let before = |draw| if change.is_some() { log_odds(draw, None) } else { 0.0 };
+        let expected: Vec<f64> = (0..50).map(|draw| log_odds(draw, change) - before(draw)).collect();
         assert!((summary.mean - math::mean(&expected)).abs() < 1e-10, "{contrast:?}");
         assert!((summary.sd.unwrap().powi(2) - math::variance(&expected)).abs() < 1e-10, "{contrast:?}");
     }
     let (features, intercepts) = found.split_at(found.len() - 2);
-    assert!(features.is_sorted_by_key(|(_, summary)| -summary.mean.abs()));
-    assert!(intercepts.iter().all(|(contrast, _)| contrast.change.is_none()));
+    assert!(features.is_sorted_by_key(|effect| -effect.summary.mean.abs()));
+    assert!(intercepts.iter().all(|effect| effect.variable.is_none()));
 }
 
 #[test]
 fn exact_effects_agree_with_sampled_ones() {
-    const DRAWS: usize = 10_000;
+    const DRAWS: usize = crate::policy::effects::LISTED.1;
     let network = tangled();
     let (exact, notes) = effects(&fit(&network, |node| TablePosterior::Dirichlet(counts(&network, node))), &[0; 6]);
     let (sampled, _) = effects(&fit(&network, |node| TablePosterior::Draws(draws(&network, node, DRAWS))), &[0; 6]);
     assert_eq!(notes, ["effects-drawn"]);
-    for (contrast, a) in exact {
-        let b = sampled.iter().find(|(other, _)| *other == contrast).unwrap().1;
-        // Four standard errors. With an exponential tail, the heaviest here, the sd has √2 times the error of the
-        // mean, and the difference of two 5% quantiles has √38 times it.
+    let place = |it: &Effect| (it.variable.clone(), it.state.clone(), it.given.clone(), it.class.clone());
+    for effect in exact {
+        let (a, b) = (effect.summary, sampled.iter().find(|other| place(other) == place(&effect)).unwrap().summary);
+        // Four standard errors. With an exponential tail, the heaviest here, the difference of two sds has twice the
+        // error of the mean, and that of two 5% quantiles has √38 times it.
         let error = 4.0 * a.sd.unwrap() / (DRAWS as f64).sqrt();
         assert!((a.mean - b.mean).abs() < error, "{a:?} {b:?}");
-        assert!((a.sd.unwrap() - b.sd.unwrap()).abs() < error * 2f64.sqrt(), "{a:?} {b:?}");
+        assert!((a.sd.unwrap() - b.sd.unwrap()).abs() < error * 2.0, "{a:?} {b:?}");
         assert!((a.lower.unwrap() - b.lower.unwrap()).abs() < error * 38f64.sqrt(), "{a:?} {b:?}");
     }
 }
@@ -105,5 +124,5 @@ fn what_is_left_out_is_noted() {
     let known = fit(&network(&[(2, &[]), (3, &[0])], None), |node| TablePosterior::Fixed(tables[node].clone()));
     let (found, notes) = effects(&known, &[0; 2]);
     assert_eq!((found.len(), notes), (2, vec!["effects-infinite"]));
-    assert!((found[0].1.mean - 2f64.ln()).abs() < 1e-15 && found[0].1.sd == Some(0.0));
+    assert!((found[0].summary.mean - 2f64.ln()).abs() < 1e-15 && found[0].summary.sd == Some(0.0));
 }

@@ -12,7 +12,6 @@ use bnql_engine::learn::fitting::{self, Purpose};
 use bnql_engine::run::Context;
 use bnql_files::write::{WholeFile, write_csv_cell};
 use bnql_model::ir::{Network, Node};
-use rand::RngExt;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 

@@ -1,5 +1,6 @@
 //! The queries that report, draw from and keep a model's tables.
 
+mod joint;
 mod logistic;
 mod posterior;
 mod reasoning;

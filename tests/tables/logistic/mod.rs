@@ -1,5 +1,6 @@
 //! Logistic tables: their language, the verbs on them, and their numbers.
 
+mod cells;
 mod coverage;
 mod language;
 mod numbers;

@@ -29,11 +29,13 @@ fn random_table(rng: &mut Stream) -> String {
     let (classes, strength) = (rng.random_range(2..4), rng.random_range(0.5..0.9));
     let row = |_| {
         let c: usize = rng.random_range(0..6);
-        let mut near = |state: usize, size| if rng.random_bool(strength) { state % size } else { rng.random_range(0..size) };
+        let mut near =
+            |state: usize, size| if rng.random_bool(strength) { state % size } else { rng.random_range(0..size) };
         let a = near(c / 2, 3);
         let b = near(a, 2);
         let y = near(a + b, classes);
-        let [lacks_a, lacks_c] = [0.05 + 0.3 * f64::from(y == 0), 0.05 + 0.4 * b as f64].map(|rate| rng.random_bool(rate));
+        let [lacks_a, lacks_c] =
+            [0.05 + 0.3 * f64::from(y == 0), 0.05 + 0.4 * b as f64].map(|rate| rng.random_bool(rate));
         let cell = |text: String, is_missing| if is_missing { String::new() } else { text };
         format!("{},b{b},{},y{y}\n", cell(format!("a{a}"), lacks_a), cell(c.to_string(), lacks_c))
     };
@@ -77,8 +79,12 @@ fn axis(name: &Value) -> usize {
 
 fn check(folder: &Folder, slack: f64) {
     let ask = |query: &str| folder.result(&format!("model m = load(\"m.bnm\")\n{query}"));
-    let cell = |cell: &Value| (NAMES.map(|name| cell["states"][name].as_str().unwrap().into()), cell["mean"].as_f64().unwrap());
-    let whole = Joint(items(&ask("posterior m of a, b, c, y with joint = true, interval = none")["joint"]).iter().map(cell).collect());
+    let cell = |cell: &Value| {
+        (NAMES.map(|name| cell["states"][name].as_str().unwrap().into()), cell["mean"].as_f64().unwrap())
+    };
+    let whole = Joint(
+        items(&ask("posterior m of a, b, c, y with joint = true, interval = none")["joint"]).iter().map(cell).collect(),
+    );
     assert!((whole.0.iter().map(|cell| cell.1).sum::<f64>() - 1.0).abs() < 1e-6);
     // A network of cells has no such state, and sums a missing cell out.
     let tells_missing = whole.marginal(&[0]).contains_key(&vec![MISSING]);
@@ -95,9 +101,15 @@ fn check(folder: &Folder, slack: f64) {
 
     let seen = whole.given(|it| it[1] == "b0");
     for of in [0, 3] {
-        for line in items(&ask(&format!("information m of {} given b = b0 with interval = none", NAMES[of]))["variables"]) {
+        for line in
+            items(&ask(&format!("information m of {} given b = b0 with interval = none", NAMES[of]))["variables"])
+        {
             if let Some(other) = NAMES.iter().position(|name| line["variable"] == *name) {
-                assert_near(&line["information"], seen.entropy(&[of]) + seen.entropy(&[other]) - seen.entropy(&[of, other]), 1e-6);
+                assert_near(
+                    &line["information"],
+                    seen.entropy(&[of]) + seen.entropy(&[other]) - seen.entropy(&[of, other]),
+                    1e-6,
+                );
             }
         }
     }
@@ -137,7 +149,9 @@ fn every_query_reads_one_joint_distribution() {
         let folder = Folder::new();
         folder.write("t.csv", random_table(&mut stream(seed as u64, "joint", 0)));
         println!("seed {seed}: model m {model}");
-        folder.run(&format!("data \"t.csv\"\ntarget y\nmodel m {model}\nsave m by posterior with draws = 256 to \"m.bnm\""));
+        folder.run(&format!(
+            "data \"t.csv\"\ntarget y\nmodel m {model}\nsave m by posterior with draws = 256 to \"m.bnm\""
+        ));
         check(&folder, *slack);
     }
 }

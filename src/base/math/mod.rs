@@ -2,6 +2,7 @@
 
 pub mod aligned;
 pub mod beta;
+pub mod matrix;
 pub mod quantile;
 pub mod sort;
 pub mod vector;

@@ -1,6 +1,5 @@
 //! The chains between stretches, and their warm-up. They share one Gaussian and one step size.
 
-use bnql_base::diagnostic::Result;
 use bnql_base::math::mean;
 use bnql_base::random::{Stream, stream};
 use rayon::prelude::*;
@@ -61,27 +60,26 @@ impl<'a, D: LogDensity> Chains<'a, D> {
         self.gradients as f64 * (self.density.cost() + self.gaussian.cost())
     }
 
-    pub fn warm_up(&mut self) -> Result<()> {
-        let traces = self.tune(WARM_UP)?;
+    pub fn warm_up(&mut self) {
+        let traces = self.tune(WARM_UP);
         let settled = traces.iter().flat_map(|trace| &trace.points[trace.points.len() / 4..]);
         self.refit(&settled.map(Vec::as_slice).collect::<Vec<_>>());
-        let traces = self.tune(WARM_UP)?;
+        let traces = self.tune(WARM_UP);
         if traces.iter().any(|trace| trace.divergences > 0) {
-            self.take_more_care(&traces.into_iter().flat_map(|trace| trace.points).collect::<Vec<_>>(), true)?;
+            self.take_more_care(&traces.into_iter().flat_map(|trace| trace.points).collect::<Vec<_>>(), true);
         }
-        Ok(())
     }
 
     /// Learns the geometry from draws that fell short, and starts again with NUTS. Where that `diverged` already, its
     /// steps get smaller.
-    pub fn take_more_care(&mut self, draws: &[Vec<f64>], diverged: bool) -> Result<()> {
+    pub fn take_more_care(&mut self, draws: &[Vec<f64>], diverged: bool) {
         let raised = |acceptance: f64| if diverged { 1.0 - 0.5 * (1.0 - acceptance) } else { acceptance };
         self.nuts = Some(self.nuts.map_or(NUTS_ACCEPTANCE, raised));
         self.refit(&draws.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        self.tune(2 * WARM_UP).map(drop)
+        self.tune(2 * WARM_UP);
     }
 
-    pub fn run(&mut self, draws: usize, thin: usize) -> Result<Vec<Trace>> {
+    pub fn run(&mut self, draws: usize, thin: usize) -> Vec<Trace> {
         self.stretch(draws, thin, None)
     }
 
@@ -92,16 +90,16 @@ impl<'a, D: LogDensity> Chains<'a, D> {
     }
 
     /// Adapts the step size over about `iterations` iterations in all.
-    fn tune(&mut self, iterations: usize) -> Result<Vec<Trace>> {
+    fn tune(&mut self, iterations: usize) -> Vec<Trace> {
         let each = iterations.div_ceil(self.positions.len()).max(FEWEST_ITERATIONS);
         if self.uses_nuts() {
-            let traces = self.stretch(each, 1, self.nuts)?;
+            let traces = self.stretch(each, 1, self.nuts);
             self.step = mean(&traces.iter().map(|trace| trace.step.ln()).collect::<Vec<_>>()).exp();
-            return Ok(traces);
+            return traces;
         }
         let mut whole: Vec<Trace> = self.positions.iter().map(|_| Trace::default()).collect();
         for round in 1..=each / ROUND {
-            let traces = self.run(ROUND, 1)?;
+            let traces = self.run(ROUND, 1);
             // Rejections grow as the square of the step. Later rounds move it less, which averages their noise out.
             let rejection = 1.0 - mean(&traces.iter().map(|trace| trace.acceptance).collect::<Vec<_>>());
             let change = ((1.0 - ACCEPTANCE) / rejection.max(0.01)).sqrt().min(2.0);
@@ -112,10 +110,10 @@ impl<'a, D: LogDensity> Chains<'a, D> {
                 whole.divergences += trace.divergences;
             }
         }
-        Ok(whole)
+        whole
     }
 
-    fn stretch(&mut self, draws: usize, thin: usize, adapt_to: Option<f64>) -> Result<Vec<Trace>> {
+    fn stretch(&mut self, draws: usize, thin: usize, adapt_to: Option<f64>) -> Vec<Trace> {
         let (density, gaussian, meter) = (self.density, &self.gaussian, self.meter);
         let stretch = Stretch { draws, thin, step: self.step };
         meter.plan((draws * thin * self.positions.len()) as f64 * nominal_work(density, gaussian));
@@ -126,7 +124,7 @@ impl<'a, D: LogDensity> Chains<'a, D> {
             let run = |(start, rng): &mut (&[f64], Stream)| {
                 nuts::run(density, gaussian, start, stretch, adapt_to, rng, meter)
             };
-            chains.par_iter_mut().map(run).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?
+            chains.par_iter_mut().map(run).collect()
         } else {
             let lengths = || stream(self.seed, "lengths", self.stretches);
             let group =
@@ -138,7 +136,7 @@ impl<'a, D: LogDensity> Chains<'a, D> {
             trace.points.last().inspect(|last| position.clone_from(last));
             self.gradients += trace.gradients;
         }
-        Ok(traces)
+        traces
     }
 }
 

@@ -85,9 +85,9 @@ pub fn sample<D: LogDensity>(
     meter: &dyn Meter,
 ) -> Result<Draws> {
     let mut chains = Chains::start(density, gaussian, modes, demand.chains, seed, meter);
-    chains.warm_up()?;
+    chains.warm_up();
     let (per_chain, mut thin) = (demand.draws.div_ceil(demand.chains), 1);
-    let mut kept = chains.run(per_chain, thin)?;
+    let mut kept = chains.run(per_chain, thin);
     let mut attempts = 0;
     loop {
         attempts += 1;
@@ -117,8 +117,8 @@ pub fn sample<D: LogDensity>(
             } else if min_ess < demand.min_ess {
                 thin *= 2;
             }
-            chains.take_more_care(&points, divergences > 0)?;
-            kept = chains.run(per_chain, thin)?;
+            chains.take_more_care(&points, divergences > 0);
+            kept = chains.run(per_chain, thin);
             continue;
         };
         // The chains are sound but short: lengthen them, and keep fewer of the draws so far.
@@ -126,7 +126,7 @@ pub fn sample<D: LogDensity>(
         let longer = (thin as f64 * growth.min(demand.budget / chains.work())).ceil() as usize;
         let stay = (per_chain * thin / longer).max(1);
         let mut points = points.into_iter();
-        for (trace, more) in kept.iter_mut().zip(chains.run(per_chain - stay, longer)?) {
+        for (trace, more) in kept.iter_mut().zip(chains.run(per_chain - stay, longer)) {
             let own = points.by_ref().take(per_chain).enumerate();
             let spaced = own.filter(|(at, _)| (at + 1) * stay / per_chain > at * stay / per_chain);
             trace.points = spaced.map(|(_, point)| point).chain(more.points).collect();

@@ -200,7 +200,7 @@ fn a_chain_starts_where_the_slope_is_zero() {
     let (toy, start) = (Toy::Funnel { sd: 1.0 }, [0.0; 6]);
     let gaussian = Gaussian::new(start.to_vec(), &toy.curvature(&[&start]));
     let stretch = Stretch { draws: 5, thin: 1, step: 0.2 };
-    let trace = nuts::run(&toy, &gaussian, &start, stretch, Some(0.8), &mut stream(1, "test", 0), &Unwatched).unwrap();
+    let trace = nuts::run(&toy, &gaussian, &start, stretch, Some(0.8), &mut stream(1, "test", 0), &Unwatched);
     assert_ne!(trace.points[4], start);
 }
 

@@ -2,11 +2,8 @@
 
 use std::sync::atomic::{Ordering, compiler_fence};
 
+use bnql_base::math::matrix::{Columns, Matrix, inverse_cholesky, view};
 use bnql_base::math::vector::{LANES, Real, total};
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Mat, MatRef, Par};
 
 /// A factor with more bytes than this in single precision would fall out of the cache, so it is halved if it can be.
 const CACHED_BYTES: usize = 1 << 19;
@@ -44,15 +41,14 @@ pub(super) struct Triangle {
 impl Triangle {
     /// `entries` holds the lower triangle of a symmetric matrix. A singular one gets a ridge until it factors.
     pub fn new(size: usize, entries: &[f64]) -> Self {
-        let ridges = std::iter::successors(Some(1e-12), |ridge| Some(ridge * 100.0)).take(8);
-        let mut inverse = Mat::<f64>::identity(size, size);
-        if let Some(factor) = ridges.into_iter().find_map(|ridge| cholesky(size, entries, ridge)) {
-            invert_lower_triangular(inverse.as_mut(), factor.as_ref(), Par::Seq);
-        }
+        let mut ridges = std::iter::successors(Some(1e-12), |ridge| Some(ridge * 100.0)).take(8);
+        let factor =
+            |ridge: f64| inverse_cholesky(view(entries, size).t(), &|entry| entry + ridge * (1.0 + entry.abs()));
+        let inverse = ridges.find_map(factor).unwrap_or_else(|| Matrix::eye(size).reversed_axes());
         let count = size.div_ceil(LANES);
         let (mut tiles, mut stiffness) = (vec![SingleTile::default(); first_tile(count)], 0.0);
         for row in 0..size {
-            let own = &inverse.col_as_slice(row)[row..];
+            let own = &inverse.col(row)[row..];
             for (column, &entry) in (row..).zip(own) {
                 // Slow subnormal numbers are kept out of the products.
                 let entry = if entry.abs() < 1e-15 * own[0] { 0.0 } else { entry as f32 };
@@ -211,17 +207,6 @@ fn add_product<T: Real>(mut sum: [T; LANES], entries: [f32; LANES], factors: [T;
         sum[lane] = factors[lane].mul_add(entries[lane].into(), sum[lane]);
     }
     sum
-}
-
-fn cholesky(size: usize, entries: &[f64], ridge: f64) -> Option<Mat<f64>> {
-    let mut matrix = MatRef::from_row_major_slice(entries, size, size).to_owned();
-    for at in 0..size {
-        matrix[(at, at)] += ridge * (1.0 + matrix[(at, at)].abs());
-    }
-    let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default()));
-    let stack = MemStack::new(&mut memory);
-    cholesky_in_place(matrix.as_mut(), Default::default(), Par::Seq, stack, Default::default()).ok()?;
-    Some(matrix)
 }
 
 #[cfg(test)]

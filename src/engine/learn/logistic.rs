@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
+use bnql_base::math::matrix::Columns;
 use bnql_base::random::{derive, stream};
 use bnql_model::data::{MISSING, Rows};
 use bnql_model::ir::TableKind;
@@ -74,7 +75,7 @@ impl LogisticProblem {
         let deviations = self.learned.deviations(TYPICAL_PAIRS, rng);
         let draw = |index: usize| -> Vec<f64> {
             let sign = if index < TYPICAL_PAIRS { 1.0 } else { -1.0 };
-            mean.iter().zip(deviations.col_as_slice(index % TYPICAL_PAIRS)).map(|(mean, by)| mean + sign * by).collect()
+            mean.iter().zip(deviations.col(index % TYPICAL_PAIRS)).map(|(mean, by)| mean + sign * by).collect()
         };
         let typical: Vec<Vec<f64>> = (0..2 * TYPICAL_PAIRS).map(draw).collect();
         let density = LogisticDensity::new(self.learned.design(), self.learned.scales.clone(), &typical);

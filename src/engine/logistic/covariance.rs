@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use bnql_base::math::matrix::{
+    Columns, Matrix, Part, add_product, from_fn, half_form_and_log_determinant, inverse_root, zeros,
+};
 use bnql_base::math::vector::{add_scaled, dot, vectorised};
-use faer::{Mat, MatRef};
+use ndarray::ArrayView2;
 
 use super::design::{Design, channel, gather, scatter};
-use super::panel::{FULL, LOWER, Panel, UPPER, add_product, half_form_and_log_determinant, inverse_root};
+use super::panel::Panel;
 use super::policy::{ALWAYS_DENSE, LOOSE_VARIANCE, MOST_COUPLED, WEAK, WIDEST_PANEL, WIDEST_TERM};
 use super::sites::{Sites, rivals};
 use super::table::Buffers;
@@ -25,8 +28,8 @@ struct DenseBlock {
     /// Their places among the design's weights, and among those of the panel's block.
     weights: Vec<usize>,
     places: Vec<usize>,
-    root: Mat<f64>,
-    matrix: Mat<f64>,
+    root: Matrix,
+    matrix: Matrix,
 }
 
 impl Covariance {
@@ -39,9 +42,9 @@ impl Covariance {
         for (mut matrix, members) in partition.curvature(design, sites, &bends).into_iter().zip(partition.blocks) {
             let Members { weights, places } = members;
             weights.iter().enumerate().for_each(|(at, &weight)| matrix[(at, at)] += scales[weight].powi(-2));
-            let root = inverse_root(matrix.as_ref());
+            let root = inverse_root(matrix.view());
             matrix.fill(0.0);
-            add_product((matrix.as_mut(), LOWER), 1.0, (root.transpose(), UPPER), (root.as_ref(), LOWER));
+            add_product((matrix.view_mut(), Part::Lower), 1.0, (root.t(), Part::Upper), root.view());
             for (at, &weight) in weights.iter().enumerate() {
                 (diagonal[weight], loose[weight]) = (matrix[(at, at)], 0.0);
             }
@@ -71,7 +74,7 @@ impl Covariance {
                 #[inline(always)]
                 || {
                     for at in 0..part.len() {
-                        let below = &matrix.col_as_slice(at)[at + 1..];
+                        let below = &matrix.col(at)[at + 1..];
                         sums[at] += dot(below, &part[at + 1..]);
                         add_scaled(&mut sums[at + 1..], part[at], below);
                     }
@@ -87,9 +90,9 @@ impl Covariance {
         let (cases, classes, channels) = (design.cases, design.cases.classes(), design.channels);
         let size = self.panel.width() * if self.panel.is_coupled { channels } else { 1 };
         let padded = |block: &DenseBlock| {
-            let mut matrix = Mat::zeros(size, size);
+            let mut matrix = zeros(size, size);
             for (at, &place) in block.places.iter().enumerate() {
-                let (to, from) = (matrix.col_as_slice_mut(place), &block.matrix.col_as_slice(at)[at..]);
+                let (to, from) = (matrix.col_mut(place), &block.matrix.col(at)[at..]);
                 block.places[at..].iter().zip(from).for_each(|(&row, &entry)| to[row] = entry);
             }
             matrix
@@ -113,13 +116,13 @@ impl Covariance {
     }
 
     /// Turns standard normal noise, a column for each draw, into deviations from the mean.
-    pub fn colour(&self, noise: MatRef<f64>) -> Mat<f64> {
+    pub fn colour(&self, noise: ArrayView2<f64>) -> Matrix {
         let draws = noise.ncols();
-        let mut deviations = Mat::from_fn(noise.nrows(), draws, |at, draw| noise[(at, draw)] * self.loose[at].sqrt());
+        let mut deviations = from_fn(noise.nrows(), draws, |at, draw| noise[(at, draw)] * self.loose[at].sqrt());
         for DenseBlock { weights, root, .. } in &self.blocks {
-            let part = Mat::from_fn(weights.len(), draws, |at, draw| noise[(weights[at], draw)]);
-            let mut coloured = Mat::zeros(weights.len(), draws);
-            add_product((coloured.as_mut(), FULL), 1.0, (root.transpose(), UPPER), (part.as_ref(), FULL));
+            let part = from_fn(weights.len(), draws, |at, draw| noise[(weights[at], draw)]);
+            let mut coloured = zeros(weights.len(), draws);
+            add_product((coloured.view_mut(), Part::Full), 1.0, (root.t(), Part::Upper), part.view());
             for draw in 0..draws {
                 weights.iter().enumerate().for_each(|(at, &weight)| deviations[(weight, draw)] = coloured[(at, draw)]);
             }
@@ -133,9 +136,9 @@ impl Covariance {
         let alone = |at: usize| 0.5 * (mean[at] * mean[at] / self.loose[at] + self.loose[at].ln());
         let of_block = |block: &DenseBlock| {
             let own: Vec<usize> = (0..block.weights.len()).filter(|&at| weights.contains(&block.weights[at])).collect();
-            let marginal = Mat::from_fn(own.len(), own.len(), |row, column| block.matrix[(own[row], own[column])]);
+            let marginal = from_fn(own.len(), own.len(), |row, column| block.matrix[(own[row], own[column])]);
             let centre: Vec<f64> = own.iter().map(|&at| mean[block.weights[at]]).collect();
-            let (form, log_determinant) = half_form_and_log_determinant(&inverse_root(marginal.as_ref()), &centre);
+            let (form, log_determinant) = half_form_and_log_determinant(&inverse_root(marginal.view()), &centre);
             form + log_determinant
         };
         let loose: f64 = weights.clone().filter(|&at| self.loose[at] > 0.0).map(alone).sum();
@@ -206,18 +209,18 @@ impl Partition {
     }
 
     /// The lower triangle of the sites' curvature in each block.
-    pub fn curvature(&self, design: &Design, sites: &Sites, bends: &[f64]) -> Vec<Mat<f64>> {
+    pub fn curvature(&self, design: &Design, sites: &Sites, bends: &[f64]) -> Vec<Matrix> {
         let is_sampled = self.panel.cases_read(design) < design.cases.len();
-        let cut = |(whole, Members { weights, places }): (Mat<f64>, &Members)| {
+        let cut = |(whole, Members { weights, places }): (Matrix, &Members)| {
             // A sample of the cases gives the correlations, and all of them the diagonal.
             let stretch = |(&place, &weight): (&usize, &usize)| match whole[(place, place)] {
                 sampled if is_sampled && sampled > 0.0 => (bends[weight] / sampled).sqrt(),
                 _ => 1.0,
             };
             let stretches: Vec<f64> = places.iter().zip(weights).map(stretch).collect();
-            let mut matrix = Mat::zeros(places.len(), places.len());
+            let mut matrix = zeros(places.len(), places.len());
             for (at, &place) in places.iter().enumerate() {
-                let (to, from) = (&mut matrix.col_as_slice_mut(at)[at..], whole.col_as_slice(place));
+                let (to, from) = (&mut matrix.col_mut(at)[at..], whole.col(place));
                 for ((to, &row), stretch) in to.iter_mut().zip(&places[at..]).zip(&stretches[at..]) {
                     *to = from[row] * stretch * stretches[at];
                 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
+use bnql_base::math::matrix::{Matrix, view};
 use bnql_base::math::vector::{add_scaled, dot, vectorised};
 use bnql_base::random::Stream;
 use bnql_model::ir::{Factor, Logistic, Term};
-use faer::Mat;
 
 use super::cases::Cases;
 use super::covariance::Covariance;
@@ -93,7 +93,7 @@ impl Learned {
 
     /// Deviations of the Gaussian from its mean, a column for each of `count`. The noise of each `count` weights is
     /// made orthogonal, so a small model's deviations have exactly its covariance.
-    pub fn deviations(&self, count: usize, rng: &mut Stream) -> Mat<f64> {
+    pub fn deviations(&self, count: usize, rng: &mut Stream) -> Matrix {
         let mut noise = vec![0.0; self.mean.len() * count];
         fill_normal(rng, &mut noise);
         vectorised(
@@ -112,7 +112,7 @@ impl Learned {
                 }
             },
         );
-        self.covariance.colour(faer::MatRef::from_row_major_slice(&noise, self.mean.len(), count))
+        self.covariance.colour(view(&noise, count).t())
     }
 }
 

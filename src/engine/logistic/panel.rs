@@ -5,13 +5,9 @@
 use std::ops::Range;
 
 use bnql_base::cancel::checkpoint;
+use bnql_base::math::matrix::{Columns, Matrix, Part, add_product, view, zeros};
 use bnql_base::math::vector::vectorised;
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::traits::ComplexField;
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use ndarray::{ArrayViewMut2, ShapeBuilder, s};
 
 use super::design::{Design, channel};
 use super::policy::{FEWEST_PANEL_CASES, PANEL_WORK};
@@ -92,12 +88,11 @@ impl Panel {
     }
 
     /// The sites' curvature in each block.
-    pub fn curvature(&self, design: &Design, sites: &Sites) -> Vec<Mat<f64>> {
+    pub fn curvature(&self, design: &Design, sites: &Sites) -> Vec<Matrix> {
         let (cases, classes, width) = (design.cases, design.cases.classes(), self.width());
-        let mut blocks: Vec<Mat<f64>> =
-            self.blocks(design.channels).iter().map(|b| Mat::zeros(b.len(), b.len())).collect();
+        let mut blocks: Vec<Matrix> = self.blocks(design.channels).iter().map(|b| zeros(b.len(), b.len())).collect();
         let least = NEGLIGIBLE * bnql_base::math::mean(&sites.precisions);
-        let (mut rows, mut scaled, mut gram) = (Vec::new(), Vec::new(), Mat::<f32>::zeros(width, width));
+        let (mut rows, mut scaled, mut gram) = (Vec::new(), Vec::new(), zeros::<f32>(width, width));
         for (class, chunk, weight) in self.chunks(design) {
             self.fill(design, chunk.clone(), &mut rows);
             for (at, rival) in rivals(class, classes).enumerate() {
@@ -113,9 +108,9 @@ impl Panel {
                 if scaled.is_empty() {
                     continue;
                 }
-                let scaled = MatRef::from_column_major_slice(&scaled, width, scaled.len() / width);
+                let scaled = view(&scaled, width);
                 gram.fill(0.0);
-                add_product((gram.as_mut(), LOWER), 1.0, (scaled, FULL), (scaled.transpose(), FULL));
+                add_product((gram.view_mut(), Part::Lower), 1.0, (scaled, Part::Full), scaled.t());
                 let ends = [class, rival].map(|class| channel(class, classes).map(|channel| self.place(channel)));
                 for (block, start) in ends.into_iter().flatten() {
                     add_lower(&mut blocks[block], (start, start), 1.0, &gram);
@@ -139,20 +134,20 @@ impl Panel {
 
     /// The variance that these covariances give each site's margin. It is zero for the cases that are not read, which
     /// are in a table so large that it hardly matters.
-    pub fn variances(&self, design: &Design, covariances: &[Mat<f64>]) -> Vec<f64> {
+    pub fn variances(&self, design: &Design, covariances: &[Matrix]) -> Vec<f64> {
         let (classes, width) = (design.cases.classes(), self.width());
         let mut variances = vec![0.0; design.cases.len() * (classes - 1)];
         let (mut rows, mut products) = (Vec::new(), Vec::<f32>::new());
         for (class, chunk, _) in self.chunks(design) {
             self.fill(design, chunk.clone(), &mut rows);
-            let matrix = MatRef::from_column_major_slice(&rows, width, chunk.len());
+            let matrix = view(&rows, width);
             for (at, rival) in rivals(class, classes).enumerate() {
                 let ends = [class, rival].map(|class| channel(class, classes).map(|channel| self.place(channel)));
                 let form = self.margin_form(covariances, ends);
                 products.clear();
                 products.resize(rows.len(), 0.0);
-                let sink = faer::MatMut::from_column_major_slice_mut(&mut products, width, chunk.len());
-                add_product((sink, FULL), 1.0, (form.as_ref(), LOWER), (matrix, FULL));
+                let sink = ArrayViewMut2::from_shape((width, chunk.len()).f(), &mut products).expect("it fits");
+                add_product((sink, Part::Full), 1.0, (form.view(), Part::Lower), matrix);
                 vectorised(
                     #[inline(always)]
                     || {
@@ -168,27 +163,24 @@ impl Panel {
     }
 
     /// The lower triangular F for which x' F x is the variance of the difference between two channels.
-    fn margin_form(&self, covariances: &[Mat<f64>], ends: [Option<(usize, usize)>; 2]) -> Mat<f32> {
+    fn margin_form(&self, covariances: &[Matrix], ends: [Option<(usize, usize)>; 2]) -> Matrix<f32> {
         let width = self.width();
-        let (mut form, mut sums) = (Mat::<f32>::zeros(width, width), Vec::new());
+        let (mut form, mut sums) = (zeros::<f32>(width, width), Vec::new());
         for column in 0..width {
             sums.clear();
             sums.resize(width - column, 0.0);
             for (block, start) in ends.into_iter().flatten() {
-                bnql_base::math::vector::add(
-                    &mut sums,
-                    &covariances[block].col_as_slice(start + column)[start + column..],
-                );
+                bnql_base::math::vector::add(&mut sums, &covariances[block].col(start + column)[start + column..]);
             }
             if let ([Some((_, a)), Some((_, b))], true) = (ends, self.is_coupled) {
                 let (high, low) = (a.max(b), a.min(b));
-                let between = covariances[0].submatrix(high, low, width, width);
+                let between = covariances[0].slice(s![high..high + width, low..low + width]);
                 (column..)
                     .zip(&mut sums)
                     .for_each(|(row, sum)| *sum -= between[(row, column)] + between[(column, row)]);
             }
             sums[0] *= 0.5;
-            form.col_as_slice_mut(column)[column..].iter_mut().zip(&sums).for_each(|(to, sum)| *to = 2.0 * *sum as f32);
+            form.col_mut(column)[column..].iter_mut().zip(&sums).for_each(|(to, sum)| *to = 2.0 * *sum as f32);
         }
         form
     }
@@ -217,10 +209,9 @@ impl Panel {
     }
 }
 
-fn add_lower(to: &mut Mat<f64>, (top, left): (usize, usize), sign: f64, from: &Mat<f32>) {
+fn add_lower(to: &mut Matrix, (top, left): (usize, usize), sign: f64, from: &Matrix<f32>) {
     for column in 0..from.ncols() {
-        let (to, from) =
-            (&mut to.col_as_slice_mut(left + column)[top + column..], &from.col_as_slice(column)[column..]);
+        let (to, from) = (&mut to.col_mut(left + column)[top + column..], &from.col(column)[column..]);
         to.iter_mut().zip(from).for_each(|(to, &from)| *to += sign * f64::from(from));
     }
 }
@@ -233,46 +224,4 @@ fn single_dot(a: &[f32], b: &[f32]) -> f32 {
         (0..16).for_each(|lane| strands[lane] += a[lane] * b[lane]);
     }
     strands.iter().sum::<f32>() + a_tail.iter().zip(b_tail).map(|(a, b)| a * b).sum::<f32>()
-}
-
-pub const FULL: BlockStructure = BlockStructure::Rectangular;
-pub const LOWER: BlockStructure = BlockStructure::TriangularLower;
-pub const UPPER: BlockStructure = BlockStructure::TriangularUpper;
-
-/// Adds `scale` times a product to `to`. Each matrix comes with the part of it that counts.
-pub fn add_product<T: ComplexField<Canonical = T>>(
-    to: (MatMut<T>, BlockStructure),
-    scale: T,
-    left: (MatRef<T>, BlockStructure),
-    right: (MatRef<T>, BlockStructure),
-) {
-    matmul(to.0, to.1, Accum::Add, left.0, left.1, right.0, right.1, scale, Par::Seq);
-}
-
-/// The inverse of the Cholesky factor, so that R' R inverts the matrix. One that rounding has left singular gets a ridge.
-pub fn inverse_root(matrix: MatRef<f64>) -> Mat<f64> {
-    let size = matrix.nrows();
-    let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default()));
-    let mut root = Mat::zeros(size, size);
-    for ridge in [0.0, 1e-6, 1e-4, 1e-2, 1.0] {
-        let mut factor = matrix.to_owned();
-        (0..size).for_each(|at| factor[(at, at)] *= 1.0 + ridge);
-        let stack = MemStack::new(&mut memory);
-        if cholesky_in_place(factor.as_mut(), Default::default(), Par::Seq, stack, Default::default()).is_ok() {
-            invert_lower_triangular(root.as_mut(), factor.as_ref(), Par::Seq);
-            return root;
-        }
-    }
-    (0..size).for_each(|at| root[(at, at)] = 1.0 / matrix[(at, at)].max(f64::MIN_POSITIVE).sqrt());
-    root
-}
-
-/// For a symmetric M and its [`inverse_root`]: ½ v' M⁻¹ v and ½ log det M.
-pub fn half_form_and_log_determinant(root: &Mat<f64>, vector: &[f64]) -> (f64, f64) {
-    let mut white = vec![0.0; vector.len()];
-    for (column, &value) in vector.iter().enumerate() {
-        bnql_base::math::vector::add_scaled(&mut white[column..], value, &root.col_as_slice(column)[column..]);
-    }
-    let log_determinant: f64 = (0..vector.len()).map(|at| -root[(at, at)].ln()).sum();
-    (0.5 * white.iter().map(|z| z * z).sum::<f64>(), log_determinant)
 }

@@ -10,11 +10,15 @@ use std::sync::Arc;
 
 use bnql_base::cancel::checkpoint;
 use bnql_base::math::log_sum_exp;
+use bnql_base::math::matrix::{
+    Columns, Matrix, Part, add_product, from_fn, half_form_and_log_determinant, inverse_root, zeros,
+};
 use bnql_model::ir::{Factor, Interactions};
-use faer::Mat;
+use ndarray::ArrayView2;
+use ndarray::s;
 
 use super::design::{Design, scatter};
-use super::panel::{FULL, LOWER, Panel, add_product, half_form_and_log_determinant, inverse_root};
+use super::panel::Panel;
 use super::policy::search::*;
 use super::propagate::{Propagation, Sweep};
 use super::table::{Buffers, TermTable};
@@ -206,7 +210,7 @@ fn quadratics(fit: &mut Propagation, sweep: &Sweep, wider: &Design) -> Vec<Quadr
         Panel::new(wider, old.iter().copied().chain(fit.design.directions()..wider.directions()).collect(), false);
     let mut slope = wider.gradient(&fit.sites.slopes(wider, &sweep.margins));
     slope.iter_mut().zip(&fit.mean).zip(&sweep.scales).for_each(|((slope, w), scale)| *slope -= w / (scale * scale));
-    let reduce = |(mut curvature, weights): (Mat<f64>, Vec<usize>)| {
+    let reduce = |(mut curvature, weights): (Matrix, Vec<usize>)| {
         (0..old.len()).for_each(|at| curvature[(at, at)] += sweep.scales[weights[at]].powi(-2));
         Quadratic::beyond(&curvature, &weights.iter().map(|&weight| slope[weight]).collect::<Vec<_>>(), old.len())
     };
@@ -233,40 +237,38 @@ fn over_multiples(gain: impl Fn(f64) -> f64) -> (f64, f64) {
 
 /// The log evidence as a function of the candidates' weights in one channel.
 pub struct Quadratic {
-    curvature: Mat<f64>,
+    curvature: Matrix,
     slope: Vec<f64>,
 }
 
 impl Quadratic {
     /// Integrates out the first `old` weights, whose prior is in the curvature.
-    pub fn beyond(curvature: &Mat<f64>, slope: &[f64], old: usize) -> Self {
-        let new = slope.len() - old;
-        let mut rest =
-            Self { curvature: curvature.submatrix(old, old, new, new).to_owned(), slope: slope[old..].to_vec() };
-        let root = inverse_root(curvature.submatrix(0, 0, old, old));
-        rest.subtract(&root, &curvature.submatrix(old, 0, new, old).transpose().to_owned(), &slope[..old]);
+    pub fn beyond(curvature: &Matrix, slope: &[f64], old: usize) -> Self {
+        let mut rest = Self { curvature: curvature.slice(s![old.., old..]).to_owned(), slope: slope[old..].to_vec() };
+        let root = inverse_root(curvature.slice(s![..old, ..old]));
+        rest.subtract(&root, curvature.slice(s![old.., ..old]).t(), &slope[..old]);
         rest
     }
 
     /// The Schur complement, for weights with this inverse root of their precision, cross curvature and slope.
-    fn subtract(&mut self, root: &Mat<f64>, cross: &Mat<f64>, slope: &[f64]) {
-        let mut white = Mat::zeros(cross.nrows(), cross.ncols());
-        add_product((white.as_mut(), FULL), 1.0, (root.as_ref(), LOWER), (cross.as_ref(), FULL));
-        add_product((self.curvature.as_mut(), LOWER), -1.0, (white.transpose(), FULL), (white.as_ref(), FULL));
+    fn subtract(&mut self, root: &Matrix, cross: ArrayView2<f64>, slope: &[f64]) {
+        let mut white = zeros(cross.nrows(), cross.ncols());
+        add_product((white.view_mut(), Part::Full), 1.0, (root.view(), Part::Lower), cross);
+        add_product((self.curvature.view_mut(), Part::Lower), -1.0, (white.t(), Part::Full), white.view());
         let pulled: Vec<f64> =
             (0..slope.len()).map(|row| (0..=row).map(|at| root[(row, at)] * slope[at]).sum()).collect();
         for (at, slope) in self.slope.iter_mut().enumerate() {
-            *slope -= white.col_as_slice(at).iter().zip(&pulled).map(|(a, b)| a * b).sum::<f64>();
+            *slope -= white.col(at).iter().zip(&pulled).map(|(a, b)| a * b).sum::<f64>();
         }
     }
 
-    fn root(&self, range: &Range<usize>, scales: &[f64]) -> Mat<f64> {
-        let mut precision = self.curvature.submatrix(range.start, range.start, range.len(), range.len()).to_owned();
+    fn root(&self, range: &Range<usize>, scales: &[f64]) -> Matrix {
+        let mut precision = self.curvature.slice(s![range.clone(), range.clone()]).to_owned();
         scales
             .iter()
             .enumerate()
             .for_each(|(at, scale)| precision[(at, at)] = precision[(at, at)].max(0.0) + scale.powi(-2));
-        inverse_root(precision.as_ref())
+        inverse_root(precision.view())
     }
 
     /// The log Bayes factor for the weights in `range`, under a prior with these standard deviations.
@@ -279,8 +281,8 @@ impl Quadratic {
     /// Takes those weights into the model.
     pub fn integrate_out(&mut self, range: &Range<usize>, scales: &[f64]) {
         let entry = |row: usize, column: usize| self.curvature[(row.max(column), row.min(column))];
-        let cross = Mat::from_fn(range.len(), self.slope.len(), |row, column| entry(range.start + row, column));
+        let cross = from_fn(range.len(), self.slope.len(), |row, column| entry(range.start + row, column));
         let slope = self.slope[range.clone()].to_vec();
-        self.subtract(&self.root(range, scales), &cross, &slope);
+        self.subtract(&self.root(range, scales), cross.view(), &slope);
     }
 }

@@ -18,7 +18,10 @@ fn folder(header: &str, rows: &[(&str, f64, f64)]) -> Folder {
 
 /// Where `z` is `u` the site is seldom blank, and where it is `v` often. A blank site has nearly all the risk.
 fn sites() -> Folder {
-    let (u, v) = ([("east,u", 4500.0, 0.05), ("west,u", 4500.0, 0.15), (",u", 1000.0, 0.9)], [("east,v", 2500.0, 0.05), ("west,v", 2500.0, 0.15), (",v", 5000.0, 0.9)]);
+    let (u, v) = (
+        [("east,u", 4500.0, 0.05), ("west,u", 4500.0, 0.15), (",u", 1000.0, 0.9)],
+        [("east,v", 2500.0, 0.05), ("west,v", 2500.0, 0.15), (",v", 5000.0, 0.9)],
+    );
     folder("site,z", &[u, v].concat())
 }
 
@@ -76,7 +79,8 @@ fn shares_are_right_when_being_missing_depends_on_a_related_feature() {
 
 #[test]
 fn an_intervention_does_not_travel_along_learned_arcs() {
-    let folder = folder("a,b", &[("f,f", 9000.0, 0.1), ("f,t", 1000.0, 0.5), ("t,f", 1000.0, 0.5), ("t,t", 9000.0, 0.9)]);
+    let folder =
+        folder("a,b", &[("f,f", 9000.0, 0.1), ("f,t", 1000.0, 0.5), ("t,f", 1000.0, 0.5), ("t,t", 9000.0, 0.9)]);
     for (set, other) in [("a", "b"), ("b", "a")] {
         let found = folder.result(&format!("{DATA}posterior additive() of {other}, y given do {set} = t"));
         assert_near(&found["probabilities"][1]["mean"], 0.5, 0.005);
@@ -96,7 +100,8 @@ fn a_declared_order_is_kept_and_a_new_number_goes_to_the_nearest_state() {
         assert!(found.chunks(2).all(|pair| pair[0] == pair[1]), "{found:?}");
     }
     assert_near(&predict(&folder, "variable code\npredict auto()", "code\n9\n")[0]["mean"], 0.5, 0.02);
-    let kinds = |declaration: &str| folder.run(&format!("{DATA}{declaration}"))["data"]["columns"][0]["ordered"] == true;
+    let kinds =
+        |declaration: &str| folder.run(&format!("{DATA}{declaration}"))["data"]["columns"][0]["ordered"] == true;
     assert_eq!(["", "variable code", "ordered code"].map(kinds), [true, false, true]);
 }
 

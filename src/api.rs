@@ -214,7 +214,7 @@ impl Classifier<'_> {
                 let forecasts = self.predictor.predict(block).map_err(|failure| failure.in_table(&place))?;
                 remarks.add(&forecasts, &place);
                 all.append(forecasts);
-                context.advance(block.weights.len() as u64);
+                context.advance(block.counts.len() as u64);
                 Ok(())
             })?;
             remarks.report(context.log);

@@ -45,7 +45,7 @@ pub fn table(path: &Path) -> Result<()> {
     let mut stream = Stream::expecting(&origin, &schema, &expected, true, &log)?;
     let mut block = Block::default();
     while stream.next_block(&mut block, &log)? {
-        assert!(block.columns.iter().all(|states| states.len() == block.weights.len()));
+        assert!(block.columns.iter().all(|states| states.len() == block.counts.len()));
     }
     Ok(())
 }

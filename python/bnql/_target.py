@@ -58,18 +58,28 @@ def classes_of(labels: list[str]) -> NDArray[Any]:
     return np.array(labels, dtype=object)
 
 
-def counts(sample_weight: Any, rows: int) -> NDArray[np.uint64] | None:
-    if sample_weight is None:
+def counts(count: Any, rows: int) -> NDArray[np.uint64] | None:
+    numbers = weights(count, rows, "count")
+    if numbers is None:
         return None
-    weights = as_array(sample_weight).astype(np.float64)
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(rows,)}")
-    is_count = (weights >= 0) & (weights <= 2**53) & (weights == np.floor(weights))
+    is_count = (numbers <= 2**53) & (numbers == np.floor(numbers))
     if not is_count.all():
         raise ValueError(
-            f"sample_weight says how often each row occurs, so it must hold whole numbers from 0 up, "
-            f"not {weights[~is_count][0]}"
+            f"count says how often each row occurs, so it must hold whole numbers, not {numbers[~is_count][0]}; "
+            "sample_weight takes fractions"
         )
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row")
-    return weights.astype(np.uint64)
+    return numbers.astype(np.uint64)
+
+
+def weights(given: Any, rows: int, name: str = "sample_weight") -> NDArray[np.float64] | None:
+    if given is None:
+        return None
+    numbers = as_array(given).astype(np.float64)
+    if numbers.shape != (rows,):
+        raise ValueError(f"{name}.shape == {numbers.shape}, expected {(rows,)}")
+    is_sound = np.isfinite(numbers) & (numbers >= 0)
+    if not is_sound.all():
+        raise ValueError(f"{name} must hold finite numbers from 0 up, not {numbers[~is_sound][0]}")
+    if not numbers.any():
+        raise ValueError(f"{name} is zero for every row")
+    return numbers

@@ -57,8 +57,8 @@ class Classifier(Estimator):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Classifier":
-        """Learns from the rows. `sample_weight` says how often each occurs, in whole numbers."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, count: Any = None) -> "Classifier":
+        """Learns from the rows. `sample_weight` says how much each stands for, and `count` how often it occurred."""
         features = _tables.columns(X)
         shape = (len(features[0].cells) if features else len(X), len(features))
         if 0 in shape:
@@ -71,10 +71,10 @@ class Classifier(Estimator):
         while name in names:
             name += "_"
         classes, target = _target.encode(name, y)
-        counts = _target.counts(sample_weight, shape[0])
+        counts, weights = _target.counts(count, shape[0]), _target.weights(sample_weight, shape[0])
         request = (self.model, f"{self.source}\ntarget {_core.quote_name(name)}", self.by)
         with self._job(self._seed()) as job:
-            fit = _core.learn(request, [*features, target], counts, job)
+            fit = _core.learn(request, [*features, target], counts, weights, job)
         self._adopt(fit, classes, names, has_names=_tables.own_names(X) is not None)
         return self
 

@@ -35,11 +35,7 @@ impl Column<'_> {
 }
 
 /// Copies the cells, so that the work can go on without the interpreter's lock.
-pub fn frame(py: Python, columns: Vec<Column>, counts: Option<PyReadonlyArray1<u64>>) -> PyResult<Frame> {
-    let frame = Frame::new(columns.into_iter().map(Column::into_series).collect::<PyResult<Vec<_>>>()?);
-    let counted = match counts {
-        Some(counts) => frame.and_then(|frame| frame.with_counts(counts.as_array().to_vec())),
-        None => frame,
-    };
-    counted.map_err(|error| raise(py, &error))
+pub fn frame(py: Python, columns: Vec<Column>) -> PyResult<Frame> {
+    let columns = columns.into_iter().map(Column::into_series).collect::<PyResult<Vec<_>>>()?;
+    Frame::new(columns).map_err(|error| raise(py, &error))
 }

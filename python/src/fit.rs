@@ -36,6 +36,7 @@ pub fn learn(
     request: (String, String, String),
     columns: Vec<Column>,
     counts: Option<PyReadonlyArray1<u64>>,
+    weights: Option<PyReadonlyArray1<f64>>,
     job: Job,
 ) -> PyResult<Fit> {
     let (model, declarations, by) = request;
@@ -43,7 +44,14 @@ pub fn learn(
     let unknown =
         || PyValueError::new_err(format!("`by` must be one of {:?}, not {by:?}", methods.map(FitMethod::name)));
     let by = methods.into_iter().find(|method| method.name() == by).ok_or_else(unknown)?;
-    let data = Data::frame(frame(py, columns, counts)?);
+    let mut table = Ok(frame(py, columns)?);
+    if let Some(counts) = counts {
+        table = table.and_then(|table| table.with_counts(counts.as_array().to_vec()));
+    }
+    if let Some(weights) = weights {
+        table = table.and_then(|table| table.with_weights(weights.as_array().to_vec()));
+    }
+    let data = Data::frame(table.map_err(|error| raise(py, &error))?);
     job.run(move |run| Learner::new(&model, &declarations, data)?.fit(by, run)).map(Fit::new)
 }
 
@@ -88,7 +96,7 @@ impl Fit {
         interval: Option<f64>,
         job: Job,
     ) -> PyResult<Bound<'py, PyArray3<f64>>> {
-        let (frame, fit) = (frame(py, columns, None)?, self.fit.clone());
+        let (frame, fit) = (frame(py, columns)?, self.fit.clone());
         let kept = self.prepared[usize::from(interval.is_some())].clone();
         let numbers = job.run(move |run| {
             let kept = || kept.lock().unwrap_or_else(PoisonError::into_inner);

@@ -21,7 +21,7 @@ pub struct Report {
 
 #[pyfunction]
 pub fn run(py: Python, source: String, columns: Option<Vec<Column>>, job: Job) -> PyResult<Report> {
-    let data = columns.map(|columns| frame(py, columns, None)).transpose()?.map(Data::frame);
+    let data = columns.map(|columns| frame(py, columns)).transpose()?.map(Data::frame);
     let done = job.watch(move |settings, progress| {
         let report = Program::compile(NAME, &source, data)?.run_with(settings, &mut Keep, Some(progress))?;
         Ok(Report { report, source })

@@ -65,10 +65,10 @@ impl Examples {
         let mut order: Vec<(u64, usize)> = keys.zip(0..).collect();
         let cells = |row: usize| columns.iter().map(move |column| column.get(row));
         order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| cells(a.1).cmp(cells(b.1))));
-        let count = |row: usize| rows.weights().map_or(1.0, |weights| weights[row] as f64);
+        let masses: Vec<f64> = rows.masses().collect();
         let runs = order.chunk_by(|a, b| a.0 == b.0 && cells(a.1).eq(cells(b.1)));
         let (firsts, counts): (Vec<usize>, Vec<f64>) =
-            runs.map(|run| (run[0].1, run.iter().map(|&(_, row)| count(row)).sum::<f64>())).unzip();
+            runs.map(|run| (run[0].1, run.iter().map(|&(_, row)| masses[row]).sum::<f64>())).unzip();
         let pick = |column: Vec<u16>| firsts.iter().map_while(|&row| column.get(row).copied()).collect();
         Ok(Self { columns: columns.into_iter().map(pick).collect(), counts })
     }

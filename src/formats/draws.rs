@@ -145,12 +145,6 @@ fn names(fit: &NetworkFit, is_plain: bool, has_cells: bool) -> Vec<String> {
                 given.map(|(&parent, state)| format!(",{}={}", names[parent], states[parent][state])).collect();
             cells.push(format!("{name}[{}{given}]", states[node][cell % network.size(node)]));
         }
-        for row in 0..network.rows(node) {
-            let given = network.parents(node).iter().zip(network.row_states(node, row));
-            let given: String =
-                given.map(|(&parent, state)| format!(",{}={}", names[parent], states[parent][state])).collect();
-            cells.extend(states[node].iter().map(|state| format!("{name}[{state}{given}]")));
-        }
     }
     cells
 }
@@ -159,14 +153,18 @@ fn names(fit: &NetworkFit, is_plain: bool, has_cells: bool) -> Vec<String> {
 fn term_cells(table: &LogisticFit, network: &Network, names: &[String], states: &[Vec<String>]) -> Vec<String> {
     let (parents, mut all) = (network.parents(network.target().unwrap_or_default()), Vec::new());
     for term in &table.tables {
-        let is_repeat = |axis: &Axis| axis.kind == AxisKind::Labels && axis.basis.levels() < axis.level_of.len();
         let level = |axis: &Axis, level: usize| match parents[axis.column] {
             node if network.is_auxiliary(node) => {
                 format!(",{}_missing={}", names[network.owner(node)], ["no", "yes"][level])
             }
             node => {
                 let state = axis.level_of.iter().position(|&own| usize::from(own) == level);
-                let suffix = if is_repeat(axis) { "_label" } else { "" };
+                // A second term of one variable needs names of its own.
+                let suffix = match axis.kind {
+                    AxisKind::Departures => "_departure",
+                    AxisKind::Labels if axis.basis.levels() < axis.level_of.len() => "_label",
+                    _ => "",
+                };
                 format!(",{}{suffix}={}", names[node], state.map_or("other", |state| &states[node][state]))
             }
         };

@@ -60,7 +60,7 @@ impl<'a> Evaluator<'a> {
         for &id in &ids {
             let rule = &match draft.bins.get(id).map_or_else(|| self.file_rule(id), |rule| Binning::clone(rule)) {
                 Binning::Default if smoothed.contains(&id) && self.is_numeric(id) => {
-                    Binning::Into(fine_bins(self.rows()?.total()))
+                    Binning::Fine(fine_bins(self.rows()?.total()))
                 }
                 rule => rule,
             };

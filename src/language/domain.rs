@@ -138,6 +138,8 @@ impl Domain {
             ("is ignored", "take it out of `ignore` to use it".into())
         } else if self.schema.count.as_deref() == Some(name) {
             ("holds the counts", "a count column is not a variable".into())
+        } else if self.schema.weight.as_deref() == Some(name) {
+            ("holds the weights", "a weight column is not a variable".into())
         } else {
             ("was left out of the table", format!("declare `variable {}` to keep it", quote_name(name)))
         };

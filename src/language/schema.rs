@@ -34,11 +34,16 @@ impl<'a> Declarations<'a> {
             errors.extend(result.err());
         }
         errors.extend(kept.iter().filter_map(|(query, setting)| this.keep(query, setting).err()));
-        let (target, count) = (this.schema.target.as_deref(), this.schema.count.as_deref());
+        let Schema { target, count, weight, .. } = this.schema.clone();
+        let roles = [(target.as_ref(), "target"), (count.as_ref(), "count"), (weight.as_ref(), "weight")];
+        if let Some(word) = this.helpers.iter().rfind(|word| weight.as_ref() == Some(&word.text)) {
+            let other = roles[..2].iter().find(|role| role.0 == weight.as_ref());
+            errors.extend(other.map(|(_, role)| {
+                Error::new(format!("`{}` is the {role}, so it cannot be the weight", word.text)).at(&word.span)
+            }));
+        }
         for word in &this.ignored {
-            if let Some((_, role)) =
-                [(target, "target"), (count, "count")].iter().find(|role| role.0 == Some(&word.text))
-            {
+            if let Some((_, role)) = roles.iter().find(|role| role.0 == Some(&word.text)) {
                 let error = Error::new(format!("`{}` is the {role}, so it cannot be ignored", word.text));
                 errors.push(error.at(&word.span).help("take it out of `ignore`"));
             } else {
@@ -56,7 +61,7 @@ impl<'a> Declarations<'a> {
         match statement {
             Statement::Data { path, options } => {
                 once(&mut self.path, path, "data")?;
-                let known = ["missing", "count", "header", "delimiter", "encoding", "sheet"];
+                let known = ["missing", "count", "weight", "header", "delimiter", "encoding", "sheet"];
                 for setting in known_settings("data", options, &known, errors) {
                     errors.extend(self.data_option(setting).err());
                 }
@@ -73,7 +78,7 @@ impl<'a> Declarations<'a> {
                 let states = states.as_ref().map(|states| distinct_states(states, errors));
                 for name in names {
                     // A statement that only sets markers says nothing about states, so numbers are still binned.
-                    if states.is_some() || markers.is_none() {
+                    if states.is_some() || markers.is_none() || *ordered {
                         self.claim(name)?;
                         self.schema.declared.push((name.text.clone(), states.clone()));
                     }
@@ -116,6 +121,7 @@ impl<'a> Declarations<'a> {
         match (&*name.text, &value.kind) {
             ("missing", _) => self.schema.markers.table = Some(literal::labels(value)?),
             ("count", _) => self.schema.count = Some(self.helper(value)?),
+            ("weight", _) => self.schema.weight = Some(self.helper(value)?),
             ("header", ExprKind::Boolean(header)) => self.schema.header = Some(*header),
             ("header", _) => return Err(Error::new("`header` is `true` or `false`").at(&value.span)),
             ("delimiter", _) => self.schema.delimiter = Some(delimiter(value)?),

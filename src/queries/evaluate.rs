@@ -171,7 +171,7 @@ fn bins_of_rows(rows: &Rows, variable: &Variable) -> Result<Vec<Option<u32>>> {
 pub(super) fn unused(script: &Script, request: &Request, models: &[Model], log: &Log) -> Result<Verbatim> {
     let (schema, networks) = (script.schema(), models.iter().flat_map(Model::networks));
     let variables = networks.flat_map(|network| network.nodes()).map(|node| node.variable.name.as_str());
-    let used: FxHashSet<&str> = variables.chain(schema.count.as_deref()).collect();
+    let used: FxHashSet<&str> = variables.chain(schema.count.as_deref()).chain(schema.weight.as_deref()).collect();
     let tested = request.on.clone().map(Origin::File);
     let has_unused = |rows: &Rows| rows.table().header().iter().any(|name| !used.contains(name.as_str()));
     let training = script.origin().filter(|_| script.rows().is_some_and(has_unused));
@@ -201,9 +201,11 @@ impl HeldOutFile {
         let mut cases: Vec<_> = assessed.held_out.cases().iter().collect();
         cases.sort_by_key(|case| (case.repeat, case.origin));
         let sized = assessed.models.iter().any(|(model, _)| model.rows.is_some());
-        let counted = cases.iter().any(|case| case.weight != 1);
+        let counted = cases.iter().any(|case| case.count != 1);
+        let weighted = cases.iter().any(|case| case.weight != cases[0].weight);
 
-        let optional = [sized.then_some("rows"), counted.then_some("count")].into_iter().flatten();
+        let optional =
+            [sized.then_some("rows"), counted.then_some("count"), weighted.then_some("weight")].into_iter().flatten();
         let fixed = ["row", "repeat", "fold", "model", "by"].into_iter().chain(optional).chain(["actual", "predicted"]);
         let own = fixed.map(String::from).chain(classes.iter().map(|class| format!("p_{class}")));
         distinct_names(own.chain(carried.names.iter().cloned())).iter().for_each(|name| file.text(name));
@@ -216,8 +218,11 @@ impl HeldOutFile {
                 }
                 file.text(&model.model);
                 file.text(model.by.name());
-                for count in [model.rows, counted.then_some(case.weight)].into_iter().flatten() {
+                for count in [model.rows, counted.then_some(case.count)].into_iter().flatten() {
                     file.text(&count.to_string());
+                }
+                if weighted {
+                    file.number(case.weight);
                 }
                 let given = probabilities.of(case);
                 file.text(&classes[case.actual()]);

@@ -62,7 +62,7 @@ pub(super) fn run(
     let mut file = request.to.as_deref().map(create).transpose()?;
     let (mut block, mut kept, mut remarks) = (Block::default(), Vec::new(), Remarks::default());
     while stream.next_block(&mut block, context.log)? {
-        let (rows, step) = (block.weights.len(), predictor.comfortable_rows());
+        let (rows, step) = (block.counts.len(), predictor.comfortable_rows());
         context.plan(rows as u64);
         for start in (0..rows).step_by(step) {
             let part = (rows > step).then(|| block.part(start..rows.min(start + step)));
@@ -123,7 +123,7 @@ pub(super) struct Holes {
 impl<'a> Batch<'a> {
     pub fn new(predictor: &Predictor, block: &'a Block, rule: &Rule, explain: bool) -> Result<Self, Failure> {
         let forecasts = predictor.predict(block)?;
-        let predicted: Vec<usize> = (0..block.weights.len()).map(|row| rule.choose(forecasts.means(row))).collect();
+        let predicted: Vec<usize> = (0..block.counts.len()).map(|row| rule.choose(forecasts.means(row))).collect();
         let explanations = predictor.explain(&block.columns, if explain { &predicted } else { &[] })?;
         Ok(Self { block, forecasts, predicted, explanations, holes: holes(predictor, block) })
     }
@@ -144,7 +144,7 @@ impl<'a> Batch<'a> {
 }
 
 fn holes(predictor: &Predictor, block: &Block) -> Vec<Holes> {
-    let (mut holes, mut counted) = (vec![Holes::default(); block.weights.len()], FxHashSet::default());
+    let (mut holes, mut counted) = (vec![Holes::default(); block.counts.len()], FxHashSet::default());
     for (expected, states) in predictor.expected().iter().zip(&block.columns) {
         // The members of an average may each have a column for one feature.
         if expected.is_read

@@ -47,7 +47,7 @@ fn compare(context: Context, request: &Request, models: &[Model], rows: &Rows, s
         let structure = choose(context, model, Some(rows))?.1;
         let own: BTreeMap<ScoreKind, Score> = kinds.iter().zip(&by_kind).map(|(&kind, all)| (kind, all[at])).collect();
         let arcs = structure.graph.arcs.iter().map(|arc| (arc.from.clone(), arc.to.clone())).collect();
-        let optimistic = is_optimistic(model);
+        let optimistic = is_optimistic(model, kinds.contains(&ScoreKind::Loo));
         if optimistic {
             let is_logistic = model.networks().iter().any(|network| !network.has_only_cells());
             let what = if is_logistic { "scales, terms" } else { "graph" };
@@ -88,15 +88,18 @@ fn applicable(context: Context, asked: &[ScoreKind], groups: &[Vec<Hypothesis>])
     Ok(kinds)
 }
 
-fn is_optimistic(model: &Model) -> bool {
+/// Integrals take in the scales of a logistic table, but leaving one row out keeps those that all the rows gave.
+fn is_optimistic(model: &Model, leaves_out: bool) -> bool {
     model.saw_target
         || match &model.recipe {
-            Recipe::Select { members, .. } => members.len() > 1 || members.iter().any(is_optimistic),
-            Recipe::Average { members, .. } => members.iter().any(is_optimistic),
+            Recipe::Select { members, .. } => {
+                members.len() > 1 || members.iter().any(|member| is_optimistic(member, leaves_out))
+            }
+            Recipe::Average { members, .. } => members.iter().any(|member| is_optimistic(member, leaves_out)),
             Recipe::Search(_) => true,
             Recipe::Network(network) => match network.target_table() {
                 TargetTable::Cells => false,
-                TargetTable::Logistic(_, table) => table.learns_scales(),
+                TargetTable::Logistic(_, table) => table.search.is_some() || leaves_out && table.learns_scales(),
             },
             Recipe::Loaded(_) => false,
         }

@@ -19,7 +19,7 @@ pub fn warn(answers: &[Answer], log: &Log) {
 /// Ends a search, with the innermost field around the number.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("a number is not finite")]
-struct NotFinite(Option<&'static str>);
+struct NotFinite(Option<String>);
 
 impl ser::Error for NotFinite {
     fn custom<T>(_: T) -> Self {
@@ -88,7 +88,7 @@ macro_rules! compound {
             type Error = NotFinite;
 
             $(fn $method<T: ?Sized + Serialize>(&mut self, $($key: &'static str,)? value: &T) -> Checked {
-                value.serialize(Finder)$(.map_err(|NotFinite(inner)| NotFinite(inner.or(Some($key)))))?
+                value.serialize(Finder)$(.map_err(|NotFinite(inner)| NotFinite(inner.or(Some($key.into())))))?
             })*
 
             fn end(self) -> Checked {
@@ -103,9 +103,31 @@ compound! {
     SerializeTuple { serialize_element() }
     SerializeTupleStruct { serialize_field() }
     SerializeTupleVariant { serialize_field() }
-    SerializeMap { serialize_key(), serialize_value() }
     SerializeStruct { serialize_field(key) }
     SerializeStructVariant { serialize_field(key) }
+}
+
+/// A struct with a flattened field comes as a map.
+impl ser::SerializeMap for Finder {
+    type Ok = ();
+    type Error = NotFinite;
+
+    fn serialize_key<T: ?Sized + Serialize>(&mut self, _: &T) -> Checked {
+        Ok(())
+    }
+
+    fn serialize_value<T: ?Sized + Serialize>(&mut self, value: &T) -> Checked {
+        value.serialize(Finder)
+    }
+
+    fn serialize_entry<K: ?Sized + Serialize, T: ?Sized + Serialize>(&mut self, key: &K, value: &T) -> Checked {
+        let name = || Some(serde_json::to_value(key).ok()?.as_str()?.to_owned());
+        value.serialize(Finder).map_err(|NotFinite(inner)| NotFinite(inner.or_else(name)))
+    }
+
+    fn end(self) -> Checked {
+        Ok(())
+    }
 }
 
 #[cfg(test)]
@@ -123,8 +145,8 @@ mod tests {
     fn an_infinity_is_found_and_an_absent_value_is_not() {
         let search = |value| Sample { absent: None, points: vec![(0.0, value)] }.serialize(Finder);
         assert_eq!(search(1.0), Ok(()));
-        assert_eq!(search(f64::NEG_INFINITY), Err(NotFinite(Some("points"))));
-        assert_eq!(search(f64::NAN), Err(NotFinite(Some("points"))));
+        assert_eq!(search(f64::NEG_INFINITY), Err(NotFinite(Some("points".into()))));
+        assert_eq!(search(f64::NAN), Err(NotFinite(Some("points".into()))));
     }
 
     #[test]

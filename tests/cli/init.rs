@@ -20,8 +20,14 @@ fn the_file_runs_and_ignores_identifiers() {
     let cells = |row| format!("{row},person {row},{},{}", 100 + row / 2, row % 2);
     let folder = Folder::new().with("t.csv", table("id,name,store_id,x,y\n", cells));
     assert!(folder.run("init t.csv --target y").exits(0).out.contains("bnql query t.bn --report t.html"));
-    let parts =
-        ["target y", "ignore id, name, store_id", "40 rows", "x 2 labels: 0, 1", "(), auto() with", "effects auto()"];
+    let parts = [
+        "target y",
+        "ignore id, name, store_id",
+        "40 rows",
+        "x 2 ordered labels: 0, 1",
+        "(), auto() with",
+        "effects auto()",
+    ];
     assert_in_order(&folder.read("t.bn"), &parts);
     folder.run("fmt --check t.bn").exits(0);
     assert_eq!(roles(&folder, "t.bn"), ["ignored", "ignored", "ignored", "labels", "labels"]);

@@ -6,7 +6,7 @@ use bnql_base::random::{Stream, stream};
 use rand::RngExt;
 use serde_json::Value;
 
-use crate::{Folder, assert_near, items};
+use crate::{Folder, assert_near, has_code, items};
 
 const NAMES: [&str; 4] = ["a", "b", "c", "y"];
 const MISSING: &str = "(missing)";
@@ -118,9 +118,16 @@ fn check(folder: &Folder, slack: f64) {
 
     let assert_predicted = |table: &str, expected: Joint| {
         folder.write("new.csv", table);
-        let found = ask("predict m on \"new.csv\" by posterior with draws = 256");
+        let report = folder.run("predict load(\"m.bnm\") on \"new.csv\" by posterior with draws = 256");
+        // Past a few dozen ways to fill a row, `predict` takes a sample of them, and says so.
+        let (found, is_sampled) = (&report["results"][0], has_code(&report["notes"], "sampled-completions"));
+        assert!(!is_sampled || table.starts_with("b,id"));
         for (class, probability) in expected.marginal(&[3]) {
-            assert_near(&found["rows"][0]["probabilities"][class[0]]["mean"], probability, 1e-5);
+            assert_near(
+                &found["rows"][0]["probabilities"][class[0]]["mean"],
+                probability,
+                if is_sampled { 0.01 } else { 1e-5 },
+            );
         }
     };
     assert_predicted("a,b,c\na1,b0,5\n", seen.given(|it| it[0] == "a1" && it[2] == "5"));

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{Folder, IRIS, SMALL, assert_near, has_code, items};
 
-/// Rows with values on both sides of the training range, with holes, and with nothing at all.
+/// Rows with values on both sides of the training range, with missing cells, and with nothing at all.
 const NEW_ROWS: &str = "\
 sepal_length,sepal_width,petal_length,petal_width,id
 5.0,3.4,1.5,0.2,first
@@ -36,25 +36,35 @@ fn a_loaded_fit_predicts_exactly_as_the_original_did() {
 #[test]
 fn a_version_1_file_still_gives_its_predictions() {
     // Processors differ in the last digits of an exponential.
-    assert_predictions(include_bytes!("version-1.bnm"), include_str!("version-1.json"), 1e-9);
+    assert_predictions(include_bytes!("version-1.bnm"), include_str!("version-1.json"), [1e-9; 2]);
 }
 
 /// `version-2.bnm` averages two logistic tables, a sampled one and a Gaussian one, with a Dirichlet network. They were
-/// fitted to iris with some holes. It must never be written again.
+/// fitted to iris with some missing cells. It must never be written again.
 #[test]
 fn a_version_2_file_still_gives_its_predictions() {
-    // A logistic table's draws are added up in single precision.
-    assert_predictions(include_bytes!("version-2.bnm"), include_str!("version-2.json"), 1e-6);
+    // A logistic table's draws are added up in single precision. The rows with missing cells have too many completions
+    // to try, and the frozen answers come from another sample of them.
+    assert_predictions(include_bytes!("version-2.bnm"), include_str!("version-2.json"), [1e-6, 0.01]);
 }
 
-fn assert_predictions(file: &[u8], expected: &str, tolerance: f64) {
+/// `version-3.bnm` averages two logistic tables with a Dirichlet network. They were fitted to weighted rows of iris with
+/// some missing cells, and one has departures from a curve. It must never be written again.
+#[test]
+fn a_version_3_file_still_gives_its_predictions() {
+    assert_predictions(include_bytes!("version-3.bnm"), include_str!("version-3.json"), [1e-6; 2]);
+}
+
+/// The tolerances are for the complete rows and for the others.
+fn assert_predictions(file: &[u8], expected: &str, tolerances: [f64; 2]) {
     let folder = Folder::new();
     folder.write("m.bnm", file);
     folder.write("new.csv", NEW_ROWS);
     let expected: Value = serde_json::from_str(expected).unwrap();
     let found = folder.result("predict load(\"m.bnm\") on \"new.csv\"");
     assert_eq!(items(&found["rows"]).len(), items(&expected).len());
-    for (found, expected) in items(&found["rows"]).iter().zip(items(&expected)) {
+    for ((found, expected), line) in items(&found["rows"]).iter().zip(items(&expected)).zip(NEW_ROWS.lines().skip(1)) {
+        let tolerance = tolerances[usize::from(line.contains('?'))];
         assert_eq!(found["predicted"], expected["predicted"]);
         for (class, summary) in expected["probabilities"].as_object().unwrap() {
             for field in ["mean", "lower", "upper"] {
@@ -161,7 +171,7 @@ fn a_loaded_fit_keeps_its_reference_states_its_method_and_its_doubts() {
         (&original["effects"], &Value::from("v"))
     );
     assert_eq!(supervised["diagnostics"], original["diagnostics"]);
-    assert_eq!((&ordinary["method"], &ordinary["diagnostics"]["draws"]), (&Value::from("nuts"), &Value::from(400)));
+    assert_eq!((&ordinary["method"], &ordinary["diagnostics"]["draws"]), (&Value::from("hmc"), &Value::from(400)));
     assert!(has_code(&report["warnings"], "sampler"));
 }
 

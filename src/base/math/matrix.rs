@@ -93,10 +93,15 @@ pub fn inverse_cholesky(matrix: ArrayView2<f64>, ridge: &dyn Fn(f64) -> f64) -> 
 
 /// The same for a matrix that only rounding can have left singular, in which case it gets a ridge.
 pub fn inverse_root(matrix: ArrayView2<f64>) -> Matrix {
+    checked_inverse_root(matrix).0
+}
+
+/// With whether the ridge, if any, was negligible.
+pub fn checked_inverse_root(matrix: ArrayView2<f64>) -> (Matrix, bool) {
     let diagonal = |row: usize, column: usize| f64::from(row == column) / matrix[(row, row)].max(1e-300).sqrt();
     ([0.0, 1e-6, 1e-4, 1e-2, 1.0].into_iter())
-        .find_map(|ridge| inverse_cholesky(matrix, &|entry| entry * (1.0 + ridge)))
-        .unwrap_or_else(|| from_fn(matrix.nrows(), matrix.nrows(), diagonal))
+        .find_map(|ridge| Some((inverse_cholesky(matrix, &|entry| entry * (1.0 + ridge))?, ridge < 1e-3)))
+        .unwrap_or_else(|| (from_fn(matrix.nrows(), matrix.nrows(), diagonal), false))
 }
 
 /// For a symmetric M and its [`inverse_root`]: ½ v' M⁻¹ v and ½ log det M.

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::{limits, random};
+use bnql_model::data::Copies;
 use bnql_model::data::{Folds, Rows};
 use rayon::prelude::*;
 
@@ -26,7 +27,19 @@ pub struct Assessed {
 
 pub fn assess(context: Context, task: &Assessment) -> Result<Assessed> {
     check_folds(task)?;
-    let splits = Splits::new(task, context.seed)?;
+    let copies = match (task.design, task.rows) {
+        (Design::Folds { group: None, .. }, Some(rows)) => rows.copies(&task.target.name),
+        _ => None,
+    };
+    if let Some(Copies { count, .. }) = copies {
+        let message = format!(
+            "{count} rows repeat an earlier one, which is more than chance explains, so rows with the same features share \
+             a fold. Models still take each copy as a new row; remove copies that are mistakes, and write real repeats \
+             with `count`"
+        );
+        context.log.note("copied-rows", message);
+    }
+    let splits = Splits::new(task, copies.as_ref(), context.seed)?;
     let sizes = splits.sizes(task.sizes, context.log)?;
     context.plan((sizes.len() * splits.count() * task.models.len() * task.fits.len()) as u64);
     let trials = run_trials(context, task, &splits, &sizes)?;
@@ -35,7 +48,7 @@ pub fn assess(context: Context, task: &Assessment) -> Result<Assessed> {
     let (mut trials, mut models, mut last) = (trials.into_iter(), Vec::new(), None);
     for &size in &sizes {
         let trials: Vec<Trial> = trials.by_ref().take(splits.count()).collect();
-        let held_out = held_out(task, &splits, &trials);
+        let held_out = held_out(task, &splits, copies.as_ref(), &trials);
         let (base_rate, entrants) = gather(task, trials);
         models.extend(compare::compare(context.log, task, size, &held_out, &base_rate, entrants));
         last = Some((held_out, base_rate));
@@ -78,15 +91,16 @@ fn run_trials(context: Context, task: &Assessment, splits: &Splits, sizes: &[Opt
     done.into_iter().map(|(_, trial, log)| trial.inspect(|_| context.log.absorb(&log))).collect()
 }
 
-fn held_out(task: &Assessment, splits: &Splits, trials: &[Trial]) -> HeldOut {
+fn held_out(task: &Assessment, splits: &Splits, copies: Option<&Copies>, trials: &[Trial]) -> HeldOut {
     let groups = match (task.design, task.rows) {
         (Design::Folds { group: Some(column), .. }, Some(rows)) => rows.group_numbers(column),
-        _ => None,
+        _ => copies.map(|copies| copies.groups.clone()),
     };
     let mut cases = Vec::with_capacity(trials.iter().map(|trial| trial.tested.len()).sum());
     for (trial, split) in trials.iter().zip(0..) {
         cases.extend(trial.tested.iter().zip(0..).map(|(row, position)| Case {
             origin: row.origin,
+            count: row.count,
             weight: row.weight,
             unit: groups.as_ref().map_or(row.origin, |groups| groups[row.origin]),
             split,
@@ -178,7 +192,7 @@ pub(super) enum Splits<'a> {
 }
 
 impl<'a> Splits<'a> {
-    pub fn new(task: &Assessment<'a>, seed: u64) -> Result<Self> {
+    pub fn new(task: &Assessment<'a>, copies: Option<&Copies>, seed: u64) -> Result<Self> {
         let rows = || {
             task.rows.ok_or_else(|| {
                 Error::new("cross-validation needs a table")
@@ -191,7 +205,10 @@ impl<'a> Splits<'a> {
                 Self::Folds(vec![rows()?.forward_folds(task.target, folds, time, declared)?])
             }
             Design::Folds { folds, repeats, group } => {
-                let deal = |repeat| rows()?.folds(task.target, folds, group, random::derive(seed, "folds", repeat));
+                let deal = |repeat| match (copies, random::derive(seed, "folds", repeat)) {
+                    (Some(copies), seed) => rows()?.folds_of_copies(task.target, folds, copies, seed),
+                    (None, seed) => rows()?.folds(task.target, folds, group, seed),
+                };
                 Self::Folds((0..repeats as u64).map(deal).collect::<Result<_>>()?)
             }
         })

@@ -2,6 +2,7 @@
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::random;
+use bnql_model::data::kish_unit;
 use bnql_model::data::{Block, Rows, is_state};
 use bnql_model::ir::Variable;
 
@@ -25,7 +26,8 @@ pub(super) struct Attempt {
 /// A test row that has a target.
 pub(super) struct Tested {
     pub origin: usize,
-    pub weight: u64,
+    pub count: u64,
+    pub weight: f64,
     pub class: u16,
 }
 
@@ -101,10 +103,11 @@ impl Tester<'_> {
     fn survey(&self) -> Result<(Vec<Tested>, u64)> {
         let (mut tested, mut unlabelled) = (Vec::new(), 0u64);
         self.scan(None, &mut |block, _| {
-            for ((&class, &origin), &weight) in block.columns[0].iter().zip(&block.origins).zip(&block.weights) {
+            for (at, &class) in block.columns[0].iter().enumerate() {
+                let (origin, count, weight) = (block.origins[at], block.counts[at], block.weight(at));
                 match class {
-                    code if !is_state(code) => unlabelled = unlabelled.saturating_add(weight),
-                    class => tested.push(Tested { origin, weight, class }),
+                    code if !is_state(code) => unlabelled = unlabelled.saturating_add(count),
+                    class => tested.push(Tested { origin, count, weight, class }),
                 }
             }
             job::check(self.task, tested.len() as f64, 1.0)
@@ -118,7 +121,8 @@ impl Tester<'_> {
 
     fn base_rate(&self, training: Option<&Rows>, tested: &[Tested]) -> Result<Vec<f64>> {
         let mut under_test = vec![0.0; self.target.size()];
-        tested.iter().for_each(|row| under_test[usize::from(row.class)] += row.weight as f64);
+        let unit = kish_unit(tested.iter().map(|row| (row.count, row.weight)));
+        tested.iter().for_each(|row| under_test[usize::from(row.class)] += row.count as f64 * row.weight * unit);
         let mut rates = match training {
             Some(rows) => rows.counts(&[self.target])?.to_vec(),
             None => {

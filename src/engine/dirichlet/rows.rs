@@ -8,19 +8,19 @@ use rustc_hash::FxHashMap;
 
 use crate::eliminate::{Plan, Workspace};
 
-/// Visits each row in order, as one state for each node, with its count and its index in the table.
+/// Visits each row in order, as one state for each node, with its [mass](Rows::mass) and its index in the table.
 pub fn for_each_row(
     network: &Network,
     rows: &Rows,
-    mut visit: impl FnMut(&[u16], u64, usize) -> Result<()>,
+    mut visit: impl FnMut(&[u16], f64, usize) -> Result<()>,
 ) -> Result<()> {
     let variables: Vec<_> = network.nodes().iter().map(|node| &node.variable).collect();
     let mut row = vec![0; variables.len()];
     rows.scan(&variables, &mut |block| {
         checkpoint();
-        (0..block.weights.len()).try_for_each(|at| {
+        (0..block.counts.len()).try_for_each(|at| {
             row.iter_mut().zip(&block.columns).for_each(|(state, column)| *state = column[at]);
-            visit(&row, block.weights[at], block.origins[at])
+            visit(&row, rows.mass(block.origins[at], block.counts[at]), block.origins[at])
         })
     })
 }

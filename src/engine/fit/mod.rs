@@ -274,8 +274,10 @@ impl Training {
         }
         let margin = |nodes: Vec<usize>| {
             if let Role::Missing { of } = network.roles()[nodes[0]] {
-                let missing = rows.missing(network.variable(of));
-                return Some((nodes, [(rows.total() - missing) as f64, missing as f64].into()));
+                let present = rows.present(network.variable(of)).ok()?;
+                let missing =
+                    if rows.missing(network.variable(of)) == 0 { 0.0 } else { rows.effective_size() - present };
+                return Some((nodes, [present, missing.max(0.0)].into()));
             }
             let variables: Vec<_> = nodes.iter().map(|&node| network.variable(node)).collect();
             let counts = variables.iter().all(|variable| !variable.hidden).then(|| rows.counts(&variables));

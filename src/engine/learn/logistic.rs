@@ -27,6 +27,7 @@ use crate::features::{Examples, FeatureModel};
 use crate::fit::Diagnostics;
 use crate::fit::{NetworkFit, TablePosterior};
 use crate::infer::{Base, Demand, Gaussian, LogDensity, Meter, anneal, find_mode, fit_variational, sample};
+use crate::logistic::Bound;
 use crate::logistic::policy::{GAUSSIAN_PAIRS, GRADIENTS_A_DRAW, VANISHING_SCALES};
 use crate::logistic::{Cases, Feature, Learned, LogisticDensity, LogisticFit, WeightDraws, pointwise};
 use crate::logistic::{RowBuffers, RowPredictor};
@@ -55,10 +56,10 @@ impl LogisticProblem {
             let (declared, _) = declared_tables(context, name, network, rows, Demand::LIGHT)?;
             let features = FeatureModel::learn(network, target, declared, &examples)?;
             let parents = network.parents(target).iter().map(|&parent| network.variable(parent));
-            let feature = |variable: &Variable| Feature {
-                states: variable.size(),
-                values: rows.state_values(variable),
-                is_ordered: variable.ordered_states() > 0,
+            let feature = |variable: &Variable| {
+                let (values, repeated) =
+                    rows.positions(variable).into_iter().map(|it| (it.value, it.is_repeated)).unzip();
+                Feature { states: variable.size(), values, repeated, is_ordered: variable.ordered_states() > 0 }
             };
             let cases = Cases::new(&features, target, parents.map(feature).collect(), &examples)?;
             drop(examples);
@@ -130,12 +131,13 @@ pub(super) fn needs_rows(name: &str) -> Error {
 }
 
 impl WeightFitter<'_> {
-    /// log p(y | x), at the learned scales.
+    /// log p(y | x), with the weights integrated out by annealing, and the scales by expectation propagation.
     pub fn evidence(&self, precision: f64, budget: f64, meter: &dyn Meter) -> Score {
         let (density, gaussian) = self.problem.posterior();
         let seed = derive(self.problem.seed, "evidence", 0);
         let found = anneal(&density, Base::Gaussian(&gaussian), precision, budget, seed, meter).log_integral();
-        Score { se: found.se, reliable: found.reliable, ..Score::new(found.value, Estimator::Annealing) }
+        let value = found.value + self.problem.learned.log_evidence_of_scales();
+        Score { se: found.se, reliable: found.reliable, ..Score::new(value, Estimator::Annealing) }
     }
 
     /// The number of free weights. A line is one of the directions that its variable's waves span, if those are all there.
@@ -204,7 +206,21 @@ pub(super) fn search(
         Network::new(nodes, Some(target))
     };
     let network = Arc::new(with(terms.clone(), Some(Interactions { max_order: plan.max_order, forbid }))?);
-    let found = &LogisticProblem::shared(context, name, &network, rows)?.learned.found;
+    let Learned { found, bounds, .. } = &LogisticProblem::shared(context, name, &network, rows)?.learned;
+    let describe = |bound: &Bound| match *bound {
+        Bound::Work => "stopped at its limit of work, so the rows may support more than it found".into(),
+        Bound::Strongest { order, count, of } => {
+            let sets = if order == 2 { "pair" } else { "triple" };
+            format!("tried every {sets} only among the {count} of {of} features with the largest effects")
+        }
+    };
+    if !bounds.is_empty() {
+        let bounds = bounds.iter().map(describe).collect::<Vec<String>>().join(", and ");
+        context.log.note(
+            "search-bound",
+            format!("the search for interactions in {name} {bounds}; `keep` adds one that you expect"),
+        );
+    }
     let text = |term: &Term| term.text(|parent| start.variable(start.parents(target)[parent]).name.clone());
     let candidate = |term: &Term| Candidate { model: text(term), weight: 1.0, score: None, choice: None };
     let members = found.iter().map(candidate).collect();
@@ -277,12 +293,28 @@ impl<'a> WeightFitter<'a> {
         if expected <= work || learned.has_monotone_term() {
             return self.sampled(demand);
         }
-        let message = format!(
-            "the weights of {} have a Gaussian approximation to their posterior, by expectation propagation; to sample \
-             them instead, add `with draws = {}`",
-            self.name, demand.draws
+        let (name, ended, remedy) =
+            (self.name, learned.convergence, format!("to sample them instead, add `with draws = {}`", demand.draws));
+        let approximation = format!(
+            "the weights of {name} have a Gaussian approximation to their posterior, by expectation propagation"
         );
-        self.context.log.note("gaussian-weights", message);
+        if ended.is_reached() {
+            self.context.log.note(
+                "gaussian-weights",
+                format!("{approximation}, which converged in {} sweeps; {remedy}", ended.sweeps),
+            );
+        } else {
+            let trouble = match ended.is_sound {
+                true => format!(
+                    "after {} sweeps they still move by {:.2} standard deviations",
+                    ended.sweeps, ended.movement
+                ),
+                false => "their covariance is too near singular to invert".into(),
+            };
+            self.context
+                .log
+                .warn("approximation", format!("{approximation}, which did not converge: {trouble}; {remedy}"));
+        }
         let deviations = learned.deviations(GAUSSIAN_PAIRS, &mut stream(self.problem.seed, "gaussian", 0));
         let draws = WeightDraws::new(learned.mean.clone(), GAUSSIAN_PAIRS, true, |weight, at| deviations[(weight, at)]);
         Ok((Arc::new(LogisticFit::new(learned, draws)), None))
@@ -352,14 +384,15 @@ pub(super) fn log_likelihoods(fit: &NetworkFit, table: &LogisticFit, rows: &Rows
     let variables: Vec<_> = network.nodes().iter().map(|node| &node.variable).collect();
     let (mut features, mut conditional, mut buffers) = (0.0, 0.0, RowBuffers::default());
     rows.scan(&variables, &mut |block| {
-        for (at, &count) in block.weights.iter().enumerate() {
+        for at in 0..block.counts.len() {
+            let count = rows.mass(block.origins[at], block.counts[at]);
             buffers.codes.clear();
             buffers.codes.extend(block.columns.iter().map(|column| column[at]));
             let class = usize::from(std::mem::replace(&mut buffers.codes[target], MISSING));
-            features += count as f64 * predictor.imputer.log_probability(&buffers.codes, &mut buffers.imputing)?;
+            features += count * predictor.imputer.log_probability(&buffers.codes, &mut buffers.imputing)?;
             mark_missing(network, &mut buffers.codes);
             let probability = predictor.predict(&mut buffers)?.and(buffers.means.get(class));
-            conditional += probability.map_or(0.0, |probability| count as f64 * probability.ln());
+            conditional += probability.map_or(0.0, |probability| count * probability.ln());
         }
         Ok(())
     })?;

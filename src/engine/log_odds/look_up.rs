@@ -58,7 +58,9 @@ fn of_term<'a>(fit: &NetworkFit, term: FittedTerm<'a>) -> LookUp<'a> {
     let nodes: Vec<usize> = term.nodes(&fit.network).into_iter().map(|node| fit.network.owner(node)).collect();
     let levels = |(axis, &node): (&Axis, &usize)| match axis.kind {
         AxisKind::Hole => std::iter::repeat_n(0, fit.network.size(node)).chain([1]).collect(),
-        AxisKind::Labels | AxisKind::Smooth | AxisKind::Monotone => axis.level_of.iter().map(|&it| it.into()).collect(),
+        AxisKind::Labels | AxisKind::Smooth | AxisKind::Monotone | AxisKind::Departures => {
+            axis.level_of.iter().map(|&it| it.into()).collect()
+        }
     };
     let (levels, grid) = (term.table.axes.iter().zip(&nodes).map(levels).collect(), term.table.grid());
     LookUp { nodes, levels, grid, source: ScoreSource::Term { term, draws: fit.target.draw_count().unwrap_or(1) } }

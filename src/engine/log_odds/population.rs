@@ -37,9 +37,10 @@ impl<'a> Population<'a> {
         let read = |rows: &Rows| -> Result<Patterns> {
             let (variables, mut found): (Vec<&Variable>, _) = (model.features.iter().collect(), Vec::new());
             rows.sample(MOST_ROWS, model.fit.seed).scan(&variables, &mut |block| {
-                let row =
-                    |(row, &weight): (usize, &u64)| (block.columns.iter().map(|it| it[row]).collect(), weight as f64);
-                found.extend(block.weights.iter().enumerate().map(row));
+                let row = |at: usize| {
+                    (block.columns.iter().map(|it| it[at]).collect(), rows.mass(block.origins[at], block.counts[at]))
+                };
+                found.extend((0..block.counts.len()).map(row));
                 Ok(())
             })?;
             Ok(Patterns::of(found))
@@ -169,7 +170,7 @@ impl Recoder {
             };
             rows.iter().map(code).collect()
         };
-        Block { columns: self.0.iter().map(column).collect(), weights: vec![1; rows.len()], ..Block::default() }
+        Block { columns: self.0.iter().map(column).collect(), counts: vec![1; rows.len()], ..Block::default() }
     }
 }
 

@@ -8,6 +8,7 @@ use bnql_base::math::normalised;
 use bnql_base::random::stream;
 use bnql_model::data::MISSING;
 
+use super::policy::COMPLETED_CLASS_CELLS;
 use super::policy::{COMPLETED_CELLS, COMPLETIONS};
 use crate::eliminate::impute::{Imputer, Ways};
 use crate::eliminate::product::RowScratch;
@@ -19,6 +20,8 @@ pub struct Feature {
     pub states: usize,
     /// The number that each state stands for. A binned variable may have labels after its bins, which have none.
     pub values: Vec<f64>,
+    /// For each of those states, whether it is a single number that many rows share.
+    pub repeated: Vec<bool>,
     pub is_ordered: bool,
 }
 
@@ -84,7 +87,8 @@ impl Cases {
     fn complete(&mut self, model: &FeatureModel, target: usize, examples: &Examples) -> Result<()> {
         let (imputer, parents) = (Imputer::new(&model.network, target, &model.tables), model.network.parents(target));
         let incomplete = (0..self.len()).filter(|&case| self.holed.iter().any(|&at| self.columns[at][case] == MISSING));
-        let most = (COMPLETED_CELLS / (incomplete.count().max(1) * self.columns.len())).clamp(2, COMPLETIONS);
+        let width = self.columns.len().max(COMPLETED_CLASS_CELLS * self.classes());
+        let most = (COMPLETED_CELLS / (incomplete.count().max(1) * width)).clamp(2, COMPLETIONS);
         let (mut columns, mut chances) = (vec![Vec::new(); self.columns.len()], Vec::new());
         let (rng, scratch, mut row) = (&mut stream(0, "completions", 0), &mut RowScratch::default(), Vec::new());
         for case in 0..self.len() {
@@ -132,6 +136,12 @@ impl Cases {
     pub fn base_log_likelihood(&self) -> f64 {
         let totals = (0..self.classes()).map(|class| self.counts[self.of_class(class)].iter().sum::<f64>());
         totals.filter(|&total| total > 0.0).map(|total| total * (total / self.rows).ln()).sum()
+    }
+
+    /// The rows of two equal classes that would hold as much entropy, or the rows themselves if they are fewer. It is
+    /// the events that count where one class is rare.
+    pub fn informative_rows(&self) -> f64 {
+        (-self.base_log_likelihood() / std::f64::consts::LN_2).clamp(1e-9, self.rows.max(1e-9))
     }
 
     pub fn bytes(&self) -> usize {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bnql_base::math::matrix::checked_inverse_root;
 use bnql_base::math::matrix::{
     Columns, Matrix, Part, add_product, from_fn, half_form_and_log_determinant, inverse_root, zeros,
 };
@@ -21,6 +22,8 @@ pub struct Covariance {
     pub diagonal: Vec<f64>,
     /// The same, but zero for the weights of the blocks.
     loose: Vec<f64>,
+    /// False if a block was too near singular to invert as it was.
+    pub is_sound: bool,
 }
 
 /// Weights that are correlated.
@@ -38,11 +41,12 @@ impl Covariance {
         let bends = diagonal_curvature(design, sites);
         let partition = Partition::new(design, sites, &bends, scales);
         let mut loose: Vec<f64> = bends.iter().zip(scales).map(|(bend, scale)| 1.0 / (bend + scale.powi(-2))).collect();
-        let (mut diagonal, mut blocks) = (loose.clone(), Vec::new());
+        let (mut diagonal, mut blocks, mut is_sound) = (loose.clone(), Vec::new(), true);
         for (mut matrix, members) in partition.curvature(design, sites, &bends).into_iter().zip(partition.blocks) {
             let Members { weights, places } = members;
             weights.iter().enumerate().for_each(|(at, &weight)| matrix[(at, at)] += scales[weight].powi(-2));
-            let root = inverse_root(matrix.view());
+            let (root, is_exact) = checked_inverse_root(matrix.view());
+            is_sound &= is_exact;
             matrix.fill(0.0);
             add_product((matrix.view_mut(), Part::Lower), 1.0, (root.t(), Part::Upper), root.view());
             for (at, &weight) in weights.iter().enumerate() {
@@ -50,7 +54,7 @@ impl Covariance {
             }
             blocks.push(DenseBlock { weights, places, root, matrix });
         }
-        Self { panel: partition.panel, blocks, diagonal, loose }
+        Self { panel: partition.panel, blocks, diagonal, loose, is_sound }
     }
 
     /// The multiplications that making one and finding its margins' variances take, or their worth in look-ups.

@@ -13,10 +13,16 @@ use bnql_model::ir::{Factor, Logistic, Term};
 use super::cases::Cases;
 use super::covariance::Covariance;
 use super::design::{Design, channels};
+use super::policy::search::PRICE_OF_DEPARTURES;
 use super::policy::{FIRST_SWEEPS, LAST_SWEEPS, LAST_WORK};
 use super::propagate::Propagation;
+use super::propagate::{Convergence, Sweep};
+use super::proposals::add_departures;
+use super::scales::Moments;
 use super::scales::Scales;
+use super::search::Bound;
 use super::search::ForwardSearch;
+use super::table::AxisKind;
 use super::table::TermTable;
 use super::terms::Maker;
 use crate::infer::fill_normal;
@@ -30,7 +36,11 @@ pub struct Learned {
     /// The prior standard deviation of each weight.
     pub scales: Vec<f64>,
     pub mean: Vec<f64>,
+    pub convergence: Convergence,
+    /// What kept the search for interactions from trying everything.
+    pub bounds: Vec<Bound>,
     covariance: Covariance,
+    hyperprior: Scales,
 }
 
 impl Learned {
@@ -49,26 +59,38 @@ impl Learned {
                 tables.push(Arc::new(table));
             }
         }
-        let (given, design) = (tables.len(), Design::new(&cases, tables));
+        let design = Design::new(&cases, tables);
         check_work(&design)?;
         let mut fit = Propagation::new(design, Scales::new(fixed, mains.len()));
-        let mut sweep = fit.settle(FIRST_SWEEPS);
+        let (first, mut bounds) = (fit.settle(FIRST_SWEEPS), Vec::new());
+        let departures = mains.iter().filter_map(|&main| maker.departures(main)).collect();
+        let mut sweep = add_departures(&mut fit, first, departures);
+        let given = fit.design.terms.len();
         if let Some(plan) = &model.search {
             // An interaction would undo a monotone effect.
             let mut factors: Vec<Factor> = mains.iter().copied().filter(|factor| !factor.shape.is_monotone()).collect();
             factors.sort_by_key(|factor| factor.parent);
-            sweep = ForwardSearch { maker: &maker, plan, factors }.run(&mut fit, sweep);
+            (sweep, bounds) = ForwardSearch { maker: &maker, plan, factors }.run(&mut fit, sweep);
         }
         let (fewest, most) = LAST_SWEEPS.into_inner();
-        fit.settle(2..=((LAST_WORK / sweep.cost) as usize).clamp(fewest, most));
-        let sweep = fit.finish();
-        let (tables, mean) = (fit.design.tables(), fit.mean);
+        let settled = fit.settle(2..=((LAST_WORK / sweep.cost) as usize).clamp(fewest, most));
+        let (Sweep { scales, covariance, .. }, convergence) = fit.finish(settled);
+        let (tables, mean, hyperprior) = (fit.design.tables(), fit.mean, fit.scales);
         let term = |table: &Arc<TermTable>| {
             let factors = table.columns().filter_map(|column| mains.iter().copied().find(|main| main.parent == column));
             Term { factors: factors.collect(), scale: None }
         };
         let found = tables[given..].iter().map(term).collect();
-        Ok(Self { cases, tables, found, scales: sweep.scales, mean, covariance: sweep.covariance })
+        Ok(Self { cases, tables, found, scales, mean, convergence, bounds, covariance, hyperprior })
+    }
+
+    /// What turns the log evidence at [`Self::scales`] into that of the whole model. It integrates over the scales,
+    /// and pays the prior odds against each table of departures.
+    pub fn log_evidence_of_scales(&self) -> f64 {
+        let moments = Moments { scales: &self.scales, means: &self.mean, variances: &self.covariance.diagonal };
+        let departures =
+            self.tables.iter().flat_map(|table| &table.axes).filter(|axis| axis.kind == AxisKind::Departures);
+        self.hyperprior.log_evidence(&self.design(), moments) - PRICE_OF_DEPARTURES * departures.count() as f64
     }
 
     pub fn design(&self) -> Design<'_> {

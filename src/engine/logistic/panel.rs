@@ -2,12 +2,9 @@
 //!
 //! The products are in single precision. They give only covariances: the mean is found by look-ups, in double precision.
 
-use std::ops::Range;
-
 use bnql_base::cancel::checkpoint;
 use bnql_base::math::matrix::{Columns, Matrix, Part, add_product, view, zeros};
 use bnql_base::math::vector::vectorised;
-use ndarray::{ArrayViewMut2, ShapeBuilder, s};
 
 use super::design::{Design, channel};
 use super::policy::{FEWEST_PANEL_CASES, PANEL_WORK};
@@ -61,62 +58,76 @@ impl Panel {
         }
     }
 
-    /// The block that holds a channel, and where in it the channel starts.
-    fn place(&self, channel: usize) -> (usize, usize) {
-        if self.is_coupled { (0, channel * self.width()) } else { (channel, 0) }
-    }
-
     /// The most cases of one class that the dense products read. They come shuffled, so the first are a fair sample.
     fn most_of_a_class(&self, design: &Design) -> usize {
         let classes = design.cases.classes();
-        ((PANEL_WORK / ((classes - 1) * self.width().pow(2)) as f64) as usize).max(FEWEST_PANEL_CASES) / classes
+        let affordable = (PANEL_WORK / ((classes - 1) * self.width().pow(2)) as f64) as usize;
+        (affordable.max(FEWEST_PANEL_CASES) / classes).max(CHUNK / 8)
     }
 
     /// How many cases the dense products read.
     pub fn cases_read(&self, design: &Design) -> usize {
-        self.chunks(design).map(|(_, chunk, _)| chunk.len()).sum()
+        let (cases, most) = (design.cases, self.most_of_a_class(design));
+        (0..cases.classes()).map(|class| cases.of_class(class).len().min(most)).sum()
     }
 
-    /// Runs of cases that have one class, each with the number of the class's cases that one of them stands for.
-    fn chunks<'a>(&self, design: &Design<'a>) -> impl Iterator<Item = (usize, Range<usize>, f64)> + use<'a> {
-        let (cases, most) = (design.cases, self.most_of_a_class(design).max(CHUNK / 8));
-        (0..cases.classes()).flat_map(move |class| {
-            let all = cases.of_class(class);
-            let (end, weight) = (all.end.min(all.start + most), (all.len() as f64 / most as f64).max(1.0));
-            (all.start..end).step_by(CHUNK).map(move |start| (class, start..end.min(start + CHUNK), weight))
-        })
+    /// Runs of the cases that are read, each with the number of its class's cases that it stands for. Where products
+    /// go by pairs, a run has one class.
+    fn chunks(&self, design: &Design) -> Vec<(usize, Vec<(usize, f64)>)> {
+        let (cases, most) = (design.cases, self.most_of_a_class(design));
+        let mut chunks: Vec<(usize, Vec<(usize, f64)>)> = Vec::new();
+        for (class, all) in (0..cases.classes()).map(|class| (class, cases.of_class(class))) {
+            for case in all.clone().take(most) {
+                let member = (case, (all.len() as f64 / most as f64).max(1.0));
+                match chunks.last_mut() {
+                    Some((own, chunk)) if chunk.len() < CHUNK && (*own == class || !self.by_pairs(design)) => {
+                        chunk.push(member)
+                    }
+                    _ => chunks.push((class, vec![member])),
+                }
+            }
+        }
+        chunks
+    }
+
+    /// Whether products are taken for each class and rival. Otherwise they are taken for each channel, which costs as
+    /// much for a row, and nothing that grows as the square of the classes.
+    fn by_pairs(&self, design: &Design) -> bool {
+        self.is_coupled && design.channels > 1
     }
 
     /// The sites' curvature in each block.
     pub fn curvature(&self, design: &Design, sites: &Sites) -> Vec<Matrix> {
         let (cases, classes, width) = (design.cases, design.cases.classes(), self.width());
         let mut blocks: Vec<Matrix> = self.blocks(design.channels).iter().map(|b| zeros(b.len(), b.len())).collect();
-        let least = NEGLIGIBLE * bnql_base::math::mean(&sites.precisions);
+        let by_channel = (!self.by_pairs(design)).then(|| sites.bends_of_cases(design));
+        let (precisions, each) =
+            by_channel.as_ref().map_or((&sites.precisions, classes - 1), |all| (all, design.channels));
+        let least = NEGLIGIBLE * bnql_base::math::mean(precisions);
         let (mut rows, mut scaled, mut gram) = (Vec::new(), Vec::new(), zeros::<f32>(width, width));
-        for (class, chunk, weight) in self.chunks(design) {
-            self.fill(design, chunk.clone(), &mut rows);
-            for (at, rival) in rivals(class, classes).enumerate() {
+        for (class, chunk) in self.chunks(design) {
+            self.fill(design, &chunk, &mut rows);
+            for at in 0..each {
                 checkpoint();
                 scaled.clear();
-                for (case, row) in chunk.clone().zip(rows.chunks_exact(width)) {
-                    let precision = sites.precisions[case * (classes - 1) + at] * cases.counts[case];
+                for (&(case, weight), row) in chunk.iter().zip(rows.chunks_exact(width)) {
+                    let precision =
+                        precisions[case * each + at] * if by_channel.is_some() { 1.0 } else { cases.counts[case] };
                     if precision > least {
                         let root = (weight * precision).sqrt() as f32;
                         scaled.extend(row.iter().map(|entry| root * entry));
                     }
                 }
-                if scaled.is_empty() {
+                gram.fill(0.0);
+                let scaled = view(&scaled, width);
+                add_product((gram.view_mut(), Part::Lower), 1.0, (scaled, Part::Full), scaled.t());
+                if by_channel.is_some() {
+                    add_lower(&mut blocks[at], (0, 0), 1.0, &gram);
                     continue;
                 }
-                let scaled = view(&scaled, width);
-                gram.fill(0.0);
-                add_product((gram.view_mut(), Part::Lower), 1.0, (scaled, Part::Full), scaled.t());
-                let ends = [class, rival].map(|class| channel(class, classes).map(|channel| self.place(channel)));
-                for (block, start) in ends.into_iter().flatten() {
-                    add_lower(&mut blocks[block], (start, start), 1.0, &gram);
-                }
-                if let ([Some((_, a)), Some((_, b))], true) = (ends, self.is_coupled) {
-                    add_lower(&mut blocks[0], (a.max(b), a.min(b)), -1.0, &gram);
+                let (a, b) = (class * width, (at + usize::from(at >= class)) * width);
+                for (corner, sign) in [((a, a), 1.0), ((b, b), 1.0), ((a.max(b), a.min(b)), -1.0)] {
+                    add_lower(&mut blocks[0], corner, sign, &gram);
                 }
             }
         }
@@ -137,56 +148,60 @@ impl Panel {
     pub fn variances(&self, design: &Design, covariances: &[Matrix]) -> Vec<f64> {
         let (classes, width) = (design.cases.classes(), self.width());
         let mut variances = vec![0.0; design.cases.len() * (classes - 1)];
-        let (mut rows, mut products) = (Vec::new(), Vec::<f32>::new());
-        for (class, chunk, _) in self.chunks(design) {
-            self.fill(design, chunk.clone(), &mut rows);
-            let matrix = view(&rows, width);
-            for (at, rival) in rivals(class, classes).enumerate() {
-                let ends = [class, rival].map(|class| channel(class, classes).map(|channel| self.place(channel)));
-                let form = self.margin_form(covariances, ends);
-                products.clear();
-                products.resize(rows.len(), 0.0);
-                let sink = ArrayViewMut2::from_shape((width, chunk.len()).f(), &mut products).expect("it fits");
-                add_product((sink, Part::Full), 1.0, (form.view(), Part::Lower), matrix);
+        let (mut rows, mut forms) = (Vec::new(), Vec::new());
+        let class_of: Vec<usize> = design.cases.labelled().map(|(_, class)| class).collect();
+        let of_block = |block: &Matrix| self.form(|row, column| block[(row, column)]);
+        let of_channels: Vec<_> = covariances.iter().filter(|_| !self.by_pairs(design)).map(of_block).collect();
+        for (class, chunk) in self.chunks(design) {
+            self.fill(design, &chunk, &mut rows);
+            let of_pair = |rival: usize| {
+                let (block, high, low) = (&covariances[0], class.max(rival) * width, class.min(rival) * width);
+                self.form(|i, j| {
+                    block[(high + i, high + j)] + block[(low + i, low + j)]
+                        - block[(high + i, low + j)]
+                        - block[(high + j, low + i)]
+                })
+            };
+            let of_pairs: Vec<_> = rivals(class, classes).filter(|_| self.by_pairs(design)).map(of_pair).collect();
+            let mut products = zeros(width, chunk.len());
+            forms.clear();
+            for form in of_channels.iter().chain(&of_pairs) {
+                checkpoint();
+                products.fill(0.0);
+                add_product((products.view_mut(), Part::Full), 1.0, (form.view(), Part::Lower), view(&rows, width));
+                let of_row = |(at, row)| f64::from(single_dot(row, products.col(at))).max(0.0);
                 vectorised(
                     #[inline(always)]
-                    || {
-                        for (case, (row, product)) in chunk.clone().zip(rows.chunks(width).zip(products.chunks(width)))
-                        {
-                            variances[case * (classes - 1) + at] = f64::from(single_dot(row, product)).max(0.0);
-                        }
-                    },
+                    || rows.chunks(width).enumerate().for_each(|row| forms.push(of_row(row))),
                 );
+            }
+            for (place, &(case, _)) in chunk.iter().enumerate() {
+                let of = |class| channel(class, classes).map_or(0.0, |at| forms[at * chunk.len() + place]);
+                for (at, rival) in rivals(class_of[case], classes).enumerate() {
+                    variances[case * (classes - 1) + at] = if of_pairs.is_empty() {
+                        of(class_of[case]) + of(rival)
+                    } else {
+                        forms[at * chunk.len() + place]
+                    };
+                }
             }
         }
         variances
     }
 
-    /// The lower triangular F for which x' F x is the variance of the difference between two channels.
-    fn margin_form(&self, covariances: &[Matrix], ends: [Option<(usize, usize)>; 2]) -> Matrix<f32> {
-        let width = self.width();
-        let (mut form, mut sums) = (zeros::<f32>(width, width), Vec::new());
-        for column in 0..width {
-            sums.clear();
-            sums.resize(width - column, 0.0);
-            for (block, start) in ends.into_iter().flatten() {
-                bnql_base::math::vector::add(&mut sums, &covariances[block].col(start + column)[start + column..]);
+    /// The lower triangular F for which x' F x is x' S x, where `entry` gives the lower triangle of a symmetric S.
+    fn form(&self, entry: impl Fn(usize, usize) -> f64) -> Matrix<f32> {
+        let mut form = zeros(self.width(), self.width());
+        for column in 0..self.width() {
+            for (row, to) in form.col_mut(column).iter_mut().enumerate().skip(column) {
+                *to = (if row == column { 1.0 } else { 2.0 } * entry(row, column)) as f32;
             }
-            if let ([Some((_, a)), Some((_, b))], true) = (ends, self.is_coupled) {
-                let (high, low) = (a.max(b), a.min(b));
-                let between = covariances[0].slice(s![high..high + width, low..low + width]);
-                (column..)
-                    .zip(&mut sums)
-                    .for_each(|(row, sum)| *sum -= between[(row, column)] + between[(column, row)]);
-            }
-            sums[0] *= 0.5;
-            form.col_mut(column)[column..].iter_mut().zip(&sums).for_each(|(to, sum)| *to = 2.0 * *sum as f32);
         }
         form
     }
 
     /// The design matrix of some cases, row by row. A case with holes gets the mean of its completions' rows.
-    fn fill(&self, design: &Design, chunk: Range<usize>, rows: &mut Vec<f32>) {
+    fn fill(&self, design: &Design, chunk: &[(usize, f64)], rows: &mut Vec<f32>) {
         let (cases, width) = (design.cases, self.width());
         rows.clear();
         rows.resize(chunk.len() * width, 0.0);
@@ -195,9 +210,9 @@ impl Panel {
             let (cells, size) = (&design.terms[*at].cells, basis.len() / design.terms[*at].table.cells());
             let rows = rows.chunks_exact_mut(width);
             if cases.holed.is_empty() && size == 1 {
-                rows.zip(&cells[chunk.clone()]).for_each(|(row, &cell)| row[start] = basis[usize::from(cell)]);
+                rows.zip(chunk).for_each(|(row, &(case, _))| row[start] = basis[usize::from(cells[case])]);
             } else {
-                for (case, row) in chunk.clone().zip(rows) {
+                for (&(case, _), row) in chunk.iter().zip(rows) {
                     for at in cases.completions(case) {
                         let (chance, entries) = (cases.chances[at] as f32, &basis[usize::from(cells[at]) * size..]);
                         row[start..][..size].iter_mut().zip(entries).for_each(|(to, entry)| *to += chance * entry);

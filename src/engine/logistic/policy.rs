@@ -16,6 +16,11 @@ pub const SETTLED: f64 = 0.002;
 pub const FIRST_SWEEPS: RangeInclusive<usize> = 3..=12;
 pub const LAST_SWEEPS: RangeInclusive<usize> = 4..=30;
 pub const LAST_WORK: f64 = 4e9;
+/// With the scales then held, sweeps go on until the mean moves by less than the first of these, in root mean square
+/// and in standard deviations. If the last sweep still moves it by more than the second, the fit has not converged.
+pub const STILL: f64 = 0.03;
+pub const CONVERGED: f64 = 0.1;
+pub const CLOSING_SWEEPS: usize = 20;
 
 /// A weight is treated as independent if its data are worth less than this share of its prior, and all such weights
 /// together add less than the next to the variance of a typical margin. A model this small needs no such saving.
@@ -35,6 +40,8 @@ pub const FEWEST_PANEL_CASES: usize = 20_000;
 /// The most ways to fill one training row's holes, and the most cells that the ways of all the rows may have.
 pub const COMPLETIONS: usize = 16;
 pub const COMPLETED_CELLS: usize = 40_000_000;
+/// Each class costs a completion about as much as this many cells do.
+pub const COMPLETED_CLASS_CELLS: usize = 8;
 
 /// A row with new labels is predicted with this many choices of known ones, the fewest and the most. Between those, it
 /// gets as many as keep its choices times its completions within the next.
@@ -61,6 +68,7 @@ pub mod prior {
     /// Measurements, which have more states than the next, are nearer to their lines than grades and codes are.
     pub const FINE_CURVE: f64 = 0.75;
     pub const FEW_STATES: usize = 12;
+    pub const DEPARTURES: f64 = 1.0;
     pub const LABEL_INTERACTION: f64 = 2.5;
     pub const SMOOTH_INTERACTION: f64 = 0.9;
     /// Tables differ far more than the terms of one table do. Wider spreads for terms overfit the smallest tables.
@@ -68,11 +76,9 @@ pub mod prior {
     pub const KIND_SPREAD: f64 = 0.5;
     pub const TERM_SPREAD: f64 = 0.35;
     pub const INTERACTION_SPREAD: f64 = 0.6;
+    pub const DEPARTURE_SPREAD: f64 = 1.0;
     /// With many classes, a feature often matters for only a few.
     pub const CLASS_SPREAD: f64 = 1.0;
-    /// Learned scales end this many times their mode, which stands in for their own uncertainty: the root mean square of
-    /// a scale whose log has a standard deviation of 0.43. At the mode, 90% intervals cover only 85% of the time.
-    pub const OVER_THE_MODE: f64 = 1.2;
     /// The share of each of its variables' effects that an interaction's log scale takes.
     pub const INHERITED: f64 = 0.5;
     /// Faster waves than these have a scale of their own, so that one curve can be jagged and another smooth.
@@ -116,6 +122,19 @@ pub mod search {
     /// With this few variables every triple is tried. With more than the next, only the strongest may interact.
     pub const FEW_VARIABLES: usize = 12;
     pub const MOST_VARIABLES: usize = 64;
+    /// When the search stalls, every pair and then every triple gets a quick test, each order within this many visits to
+    /// a residual, which take about a tenth of a second, or the next share of the work so far.
+    pub const SCREEN_VISITS: f64 = 1e8;
+    pub const SCREEN_SHARE: f64 = 0.005;
+    /// That test cuts an ordered variable into this many ranges, and merges labels down to the next.
+    pub const SCREENED_RANGES: usize = 4;
+    pub const SCREENED_LABELS: usize = 12;
+    /// The sets of each order that it hands on to the search.
+    pub const FINALISTS: usize = 10;
+    /// The evidence in nats for which repeated values may depart from their curve.
+    pub const PRICE_OF_DEPARTURES: f64 = 2.5;
+    /// So few repeated values always get a closer look.
+    pub const FEW_SPIKES: usize = 4;
     /// A term's own scale may be these multiples of what the other terms suggest, with these chances.
     pub const MULTIPLES: [(f64, f64); 3] = [(0.45, 0.3), (1.0, 0.4), (2.2, 0.3)];
     /// Screening takes the model's terms to explain all but this share of a candidate's curvature.
@@ -132,9 +151,9 @@ pub mod search {
     /// this, and the next times √(candidates / rows).
     pub const SURE_PRICE: f64 = -0.5;
     pub const PRICE_OF_CHANCE: f64 = 2.5;
-    /// With very many rows nearly every term is real, and few are worth a reader's time.
+    /// The price for each informative row. With very many nearly every term is real, and few are worth a reader's time.
     pub const PRICE_A_ROW: f64 = 3e-5;
-    /// And this over the rows, since in a small table a few odd rows can pass for an interaction.
+    /// The price also has this divided by the informative rows, since in a small table a few odd rows can pass for an interaction.
     pub const PRICE_OF_FEW_ROWS: f64 = 400.0;
     /// The evidence in nats that keeps a term after a refit, in a sure model and in a noisy one.
     pub const LEAST_EVIDENCE: (f64, f64) = (0.3, 1.0);

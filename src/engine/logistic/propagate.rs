@@ -10,7 +10,9 @@ use bnql_base::math::vector::{add_scaled, dot};
 
 use super::covariance::Covariance;
 use super::design::Design;
+use super::policy::{CLOSING_SWEEPS, CONVERGED, STILL};
 use super::policy::{DAMPING, DAMPING_OF_RIVALS, SETTLED};
+use super::scales::Moments;
 use super::scales::Scales;
 use super::sites::{Margins, Sites};
 
@@ -21,6 +23,7 @@ pub struct Propagation<'a> {
     pub mean: Vec<f64>,
     /// The multiplications so far.
     pub work: f64,
+    sweeps: usize,
 }
 
 /// The Gaussian after a sweep.
@@ -34,6 +37,23 @@ pub struct Sweep {
     pub left_out: f64,
     /// The multiplications that it took.
     pub cost: f64,
+    /// How far the sites asked the mean to move, as a root mean square of standard deviations.
+    pub movement: f64,
+}
+
+/// How expectation propagation ended.
+#[derive(Debug, Clone, Copy)]
+pub struct Convergence {
+    pub sweeps: usize,
+    /// That of the last [`Sweep`].
+    pub movement: f64,
+    pub is_sound: bool,
+}
+
+impl Convergence {
+    pub fn is_reached(&self) -> bool {
+        self.is_sound && self.movement <= CONVERGED
+    }
 }
 
 impl<'a> Propagation<'a> {
@@ -41,7 +61,7 @@ impl<'a> Propagation<'a> {
     pub fn new(design: Design<'a>, scales: Scales) -> Self {
         let mean = vec![0.0; design.dim()];
         let sites = Sites::around(&design, std::slice::from_ref(&mean));
-        let mut fit = Self { design, scales, sites, mean, work: 0.0 };
+        let mut fit = Self { design, scales, sites, mean, work: 0.0, sweeps: 0 };
         fit.sweep();
         fit.sweep();
         fit
@@ -57,33 +77,41 @@ impl<'a> Propagation<'a> {
             if count >= *sweeps.end() || count >= *sweeps.start() && is_settled {
                 return sweep;
             }
-            self.scales.update(&self.design, &sweep.scales, &self.mean, &sweep.covariance.diagonal);
+            let moments = Moments { scales: &sweep.scales, means: &self.mean, variances: &sweep.covariance.diagonal };
+            self.scales.update(&self.design, moments);
             before = sweep.left_out;
         }
         unreachable!("the last sweep returns")
     }
 
-    /// The last sweeps, under scales that allow for their own uncertainty.
-    pub fn finish(&mut self) -> Sweep {
-        self.scales.widen();
-        self.sweep();
-        self.sweep()
+    /// Goes on from `sweep` with the scales held, until the mean is still.
+    pub fn finish(&mut self, mut sweep: Sweep) -> (Sweep, Convergence) {
+        for _ in 0..CLOSING_SWEEPS {
+            if sweep.movement <= STILL {
+                break;
+            }
+            sweep = self.sweep();
+        }
+        let convergence =
+            Convergence { sweeps: self.sweeps, movement: sweep.movement, is_sound: sweep.covariance.is_sound };
+        (sweep, convergence)
     }
 
     fn sweep(&mut self) -> Sweep {
         let scales = self.scales.of_design(&self.design);
         let covariance = Covariance::new(&self.design, &self.sites, &scales);
-        let margins = self.move_mean(&covariance, &scales);
+        let (margins, movement) = self.move_mean(&covariance, &scales);
         let variances = covariance.margins(&self.design);
         let share = if self.design.channels > 1 { DAMPING_OF_RIVALS } else { DAMPING };
         let left_out = self.sites.update(self.design.cases, &margins, &variances, share);
         let cost = covariance.cost(&self.design);
-        self.work += cost;
-        Sweep { covariance, scales, margins: margins.means, left_out, cost }
+        (self.work, self.sweeps) = (self.work + cost, self.sweeps + 1);
+        Sweep { covariance, scales, margins: margins.means, left_out, cost, movement }
     }
 
     /// Moves to the mean that the sites imply, or part of the way if the true density is far lower there.
-    fn move_mean(&mut self, covariance: &Covariance, scales: &[f64]) -> Margins {
+    /// Returns the new margins, and the [`Sweep::movement`].
+    fn move_mean(&mut self, covariance: &Covariance, scales: &[f64]) -> (Margins, f64) {
         let (design, margins) = (&self.design, Margins::of(&self.design, &self.mean));
         let height = |mean: &[f64], margins: &Margins| {
             let size: f64 = mean.iter().zip(scales).map(|(weight, scale)| (weight / scale).powi(2)).sum();
@@ -92,6 +120,8 @@ impl<'a> Propagation<'a> {
         let mut slope = design.gradient(&self.sites.slopes(design, &margins.means));
         slope.iter_mut().zip(&self.mean).zip(scales).for_each(|((slope, w), scale)| *slope -= w / (scale * scale));
         let step = self.solve(covariance, scales, slope);
+        let squares = step.iter().zip(&covariance.diagonal).map(|(step, variance)| step * step / variance);
+        let movement = (squares.sum::<f64>() / step.len() as f64).sqrt();
         // The mean is not the mode, so a step may lose a little.
         let floor = 1.25 * height(&self.mean, &margins) - 1.0;
         for share in [1.0, 0.5, 0.25, 0.1, 0.03, 0.01, 0.001] {
@@ -100,10 +130,10 @@ impl<'a> Propagation<'a> {
             let margins = Margins::of(design, &moved);
             if height(&moved, &margins) >= floor {
                 self.mean = moved;
-                return margins;
+                return (margins, movement);
             }
         }
-        margins
+        (margins, movement)
     }
 
     /// The posterior's precision, inverted on `residual` by conjugate gradients. One step does where the covariance is whole.

@@ -1,45 +1,48 @@
-//! The prior's scales, and learning them.
+//! The prior's scales: which weights share one, and which effects add up to its logarithm.
 //!
-//! A learned log scale is a sum of Gaussian effects: one for the whole model, one for the kind of direction, one for
-//! each variable, and so on down to one for a term's part in a single class. Terms thus learn from each other how large
-//! effects are, and still may differ. The effects are set to the mode of their marginal posterior.
+//! There is an effect for the whole model, one for the kind of variation, one for each variable, and so on down to one
+//! for a term's part in a single class. Terms thus learn from each other how large effects are, and still may differ.
 
 use std::collections::BTreeMap;
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use super::design::Design;
+use super::hyperprior::{Hyperprior, Measurement, Pool, Site};
 use super::policy::{MOMENTUM, prior};
 use super::table::{AxisKind, TermTable};
 
-/// What kind of variation a direction describes.
+/// The kind of variation that a direction describes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Grade {
-    Hole,
+enum Variation {
+    Missing,
     Labels,
     Line,
     Curve,
-    /// The faster waves.
+    /// The cosines of higher frequency.
     Rough,
+    /// Repeated values' departures from the curve.
+    Departures,
 }
 
-/// Which weights an effect bears on. A term is known by its columns, and its order is their number.
+/// The weights that an effect bears on. A term is known by its columns, and its order is their number.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Reach {
+enum Group {
     All,
     Order(usize),
-    Kind(usize, Grade),
+    Kind(usize, Variation),
     Variable(usize),
+    Part(Vec<usize>, Variation),
     VariableInClass(usize, usize),
-    Part(Vec<usize>, Grade),
-    PartInClass(Vec<usize>, Grade, usize),
+    PartInClass(Vec<usize>, Variation, usize),
 }
 
-impl Reach {
+impl Group {
     /// The prior standard deviation of the effect.
     fn spread(&self) -> f64 {
         match self {
             Self::All => prior::MODEL_SPREAD,
             Self::Order(_) | Self::Kind(..) => prior::KIND_SPREAD,
+            Self::Part(_, Variation::Departures) => prior::DEPARTURE_SPREAD,
             Self::Part(columns, _) if columns.len() > 1 => prior::INTERACTION_SPREAD,
             Self::Variable(_) | Self::Part(..) | Self::PartInClass(..) => prior::TERM_SPREAD,
             Self::VariableInClass(..) => prior::CLASS_SPREAD,
@@ -48,8 +51,8 @@ impl Reach {
 }
 
 #[derive(Clone, Copy, Default)]
-struct ScaleEffect {
-    value: f64,
+struct Effect {
+    mean: f64,
     last_step: f64,
 }
 
@@ -57,21 +60,37 @@ pub struct Scales {
     /// The scales that the model fixes, by their terms' columns.
     fixed: BTreeMap<Vec<usize>, f64>,
     features: usize,
-    effects: BTreeMap<Reach, ScaleEffect>,
+    effects: BTreeMap<Group, Effect>,
+    /// By the narrowest group of each pool.
+    sites: BTreeMap<Group, Site>,
 }
 
-/// Weights that share a learned scale.
-struct Pool {
+/// Weights of one term that share a learned scale.
+struct Sharing {
     weights: Vec<usize>,
-    /// Its log scale before any effect.
+    /// Their log scale before any effect.
     base: f64,
-    /// The effects on its log scale, each with its multiplier.
-    reaches: Vec<(Reach, f64)>,
+    /// The groups that they are in, each with its effect's multiplier. The last holds these weights alone.
+    groups: Vec<(Group, f64)>,
+}
+
+impl Sharing {
+    fn own(&self) -> &Group {
+        &self.groups[self.groups.len() - 1].0
+    }
+}
+
+/// Each weight's prior standard deviation, and its posterior mean and variance under that prior.
+#[derive(Clone, Copy)]
+pub struct Moments<'a> {
+    pub scales: &'a [f64],
+    pub means: &'a [f64],
+    pub variances: &'a [f64],
 }
 
 impl Scales {
     pub fn new(fixed: BTreeMap<Vec<usize>, f64>, features: usize) -> Self {
-        Self { fixed, features: features.max(1), effects: BTreeMap::new() }
+        Self { fixed, features: features.max(1), effects: BTreeMap::new(), sites: BTreeMap::new() }
     }
 
     /// The prior standard deviation of each of a term's weights.
@@ -83,10 +102,11 @@ impl Scales {
             false => fixed.unwrap_or(prior::INTERCEPT),
         };
         let mut scales = vec![scale; table.directions() * channels];
-        for pool in self.pools(table, channels, 0) {
-            let effects = pool.reaches.iter().map(|(reach, times)| times * self.effect(reach).value);
-            let scale = (pool.base + effects.sum::<f64>()).clamp(-12.0, 5.0).exp();
-            pool.weights.iter().for_each(|&weight| scales[weight] = scale);
+        for sharing in self.sharings(table, channels) {
+            let effects: f64 = sharing.groups.iter().map(|(group, times)| times * self.effect(group).mean).sum();
+            let offset = self.sites.get(sharing.own()).map_or(0.0, |site| site.offset);
+            let scale = (sharing.base + effects + offset).clamp(-12.0, 5.0).exp();
+            sharing.weights.iter().for_each(|&weight| scales[weight] = scale);
         }
         // A scale is that of the log odds between two classes, so each class's own values have half the variance.
         scales.iter_mut().filter(|_| channels > 1).for_each(|scale| *scale *= FRAC_1_SQRT_2);
@@ -99,112 +119,112 @@ impl Scales {
 
     /// Starts a new term's scales at `multiple` times what the other terms suggest.
     pub fn start_at(&mut self, table: &TermTable, multiple: f64) {
-        for grade in grades(table) {
-            let effect = ScaleEffect { value: multiple.ln(), last_step: 0.0 };
-            self.effects.insert(Reach::Part(table.columns().collect(), grade), effect);
+        for variation in variations(table) {
+            let effect = Effect { mean: multiple.ln(), last_step: 0.0 };
+            self.effects.insert(Group::Part(table.columns().collect(), variation), effect);
         }
     }
 
-    /// Moves every learned scale from its mode to about its root mean square.
-    pub fn widen(&mut self) {
-        self.effects.entry(Reach::All).or_default().value += prior::OVER_THE_MODE.ln();
+    /// One step towards the posterior of the scales.
+    pub fn update(&mut self, design: &Design, moments: Moments) {
+        let (mut hyperprior, groups, owners) = self.hyperprior(design, moments);
+        hyperprior.update();
+        let moved = |(group, mean): (Group, f64)| {
+            let old = self.effect(&group);
+            let mean = mean + MOMENTUM * old.last_step;
+            (group, Effect { mean, last_step: mean - old.mean })
+        };
+        self.effects = groups.into_iter().zip(hyperprior.means).map(moved).collect();
+        self.sites = owners.into_iter().zip(hyperprior.pools.iter().filter_map(|pool| pool.site)).collect();
     }
 
-    fn effect(&self, reach: &Reach) -> ScaleEffect {
-        self.effects.get(reach).copied().unwrap_or_default()
+    /// What integrating over the scales adds to the log evidence at the present ones.
+    pub fn log_evidence(&self, design: &Design, moments: Moments) -> f64 {
+        self.hyperprior(design, moments).0.log_evidence()
     }
 
-    /// The pools of a term whose weights start at `first`.
-    fn pools(&self, table: &TermTable, channels: usize, first: usize) -> Vec<Pool> {
+    /// With the group of each of its effects, and the own group of each of its pools.
+    fn hyperprior(&self, design: &Design, moments: Moments) -> (Hyperprior, Vec<Group>, Vec<Group>) {
+        let mut sharings = Vec::new();
+        for term in &design.terms {
+            let first = design.weights(term).start;
+            sharings.extend(self.sharings(&term.table, design.channels).into_iter().map(|sharing| (first, sharing)));
+        }
+        let mut places: BTreeMap<&Group, usize> = BTreeMap::new();
+        places.extend(sharings.iter().flat_map(|(_, sharing)| &sharing.groups).map(|(group, _)| (group, 0)));
+        places.values_mut().zip(0..).for_each(|(place, at)| *place = at);
+        let measure = |at: usize| Measurement::new(moments.means[at], moments.variances[at], moments.scales[at]);
+        let pool = |(first, sharing): &(usize, Sharing)| Pool {
+            measurements: sharing.weights.iter().map(|weight| measure(first + weight)).collect(),
+            effects: sharing.groups.iter().map(|(group, times)| (places[group], *times)).collect(),
+            site: self.sites.get(sharing.own()).copied(),
+        };
+        let hyperprior = Hyperprior {
+            spreads: places.keys().map(|group| group.spread()).collect(),
+            means: places.keys().map(|group| self.effect(group).mean).collect(),
+            pools: sharings.iter().map(pool).collect(),
+        };
+        let owners = sharings.iter().map(|(_, sharing)| sharing.own().clone()).collect();
+        (hyperprior, places.into_keys().cloned().collect(), owners)
+    }
+
+    fn effect(&self, group: &Group) -> Effect {
+        self.effects.get(group).copied().unwrap_or_default()
+    }
+
+    /// Whether the model leaves the term's scale to the rows.
+    pub fn is_learned(&self, table: &TermTable) -> bool {
         let columns: Vec<usize> = table.columns().collect();
-        if columns.is_empty() || table.is_monotone() || self.fixed.contains_key(&columns) {
+        !(columns.is_empty() || table.is_monotone() || self.fixed.contains_key(&columns))
+    }
+
+    fn sharings(&self, table: &TermTable, channels: usize) -> Vec<Sharing> {
+        if !self.is_learned(table) {
             return Vec::new();
         }
-        let (order, grades) = (columns.len(), grades(table));
-        let mut kinds = grades.clone();
-        kinds.sort_unstable();
-        kinds.dedup();
+        let (columns, variations) = (table.columns().collect::<Vec<_>>(), variations(table));
+        let (order, kinds) = (columns.len(), std::collections::BTreeSet::from_iter(variations.iter().copied()));
         let inherited = if order == 1 { 1.0 } else { prior::INHERITED };
-        let pool = |grade: Grade, channel: usize| {
-            let mut reaches = vec![(Reach::All, 1.0), (Reach::Order(order), 1.0), (Reach::Kind(order, grade), 1.0)];
-            reaches.extend(columns.iter().map(|&column| (Reach::Variable(column), inherited)));
-            reaches.push((Reach::Part(columns.clone(), grade), 1.0));
+        let sharing = |kind: Variation, channel: usize| {
+            let mut groups = vec![(Group::All, 1.0), (Group::Order(order), 1.0), (Group::Kind(order, kind), 1.0)];
+            groups.extend(columns.iter().map(|&column| (Group::Variable(column), inherited)));
+            groups.push((Group::Part(columns.clone(), kind), 1.0));
             if channels > 1 {
-                reaches.extend(columns.iter().map(|&column| (Reach::VariableInClass(column, channel), inherited)));
-                reaches.push((Reach::PartInClass(columns.clone(), grade, channel), 1.0));
+                groups.extend(columns.iter().map(|&column| (Group::VariableInClass(column, channel), inherited)));
+                groups.push((Group::PartInClass(columns.clone(), kind, channel), 1.0));
             }
-            let typical = match (order, grade) {
-                (1, Grade::Hole | Grade::Labels) => prior::LABELS,
-                (1, Grade::Line) => prior::LINE,
+            let typical = match (order, kind) {
+                (1, Variation::Missing | Variation::Labels) => prior::LABELS,
+                (1, Variation::Line) => prior::LINE,
+                (_, Variation::Departures) => prior::DEPARTURES,
                 (1, _) if table.cells() > prior::FEW_STATES => prior::FINE_CURVE,
-                (1, Grade::Curve | Grade::Rough) => prior::CURVE,
-                (_, Grade::Hole | Grade::Labels) => prior::LABEL_INTERACTION,
-                (_, Grade::Line | Grade::Curve | Grade::Rough) => prior::SMOOTH_INTERACTION,
+                (1, Variation::Curve | Variation::Rough) => prior::CURVE,
+                (_, Variation::Missing | Variation::Labels) => prior::LABEL_INTERACTION,
+                (_, Variation::Line | Variation::Curve | Variation::Rough) => prior::SMOOTH_INTERACTION,
             };
-            let own = (0..grades.len()).filter(|&direction| grades[direction] == grade);
-            let weights = own.map(|direction| first + direction * channels + channel).collect();
-            Pool { weights, base: (typical / (self.features as f64).sqrt()).ln(), reaches }
+            let own = (0..variations.len()).filter(|&direction| variations[direction] == kind);
+            let weights = own.map(|direction| direction * channels + channel).collect();
+            Sharing { weights, base: (typical / (self.features as f64).sqrt()).ln(), groups }
         };
         kinds
             .into_iter()
-            .flat_map(|grade| (0..channels).map(move |channel| (grade, channel)))
-            .map(|(g, c)| pool(g, c))
+            .flat_map(|kind| (0..channels).map(move |channel| (kind, channel)))
+            .map(|(kind, channel)| sharing(kind, channel))
             .collect()
-    }
-
-    /// One Newton step with momentum, given the weights' posterior means and variances under `scales`.
-    pub fn update(&mut self, design: &Design, scales: &[f64], means: &[f64], variances: &[f64]) {
-        let pools: Vec<Pool> = (design.terms.iter())
-            .flat_map(|term| self.pools(&term.table, design.channels, design.weights(term).start))
-            .collect();
-        let mut members: BTreeMap<&Reach, Vec<(usize, f64)>> = BTreeMap::new();
-        for (at, pool) in pools.iter().enumerate() {
-            pool.reaches.iter().for_each(|(reach, times)| members.entry(reach).or_default().push((at, *times)));
-        }
-        // The slope of the log evidence in a log scale is the weights' size less the number that the data determine
-        // (MacKay 1992), and its curvature is about their sum.
-        let slope_and_bend = |pool: &Pool| {
-            let sum =
-                |value: &dyn Fn(usize) -> f64| pool.weights.iter().map(|&at| value(at) / scales[at].powi(2)).sum();
-            let size: f64 = sum(&|at| means[at] * means[at]);
-            let used = (pool.weights.len() as f64 - sum(&|at| variances[at])).max(0.0);
-            (size - used, size + used)
-        };
-        let quadratics: Vec<(f64, f64)> = pools.iter().map(slope_and_bend).collect();
-        let mut values: Vec<f64> = members.keys().map(|reach| self.effect(reach).value).collect();
-        let mut moves = vec![0.0; pools.len()];
-        // Gauss and Seidel's iteration, one effect at a time.
-        for _ in 0..40 {
-            for (value, (reach, members)) in values.iter_mut().zip(&members) {
-                let precision = reach.spread().powi(-2);
-                let (mut slope, mut bend) = (-*value * precision, precision);
-                for &(pool, times) in members {
-                    slope += times * (quadratics[pool].0 - quadratics[pool].1 * moves[pool]);
-                    bend += times * times * quadratics[pool].1;
-                }
-                *value += slope / bend;
-                members.iter().for_each(|&(pool, times)| moves[pool] += times * slope / bend);
-            }
-        }
-        let moved = |(&reach, value): (&&Reach, f64)| {
-            let old = self.effect(reach);
-            let value = value + MOMENTUM * old.last_step;
-            (reach.clone(), ScaleEffect { value, last_step: value - old.value })
-        };
-        self.effects = members.keys().zip(values).map(moved).collect();
     }
 }
 
-/// The grade of each of a term's directions: the roughest of those that it multiplies.
-fn grades(table: &TermTable) -> Vec<Grade> {
-    table.axes.iter().fold(vec![Grade::Hole], |grades, axis| {
+/// The variation of each of a term's directions: the roughest of those that it multiplies.
+fn variations(table: &TermTable) -> Vec<Variation> {
+    table.axes.iter().fold(vec![Variation::Missing], |found, axis| {
         let own = |direction: usize| match axis.kind {
-            AxisKind::Hole => Grade::Hole,
-            AxisKind::Labels => Grade::Labels,
-            AxisKind::Smooth if direction == 0 => Grade::Line,
-            AxisKind::Smooth if direction > prior::SLOW_WAVES => Grade::Rough,
-            AxisKind::Smooth | AxisKind::Monotone => Grade::Curve,
+            AxisKind::Hole => Variation::Missing,
+            AxisKind::Labels => Variation::Labels,
+            AxisKind::Departures => Variation::Departures,
+            AxisKind::Smooth if direction == 0 => Variation::Line,
+            AxisKind::Smooth if direction > prior::SLOW_WAVES => Variation::Rough,
+            AxisKind::Smooth | AxisKind::Monotone => Variation::Curve,
         };
-        grades.iter().flat_map(|&grade| (0..axis.basis.directions()).map(move |at| grade.max(own(at)))).collect()
+        found.iter().flat_map(|&kind| (0..axis.basis.directions()).map(move |at| kind.max(own(at)))).collect()
     })
 }

@@ -4,12 +4,12 @@
 //! own logit less the rival's. With the other margins held, the softmax is a sigmoid in this one, so a site needs only a
 //! one-dimensional integral. With two classes this is the usual algorithm.
 
-use std::f64::consts::FRAC_PI_8;
-
-use bnql_base::math::vector::{LANES, exp, total, vectorised};
+use bnql_base::math::vector::{exp, vectorised};
 
 use super::cases::Cases;
+use super::design::channels;
 use super::design::{Design, channel};
+use super::tilt::{Cavity, tilt_rivals};
 
 /// A row is taken to hold at most all but this share of what is known of its margin. Rounding could make it more.
 const LEAST_CAVITY: f64 = 0.02;
@@ -19,12 +19,17 @@ const LEAST_CAVITY: f64 = 0.02;
 pub struct Sites {
     pub precisions: Vec<f64>,
     pub shifts: Vec<f64>,
+    /// A site sees only the mean of a case's completions. The class also tells which completions are likelier, and these
+    /// are the slopes that it adds, for each completion and rival. Empty if no value is missing.
+    pulls: Vec<f64>,
 }
 
-/// Each site's margin under the mean weights: its mean over the case's completions, and its variance over them.
+/// The margins under the mean weights.
 pub struct Margins {
+    /// For each site, the mean over its case's completions.
     pub means: Vec<f64>,
-    pub hole_variances: Vec<f64>,
+    /// Each completion's channels.
+    logits: Vec<f64>,
 }
 
 /// The classes other than `class`, in the order of its cases' sites.
@@ -33,24 +38,24 @@ pub fn rivals(class: usize, classes: usize) -> impl Iterator<Item = usize> + Clo
     (0..classes - 1).map(move |rival| rival + usize::from(rival >= class))
 }
 
+/// The logit of `class` less each rival's, in one completion.
+#[inline(always)]
+fn margins_of(logits: &[f64], completion: usize, class: usize, classes: usize) -> impl Iterator<Item = f64> {
+    let logit = move |class| channel(class, classes).map_or(0.0, |at| logits[completion * channels(classes) + at]);
+    rivals(class, classes).map(move |rival| logit(class) - logit(rival))
+}
+
 impl Margins {
     pub fn of(design: &Design, weights: &[f64]) -> Self {
         let (cases, logits, classes) = (design.cases, design.logits(weights), design.cases.classes());
-        let logit = |at: usize, class| channel(class, classes).map_or(0.0, |c| logits[at * design.channels + c]);
-        let sites = cases.len() * (classes - 1);
-        let (mut means, mut hole_variances) = (Vec::with_capacity(sites), Vec::new());
-        for (case, class) in cases.labelled() {
-            for rival in rivals(class, classes) {
-                let margins =
-                    cases.completions(case).map(|at| (cases.chances[at], logit(at, class) - logit(at, rival)));
-                let mean: f64 = margins.clone().map(|(chance, margin)| chance * margin).sum();
-                means.push(mean);
-                if !cases.holed.is_empty() {
-                    hole_variances.push(margins.map(|(chance, margin)| chance * (margin - mean).powi(2)).sum());
-                }
+        let mut means = vec![0.0; cases.len() * (classes - 1)];
+        for ((case, class), means) in cases.labelled().zip(means.chunks_exact_mut(classes - 1)) {
+            for at in cases.completions(case) {
+                let margins = margins_of(&logits, at, class, classes);
+                means.iter_mut().zip(margins).for_each(|(mean, margin)| *mean += cases.chances[at] * margin);
             }
         }
-        Self { means, hole_variances }
+        Self { means, logits }
     }
 
     /// The log-likelihood, with each hole at its expected effect.
@@ -67,7 +72,15 @@ impl Sites {
     /// The mean over some weights of the likelihood's second-order expansions there.
     pub fn around(design: &Design, points: &[Vec<f64>]) -> Self {
         let zeros = vec![0.0; design.cases.len() * (design.cases.classes() - 1)];
-        let mut sites = Self { precisions: zeros.clone(), shifts: zeros.clone() };
+        let pulls = vec![
+            0.0;
+            if design.cases.holed.is_empty() {
+                0
+            } else {
+                design.cases.chances.len() * (design.cases.classes() - 1)
+            }
+        ];
+        let mut sites = Self { precisions: zeros.clone(), shifts: zeros.clone(), pulls };
         for (earlier, weights) in points.iter().enumerate() {
             sites.update(design.cases, &Margins::of(design, weights), &zeros, 1.0 / (earlier + 1) as f64);
         }
@@ -77,59 +90,84 @@ impl Sites {
     /// Moves each site `share` of the way to the one that matches its moments. `variances` are those of the margins
     /// under the posterior. Returns the sum of each row's log probability given the others.
     pub fn update(&mut self, cases: &Cases, margins: &Margins, variances: &[f64], share: f64) -> f64 {
-        let rivals = cases.classes() - 1;
-        let (mut odds, mut left_out) = (vec![0.0; rivals], 0.0);
+        let (classes, rivals) = (cases.classes(), cases.classes() - 1);
+        let (mut cavities, mut parts, mut logs, mut left_out) = (Vec::new(), Vec::new(), Vec::new(), 0.0);
         vectorised(
             #[inline(always)]
             || {
-                for (case, means) in margins.means.chunks_exact(rivals).enumerate() {
-                    let mut all = 1.0;
-                    if rivals > 1 {
-                        // Each rival's odds, moderated by their uncertainty as in MacKay (1992).
-                        for (at, (odds, mean)) in odds.iter_mut().zip(means).enumerate() {
-                            *odds = (-mean / (1.0 + FRAC_PI_8 * variances[case * rivals + at]).sqrt()).min(25.0).exp();
+                for (case, class) in cases.labelled() {
+                    let (sites, completions) = (case * rivals..(case + 1) * rivals, cases.completions(case));
+                    cavities.clear();
+                    cavities.extend(sites.clone().map(|site| self.cavity(site, margins.means[site], variances[site])));
+                    parts.clear();
+                    logs.clear();
+                    for at in completions.clone() {
+                        logs.push(tilt_rivals(margins_of(&margins.logits, at, class, classes), &cavities, &mut parts));
+                    }
+                    // With a value missing, the likelihood is a mixture, and each part counts by its posterior share.
+                    let top = logs.iter().copied().fold(f64::MIN, f64::max);
+                    logs.iter_mut()
+                        .zip(&cases.chances[completions.clone()])
+                        .for_each(|(log, chance)| *log = chance * exp(*log - top));
+                    let mass: f64 = logs.iter().sum();
+                    left_out += cases.counts[case] * (top + mass.ln());
+                    for (rival, (site, cavity)) in sites.zip(&cavities).enumerate() {
+                        let mixed = || logs.iter().map(|part| part / mass).zip(parts[rival..].iter().step_by(rivals));
+                        let slope: f64 = mixed().map(|(share, part)| share * part.slope).sum();
+                        let (mut bend, mut inflation) = (0.0, 0.0);
+                        for (at, (own, part)) in completions.clone().zip(mixed()) {
+                            bend += own * (part.bend - (part.slope - slope).powi(2));
+                            inflation += own * part.inflation;
+                            if let Some(pull) = self.pulls.get_mut(at * rivals + rival) {
+                                *pull += share * (own * part.slope - cases.chances[at] * slope - *pull);
+                            }
                         }
-                        all += odds.iter().sum::<f64>();
-                    }
-                    let mut against = 0.0;
-                    for ((site, &mean), odds) in (case * rivals..).zip(means).zip(&odds) {
+                        let matched = bend.max(0.0) / (1.0 - bend * cavity.variance).max(LEAST_CAVITY);
+                        let slope = slope + matched * (cavity.shift + slope * cavity.variance);
                         let (precision, shift) = (&mut self.precisions[site], &mut self.shifts[site]);
-                        // The cavity: the margin's distribution without this row.
-                        let variance = variances[site] / (1.0 - *precision * variances[site]).max(LEAST_CAVITY);
-                        let centre = mean - (*shift - *precision * mean) * variance;
-                        let others = (all - odds).max(1.0);
-                        let holes = margins.hole_variances.get(site).copied().unwrap_or(0.0);
-                        let tilted = tilt(centre + if rivals > 1 { others.ln() } else { 0.0 }, variance + holes);
-                        let matched = tilted.bend / (1.0 - tilted.bend * variance).max(LEAST_CAVITY);
-                        let slope = tilted.slope + matched * (centre + tilted.slope * variance - mean);
-                        // Sites leave out the curvature between two rivals, and this factor makes theirs right on
-                        // average over the class that the row might have had.
-                        let matched = if rivals > 1 { matched * all / (others * (1.0 + odds)) } else { matched };
-                        *precision += share * (matched - *precision);
-                        *shift += share * (slope + matched * mean - *shift);
-                        against += ((-tilted.log).min(40.0).exp() - 1.0) * others;
+                        *precision += share * (matched * inflation - *precision);
+                        *shift += share * (slope + matched * inflation * margins.means[site] - *shift);
                     }
-                    left_out -= cases.counts[case] * against.max(0.0).ln_1p();
                 }
             },
         );
         left_out
     }
 
+    #[inline(always)]
+    fn cavity(&self, site: usize, mean: f64, posterior: f64) -> Cavity {
+        let variance = posterior / (1.0 - self.precisions[site] * posterior).max(LEAST_CAVITY);
+        Cavity { shift: (self.precisions[site] * mean - self.shifts[site]) * variance, variance, posterior }
+    }
+
     /// The gradient of the sites' logarithms with respect to each completion's channels.
     pub fn slopes(&self, design: &Design, margins: &[f64]) -> Vec<f64> {
-        to_channels(design, -1.0, |site| self.shifts[site] - self.precisions[site] * margins[site])
+        let mut slopes = design
+            .shared_out(to_channels(design, -1.0, |site| self.shifts[site] - self.precisions[site] * margins[site]));
+        let (cases, classes) = (design.cases, design.cases.classes());
+        for (case, class) in cases.labelled().filter(|_| !self.pulls.is_empty()) {
+            for at in cases.completions(case) {
+                let pulls = self.pulls[at * (classes - 1)..].iter().map(|pull| cases.counts[case] * pull);
+                add_to_channels(&mut slopes[at * design.channels..], (class, classes), -1.0, pulls);
+            }
+        }
+        slopes
     }
 
     /// The diagonal of their curvature, in the same layout.
     pub fn bends(&self, design: &Design) -> Vec<f64> {
+        design.shared_out(self.bends_of_cases(design))
+    }
+
+    /// The same for each case's channels.
+    pub fn bends_of_cases(&self, design: &Design) -> Vec<f64> {
         to_channels(design, 1.0, |site| self.precisions[site])
     }
 
     /// Their curvature with respect to the weights, times `vector`.
     pub fn curvature_times(&self, design: &Design, vector: &[f64]) -> Vec<f64> {
         let margins = Margins::of(design, vector).means;
-        design.gradient(&to_channels(design, -1.0, |site| self.precisions[site] * margins[site]))
+        design.gradient(&design.shared_out(to_channels(design, -1.0, |site| self.precisions[site] * margins[site])))
     }
 }
 
@@ -138,58 +176,16 @@ fn to_channels(design: &Design, sign: f64, value: impl Fn(usize) -> f64) -> Vec<
     let (cases, classes) = (design.cases, design.cases.classes());
     let mut sums = vec![0.0; cases.len() * design.channels];
     for ((case, class), sums) in cases.labelled().zip(sums.chunks_exact_mut(design.channels)) {
-        for (site, rival) in (case * (classes - 1)..).zip(rivals(class, classes)) {
-            let value = cases.counts[case] * value(site);
-            channel(class, classes).into_iter().for_each(|own| sums[own] += value);
-            channel(rival, classes).into_iter().for_each(|other| sums[other] += sign * value);
-        }
+        let values = (case * (classes - 1)..(case + 1) * (classes - 1)).map(|site| cases.counts[case] * value(site));
+        add_to_channels(sums, (class, classes), sign, values);
     }
-    design.shared_out(sums)
-}
-
-/// The logarithm of Z = E σ(x), for x ~ Normal(mean, variance), as a function of the mean.
-#[derive(Debug, Clone, Copy)]
-pub struct Tilt {
-    pub log: f64,
-    pub slope: f64,
-    /// Minus the second derivative.
-    pub bend: f64,
+    sums
 }
 
 #[inline(always)]
-pub fn tilt(mean: f64, variance: f64) -> Tilt {
-    // Z(m) = exp(m + v/2) Z(−m − v), so the far left tail, where Z underflows, is never integrated.
-    let is_mirrored = mean < -0.5 * variance;
-    let right = integrate(if is_mirrored { -mean - variance } else { mean }, variance);
-    match is_mirrored {
-        true => Tilt { log: right.log + mean + 0.5 * variance, slope: 1.0 - right.slope, ..right },
-        false => right,
+fn add_to_channels(sums: &mut [f64], (class, classes): (usize, usize), sign: f64, values: impl Iterator<Item = f64>) {
+    for (rival, value) in rivals(class, classes).zip(values) {
+        channel(class, classes).into_iter().for_each(|own| sums[own] += value);
+        channel(rival, classes).into_iter().for_each(|other| sums[other] += sign * value);
     }
-}
-
-/// The trapezoid rule, whose error falls exponentially once the step resolves both the Gaussian and the sigmoid.
-#[inline(always)]
-fn integrate(mean: f64, variance: f64) -> Tilt {
-    const REACH: f64 = 5.2;
-    const OFFSETS: [f64; LANES] = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0];
-    let sd = variance.max(1e-12).sqrt();
-    let vectors = ((2.0 * REACH * sd / 1.5 / LANES as f64).ceil() as usize).clamp(2, 256);
-    let step = 2.0 * REACH / (vectors * LANES - 1) as f64;
-    let centre = (-mean / sd).max(0.0);
-    let mut sums = [[0.0; LANES]; 3];
-    for vector in 0..vectors {
-        let first = centre - REACH + (vector * LANES) as f64 * step;
-        for lane in 0..LANES {
-            let z = OFFSETS[lane].mul_add(step, first);
-            let miss = 1.0 / (1.0 + exp(z.mul_add(sd, mean)));
-            let weight = exp(0.5 * (centre * centre - z * z)) * (1.0 - miss);
-            sums[0][lane] += weight;
-            sums[1][lane] += weight * miss;
-            sums[2][lane] += weight * miss * miss;
-        }
-    }
-    let [mass, first, second] = sums.map(total);
-    let (slope, square) = (first / mass, second / mass);
-    let log = (mass * step / std::f64::consts::TAU.sqrt()).ln() - 0.5 * centre * centre;
-    Tilt { log, slope, bend: (slope - 2.0 * square + slope * slope).max(0.0) }
 }

@@ -25,6 +25,8 @@ pub enum AxisKind {
     Smooth,
     /// Steps, whose weights must not be negative.
     Monotone,
+    /// A level for each value that many rows share, and one for all the others.
+    Departures,
 }
 
 /// Cells and weights are both laid out with the last axis changing fastest. The intercept has no axes.

@@ -43,19 +43,28 @@ impl<'a> Maker<'a> {
             Axis { column, level_of: vec![0, 1], basis: Basis::labels(&cases.shares[column]), kind: AxisKind::Hole }
         });
         let has_both = self.follows_order(factor) && (1..feature.states).contains(&feature.values.len());
-        let labels = has_both.then(|| {
-            let (mut level_of, mut shares) = (vec![1; feature.states], vec![0.0]);
-            level_of[..feature.values.len()].fill(0);
-            for (level, share) in level_of.iter_mut().zip(&cases.shares[factor.parent]) {
-                if *level > 0 {
-                    *level = shares.len() as u16;
-                    shares.push(0.0);
-                }
-                shares[usize::from(*level)] += share;
-            }
-            Axis { column: factor.parent, level_of, basis: Basis::labels(&shares), kind: AxisKind::Labels }
-        });
+        let labels =
+            has_both.then(|| self.own_levels(factor.parent, &|state| state >= feature.values.len(), AxisKind::Labels));
         hole.into_iter().chain(labels).map(|axis| TermTable { axes: vec![axis] })
+    }
+
+    /// The table in which a curve's repeated values depart from it, if it has any.
+    pub fn departures(&self, factor: Factor) -> Option<TermTable> {
+        let feature = &self.cases.features[factor.parent];
+        let is_repeated = |state: usize| feature.repeated.get(state) == Some(&true);
+        (factor.shape == Shape::Free && feature.is_smooth() && feature.repeated.contains(&true))
+            .then(|| TermTable { axes: vec![self.own_levels(factor.parent, &is_repeated, AxisKind::Departures)] })
+    }
+
+    /// An axis with a level for each state that `is_own`, and one that the other states share.
+    fn own_levels(&self, column: usize, is_own: &dyn Fn(usize) -> bool, kind: AxisKind) -> Axis {
+        let (all, mut level_of) = (&self.cases.shares[column], Vec::new());
+        let mut shares = if (0..all.len()).all(is_own) { Vec::new() } else { vec![0.0] };
+        for (state, &share) in all.iter().enumerate() {
+            level_of.push(if is_own(state) { shares.len() as u16 } else { 0 });
+            if is_own(state) { shares.push(share) } else { shares[0] += share }
+        }
+        Axis { column, level_of, basis: Basis::labels(&shares), kind }
     }
 
     fn follows_order(&self, factor: Factor) -> bool {

@@ -9,8 +9,8 @@ use bnql_model::ir::{Factor, Logistic, Shape, Term};
 use rand::RngExt;
 
 use super::density::LogisticDensity;
-use super::sites::tilt;
 use super::table::Buffers;
+use super::tilt::tilt;
 use super::*;
 use crate::features::{Examples, FeatureModel};
 use crate::infer::{LogDensity, fill_normal};
@@ -26,6 +26,7 @@ fn cases(rows: usize, classes: usize, holes: f64) -> Cases {
     let feature = |(states, valued, is_ordered): (usize, usize, bool)| Feature {
         states,
         values: (0..valued).map(|state| (state * state) as f64).collect(),
+        repeated: vec![false; valued],
         is_ordered,
     };
     let features = [(9, 9, true), (6, 5, true), (3, 3, false), (14, 14, false)].map(feature);

@@ -151,11 +151,11 @@ impl<'a> Predictor<'a> {
     /// Hands `each` every row's p(class | row, θ), class by draw, or nothing if the row is impossible.
     pub fn draw_rows(&self, block: &Block, each: &mut dyn FnMut(usize, Option<&[f64]>)) -> Result<()> {
         let mut draw = |worker: &mut Worker, row| worker.draws(self, &block.columns, row).map(|draws| each(row, draws));
-        self.with_worker(|worker| (0..block.weights.len()).try_for_each(|row| draw(worker, row)))
+        self.with_worker(|worker| (0..block.counts.len()).try_for_each(|row| draw(worker, row)))
     }
 
     pub fn predict(&self, block: &Block) -> Result<Forecasts, Failure> {
-        self.forecast(&block.columns, block.weights.len(), self.detail.interval.is_some())
+        self.forecast(&block.columns, block.counts.len(), self.detail.interval.is_some())
     }
 
     fn forecast(&self, columns: &[Vec<u16>], rows: usize, with_spreads: bool) -> Result<Forecasts, Failure> {

@@ -82,7 +82,7 @@ fn marginal(fit: &Fit, part: &std::sync::Arc<NetworkFit>) -> Result<Vec<f64>> {
     let ordinary = Fit { by: FitMethod::Posterior, fitted, markers: fit.markers.clone(), seed: fit.seed };
     let predictor = Predictor::for_target(&ordinary, Detail::thorough(&ordinary, None, 1))?;
     let nothing =
-        Block { columns: vec![vec![UNKNOWN]; predictor.columns().len()], weights: vec![1], ..Block::default() };
+        Block { columns: vec![vec![UNKNOWN]; predictor.columns().len()], counts: vec![1], ..Block::default() };
     let forecasts =
         predictor.predict(&nothing).map_err(|failure: Failure| failure.in_table(&|_| "the prevalence".into()))?;
     Ok(forecasts.means(0).to_vec())

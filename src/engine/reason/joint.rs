@@ -125,7 +125,7 @@ pub fn marginal(case: &Case, name: &str, effort: Effort, shift: Option<Shift>) -
     let observable = |variable: &Variable| !variable.hidden || case.is_observed(variable);
     let predictor = Predictor::new(&case.fit, name, observable, detail)?.shifted(shift);
     let columns = predictor.columns().iter().map(|variable| Ok(vec![case.state(variable)?])).collect::<Result<_>>()?;
-    let row = Block { columns, weights: vec![1], ..Block::default() };
+    let row = Block { columns, counts: vec![1], ..Block::default() };
     let forecasts = predictor.predict(&row).map_err(|failure| match failure {
         Failure::Impossible { .. } => case.impossible(),
         Failure::TooLarge { error, .. } => error,

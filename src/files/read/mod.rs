@@ -31,6 +31,8 @@ use crate::text::Encoding;
 pub struct Schema {
     pub markers: Markers,
     pub count: Option<String>,
+    /// The column of sampling weights.
+    pub weight: Option<String>,
     /// `Some(false)` for `header = false`.
     pub header: Option<bool>,
     pub delimiter: Option<char>,

@@ -234,6 +234,7 @@ pub mod logistic {
         Hole,
         Smooth,
         Monotone,
+        Departures,
     }
 
     /// Numbers: each state's share, and each group's probability for each group of the parent.

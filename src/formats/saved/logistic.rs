@@ -24,18 +24,19 @@ const SHAPES: [(Shape, layout::Shape); 4] = [
     (Shape::Increasing, layout::Shape::Increasing),
     (Shape::Decreasing, layout::Shape::Decreasing),
 ];
-const KINDS: [(AxisKind, layout::Kind); 4] = [
+const KINDS: [(AxisKind, layout::Kind); 5] = [
     (AxisKind::Labels, layout::Kind::Labels),
     (AxisKind::Hole, layout::Kind::Hole),
     (AxisKind::Smooth, layout::Kind::Smooth),
     (AxisKind::Monotone, layout::Kind::Monotone),
+    (AxisKind::Departures, layout::Kind::Departures),
 ];
 
-fn saved<A: PartialEq + Copy, B: Copy>(pairs: [(A, B); 4], own: A) -> B {
+fn saved<A: PartialEq + Copy, B: Copy, const N: usize>(pairs: [(A, B); N], own: A) -> B {
     pairs.into_iter().find(|pair| pair.0 == own).unwrap_or(pairs[0]).1
 }
 
-fn loaded<A: Copy, B: PartialEq + Copy>(pairs: [(A, B); 4], saved: B) -> A {
+fn loaded<A: Copy, B: PartialEq + Copy, const N: usize>(pairs: [(A, B); N], saved: B) -> A {
     pairs.into_iter().find(|pair| pair.1 == saved).unwrap_or(pairs[0]).0
 }
 

@@ -113,7 +113,7 @@ fn other_files_are_named_for_what_they_are() {
     assert!(complaint(b"").contains("is empty"));
     assert!(complaint(b"a,b\n1,2\n").contains("not a saved fit"));
     assert!(complaint(&[&sound[..4], &sound[5..]].concat()).contains("copied as text"));
-    assert!(complaint(&[&sound[..8], &[3], &sound[9..]].concat()).contains("version 3, which is newer"));
+    assert!(complaint(&[&sound[..8], &[4], &sound[9..]].concat()).contains("version 4, which is newer"));
     assert!(complaint(&[&sound[..], b"\n"].concat()).contains("past its end"));
     assert!(complaint(&[&sound[..12], &[0xff; 16], &sound[28..]].concat()).contains("cut short"));
 }

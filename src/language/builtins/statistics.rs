@@ -33,12 +33,12 @@ pub(super) fn rows<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>)
     let complete = match holed[..] {
         [] => rows.total() as f64,
         [only] => (rows.total() - rows.missing(only)) as f64,
-        _ if cells(&holed) <= SMALL_TABLE => rows.counts(&holed)?.iter().sum(),
+        _ if cells(&holed) <= SMALL_TABLE && !rows.is_weighted() => rows.counts(&holed)?.iter().sum(),
         _ => {
             let mut complete = 0;
             rows.scan(&holed, &mut |block| {
                 let is_complete = |&(row, _): &(usize, _)| block.columns.iter().all(|column| column[row] != MISSING);
-                complete += block.weights.iter().enumerate().filter(is_complete).map(|(_, weight)| weight).sum::<u64>();
+                complete += block.counts.iter().enumerate().filter(is_complete).map(|(_, weight)| weight).sum::<u64>();
                 Ok(())
             })?;
             complete as f64

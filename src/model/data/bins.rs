@@ -1,5 +1,6 @@
 //! Cut points for numeric columns, and the labels of their intervals.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::number::show;
@@ -9,12 +10,20 @@ use crate::ir::Variable;
 /// The bins of a numeric column about which the model file says nothing.
 pub const DEFAULT_BINS: usize = 5;
 
+/// The rows that must share a value for it to count as repeated, and about the fewest that a tail's last bin holds.
+pub const ENOUGH_ROWS: u64 = 20;
+/// The most repeated values that get a bin each, and the most if all are whole numbers, as codes are.
+const MOST_REPEATED: usize = 256;
+const MOST_CODES: usize = 2000;
+
 /// How a numeric column is cut.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Binning {
     Default,
     At(Vec<f64>),
     Into(usize),
+    /// For a curve: so many bins, finer ones in the tails, and one for each value that many rows share.
+    Fine(usize),
     Mdl,
 }
 
@@ -57,6 +66,35 @@ impl Histogram {
 
     /// Cuts into `bins` bins of about equal weight, or one for each value if there are fewer. None is empty.
     pub fn equal_frequency(&self, bins: usize) -> Vec<f64> {
+        self.cuts_at(self.starts(bins))
+    }
+
+    /// Those bins, with the outer ones halved again and again, and with repeated values set apart.
+    pub fn fine(&self, bins: usize) -> Vec<f64> {
+        let (count, mut starts) = (self.values.len(), BTreeSet::from_iter(self.starts(bins)));
+        let tails = [0..starts.iter().nth(1).map_or(0, |&end| end), starts.last().map_or(0, |&start| start)..count];
+        for (side, mut tail) in tails.into_iter().enumerate() {
+            while tail.len() > 1 && self.weight(&tail) >= 2 * ENOUGH_ROWS {
+                let middle = self.divide(tail.clone(), 2)[1];
+                starts.insert(middle);
+                tail = if side == 0 { tail.start..middle } else { middle..tail.end };
+            }
+        }
+        let shared_by = |least: u64| (0..count).filter(move |&at| self.weight(&(at..at + 1)) >= least);
+        let are_whole = shared_by(ENOUGH_ROWS).all(|at| self.values[at].fract() == 0.0);
+        let are_few = shared_by(ENOUGH_ROWS).count() <= if are_whole { MOST_CODES } else { MOST_REPEATED };
+        let least = if are_few { ENOUGH_ROWS } else { self.below[count] / MOST_REPEATED as u64 };
+        starts.extend(shared_by(least).flat_map(|at| [at, at + 1]).filter(|&start| start < count));
+        self.cuts_at(starts)
+    }
+
+    fn cuts_at(&self, starts: impl IntoIterator<Item = usize>) -> Vec<f64> {
+        let inner = starts.into_iter().filter(|&start| start > 0);
+        inner.map(|start| cut_between(self.values[start - 1], self.values[start])).collect()
+    }
+
+    /// The first value of each of about `bins` bins of equal weight.
+    fn starts(&self, bins: usize) -> Vec<usize> {
         let bins = bins.min(self.values.len());
         if bins < 2 {
             return Vec::new();
@@ -69,8 +107,7 @@ impl Histogram {
                 *bins += 1;
             }
         }
-        let starts = runs.into_iter().flat_map(|(run, bins)| self.divide(run, bins));
-        starts.skip(1).map(|start| cut_between(self.values[start - 1], self.values[start])).collect()
+        runs.into_iter().flat_map(|(run, bins)| self.divide(run, bins)).collect()
     }
 
     /// At most `bins` runs of values, in which a value that would fill a bin is a run by itself.
@@ -78,7 +115,7 @@ impl Histogram {
         let (count, weight) = (self.values.len(), |index: usize| self.weight(&(index..index + 1)));
         let mut tied: Vec<usize> = (0..count).filter(|&index| weight(index) > 1).collect();
         tied.sort_by_key(|&index| std::cmp::Reverse(weight(index)));
-        let mut edges = std::collections::BTreeSet::from([0, count]);
+        let mut edges = BTreeSet::from([0, count]);
         let mut rest = self.below[count];
         for (index, bins_left) in tied.into_iter().zip((1..=bins as u64).rev()) {
             let added = [index, index + 1].iter().filter(|edge| !edges.contains(edge)).count();
@@ -156,7 +193,7 @@ pub fn lower_end(label: &str) -> Option<f64> {
 // Cut points that follow the target, by the minimum description length rule of Fayyad and Irani (1993).
 
 /// The ascending cuts, from (number, class, weight) triples.
-pub fn minimum_description_length(mut points: Vec<(f64, u16, u64)>, classes: usize) -> Vec<f64> {
+pub fn minimum_description_length(mut points: Vec<(f64, u16, f64)>, classes: usize) -> Vec<f64> {
     points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let (mut cuts, mut pending) = (Vec::new(), vec![&points[..]]);
     while let Some(run) = pending.pop() {
@@ -182,7 +219,7 @@ impl ClassCounts {
     fn add(&mut self, class: u16, weight: f64) {
         let count = &mut self.counts[usize::from(class)];
         self.sum_n_log_n += n_log_n(*count + weight) - n_log_n(*count);
-        self.present += f64::from(*count + weight > 0.0) - f64::from(*count > 0.0);
+        self.present += f64::from(*count + weight > 1e-9) - f64::from(*count > 1e-9);
         self.total += weight;
         *count += weight;
     }
@@ -202,16 +239,16 @@ fn n_log_n(n: f64) -> f64 {
 }
 
 /// The split that leaves the least entropy, if it saves more bits than it costs.
-fn worthwhile_split(run: &[(f64, u16, u64)], classes: usize) -> Option<usize> {
+fn worthwhile_split(run: &[(f64, u16, f64)], classes: usize) -> Option<usize> {
     let mut left = ClassCounts { counts: vec![0.0; classes], total: 0.0, sum_n_log_n: 0.0, present: 0.0 };
     let mut right = left.clone();
-    run.iter().for_each(|&(_, class, weight)| right.add(class, weight as f64));
+    run.iter().for_each(|&(_, class, weight)| right.add(class, weight));
     let whole = right.clone();
     let mut best: Option<(usize, f64, f64)> = None;
     for (pair, split) in run.windows(2).zip(1..) {
         let (value, class, weight) = pair[0];
-        left.add(class, weight as f64);
-        right.add(class, -(weight as f64));
+        left.add(class, weight);
+        right.add(class, -weight);
         let bits = left.bits() + right.bits();
         // The margin keeps rounding from deciding between equally good splits.
         if value < pair[1].0 && best.is_none_or(|(_, least, _)| bits < least - 1e-9) {
@@ -221,6 +258,6 @@ fn worthwhile_split(run: &[(f64, u16, u64)], classes: usize) -> Option<usize> {
     let (split, bits, table_costs) = best.filter(|_| whole.present > 1.0)?;
     let class_sets =
         if whole.present < 30.0 { (3f64.powf(whole.present) - 2.0).log2() } else { whole.present * 3f64.log2() };
-    let cost = (whole.total - 1.0).log2() + class_sets - whole.table_cost() + table_costs;
+    let cost = (whole.total - 1.0).max(1.0).log2() + class_sets - whole.table_cost() + table_costs;
     (whole.bits() - bits > cost).then_some(split)
 }

@@ -44,7 +44,9 @@ pub struct Block {
     /// For each variable asked for, one code a row.
     pub columns: Vec<Vec<u16>>,
     /// How often each row occurs; always positive. Its length is the number of rows.
-    pub weights: Vec<u64>,
+    pub counts: Vec<u64>,
+    /// Each row's sampling weight, on its table's own scale. Empty if the table has none.
+    pub weights: Vec<f64>,
     /// Each row's index in its table.
     pub origins: Vec<usize>,
     /// For each column that is carried into the output, one cell a row.
@@ -58,8 +60,13 @@ impl Block {
         self.columns.iter_mut().for_each(Vec::clear);
         self.carried.resize(carried, Vec::new());
 
+        self.counts.clear();
         self.weights.clear();
         self.origins.clear();
+    }
+
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.get(row).copied().unwrap_or(1.0)
     }
 
     /// A copy of some of the rows.
@@ -71,7 +78,8 @@ impl Block {
             columns: cut(&self.columns, &rows),
             carried: cut(&self.carried, &rows),
 
-            weights: self.weights[rows.clone()].into(),
+            counts: self.counts[rows.clone()].into(),
+            weights: self.weights.get(rows.clone()).unwrap_or_default().into(),
             origins: self.origins[rows].into(),
         }
     }

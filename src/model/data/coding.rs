@@ -108,8 +108,12 @@ impl Rows {
             }
             block.origins.clear();
             block.origins.extend(run.clone().map(|position| self.entry(position).0));
+            block.counts.clear();
             block.weights.clear();
-            block.weights.extend(run.map(|position| self.entry(position).1));
+            if let Some(weights) = &self.table().weights {
+                block.weights.extend(block.origins.iter().map(|&row| weights[row]));
+            }
+            block.counts.extend(run.map(|position| self.entry(position).1));
             each(&block)?;
         }
         Ok(())

@@ -15,6 +15,8 @@ pub enum ColumnRole {
     Bins,
     /// Says how often each row occurs.
     Count,
+    /// Holds each row's sampling weight.
+    Weight,
     /// Named in `ignore`.
     Ignored,
     /// Left out as an index or identifier.

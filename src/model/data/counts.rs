@@ -20,7 +20,8 @@ const MOST_STATES_BY_BITS: usize = 32;
 const MOST_BITS: usize = 16 << 20;
 
 impl Rows {
-    /// The contingency table of the rows complete in `variables`, the last changing fastest. Fast and cached.
+    /// The contingency table of the rows complete in `variables`, the last changing fastest. It adds up their
+    /// masses, and is fast and cached.
     pub fn counts(&self, variables: &[&Variable]) -> Result<Arc<[f64]>> {
         let cells = variables.iter().try_fold(1usize, |cells, variable| cells.checked_mul(variable.size()));
         let cells = cells.filter(|&cells| cells <= limits::TABLE_CELLS).ok_or_else(|| {
@@ -46,25 +47,31 @@ impl Rows {
         Ok(table)
     }
 
+    /// The mass of the rows in which a variable is not missing.
+    pub fn present(&self, variable: &Variable) -> Result<f64> {
+        Ok(self.counts(&[variable])?.iter().sum())
+    }
+
     fn count(&self, codings: &[Arc<Coding>], cells: usize) -> Arc<[f64]> {
         let is_narrow =
             |coding: &Arc<Coding>| coding.variable.size() <= MOST_STATES_BY_BITS.min(MOST_BITS / self.len());
-        let suits_bits = self.weights().is_none()
+        let suits_bits = self.occurrences().is_none()
             && self.len() > 0
             && (1..=MOST_CELLS_BY_BITS).contains(&cells)
             && codings.iter().all(is_narrow);
         let counts = match codings {
+            _ if self.is_weighted() => return self.count_by_rows(codings, cells),
             [] => vec![self.total()],
             [only] => only.totals.clone(),
             _ if suits_bits => self.count_by_bits(codings, cells),
-            _ => self.count_by_rows(codings, cells),
+            _ => return self.count_by_rows(codings, cells),
         };
         counts.into_iter().map(|count| count as f64).collect()
     }
 
-    fn count_by_rows(&self, codings: &[Arc<Coding>], cells: usize) -> Vec<u64> {
+    fn count_by_rows(&self, codings: &[Arc<Coding>], cells: usize) -> Arc<[f64]> {
         // Incomplete rows go to one more cell, past the end.
-        let (mut counts, spare) = (vec![0; cells + 1], cells as u32);
+        let (mut counts, spare, mut masses) = (vec![0.0; cells + 1], cells as u32, self.masses());
         let (mut states, mut places) = (Vec::new(), Vec::new());
         for run in self.runs(4096) {
             places.clear();
@@ -77,15 +84,12 @@ impl Rows {
                     *place = if state == MISSING || *place == spare { spare } else { next };
                 }
             }
-            match self.weights() {
-                Some(weights) => {
-                    places.iter().zip(&weights[run]).for_each(|(&at, weight)| counts[at as usize] += weight)
-                }
-                None => places.iter().for_each(|&at| counts[at as usize] += 1),
+            match self.occurrences().is_some() || self.is_weighted() {
+                true => places.iter().zip(&mut masses).for_each(|(&at, mass)| counts[at as usize] += mass),
+                false => places.iter().for_each(|&at| counts[at as usize] += 1.0),
             }
         }
-        counts.truncate(cells);
-        counts
+        counts[..cells].into()
     }
 
     fn count_by_bits(&self, codings: &[Arc<Coding>], cells: usize) -> Vec<u64> {

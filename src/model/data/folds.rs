@@ -11,6 +11,7 @@ use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
 use rustc_hash::FxHashMap;
 
+use super::Copies;
 use super::block::MISSING;
 use super::column::{Cells, Meanings};
 use super::rows::{Rows, Share};
@@ -35,9 +36,24 @@ impl Rows {
         let classes = self.classes_for_folds(target, folds)?;
         let mut rng = random::stream(seed, "folds", 0);
         let parts = match group {
-            Some(group) => self.deal_groups(&classes, folds, group, &mut rng)?,
+            Some(column) => deal_groups(self.groups(column)?, &classes, folds, &mut rng).map_err(|usable| {
+                let message =
+                    format!("column {} has {}, too few for {folds} folds", quote(column), plural(usable, "group"));
+                Error::new(message).help("a group stays in one fold, so ask for fewer with `folds = …`")
+            })?,
             None => self.deal_rows(&classes, folds, &mut rng),
         };
+        Ok(Folds::new(self, classes, parts, false))
+    }
+
+    /// The same, with each row in the fold of its copies.
+    pub fn folds_of_copies(&self, target: &Variable, folds: usize, copies: &Copies, seed: u64) -> Result<Folds> {
+        let classes = self.classes_for_folds(target, folds)?;
+        let groups = self.grouped(&|row| Ok(copies.groups[row] as u64))?;
+        let parts = deal_groups(groups, &classes, folds, &mut random::stream(seed, "folds", 0)).map_err(|usable| {
+            Error::new(format!("the table is copies of {}, too few for {folds} folds", plural(usable, "different row")))
+                .help("copies stay in one fold, so ask for fewer with `folds = …`")
+        })?;
         Ok(Folds::new(self, classes, parts, false))
     }
 
@@ -266,61 +282,60 @@ impl Rows {
             Error::new(format!("{} has no column {} to group by", table.places.name, quote(column)))
                 .suggest(column, table.header().iter().map(String::as_str))
         })?;
-        let (mut groups, mut index) = (Vec::<Vec<Share>>::new(), FxHashMap::default());
-        for (position, (row, weight)) in self.entries().enumerate() {
-            let key = key(row).ok_or_else(|| {
+        self.grouped(&|row| {
+            key(row).ok_or_else(|| {
                 Error::new(format!("{}, column {}: the group is missing", table.place(row), quote(column)))
                     .help("give every row a group")
-            })?;
-            let group = *index.entry(key).or_insert(groups.len());
+            })
+        })
+    }
+
+    fn grouped(&self, key: &dyn Fn(usize) -> Result<u64>) -> Result<Vec<Vec<Share>>> {
+        let (mut groups, mut index) = (Vec::<Vec<Share>>::new(), FxHashMap::default());
+        for (position, (row, weight)) in self.entries().enumerate() {
+            let group = *index.entry(key(row)?).or_insert(groups.len());
             groups.resize_with(groups.len().max(group + 1), Vec::new);
             groups[group].push((position, weight));
         }
         Ok(groups)
     }
+}
 
-    /// Gives each group, largest first, to the fold that is shortest of the group's classes.
-    pub(super) fn deal_groups(
-        &self,
-        classes: &[u16],
-        folds: usize,
-        column: &str,
-        rng: &mut Stream,
-    ) -> Result<Vec<Vec<Share>>> {
-        let mut groups = self.groups(column)?;
-        let labelled = |group: &[Share]| -> Vec<(usize, f64)> {
-            let known = group.iter().filter(|&&(at, _)| classes[at] != MISSING);
-            known.map(|&(at, weight)| (usize::from(classes[at]), weight as f64)).collect()
-        };
-        let usable = groups.iter().filter(|group| !labelled(group).is_empty()).count();
-        if usable < folds {
-            let message =
-                format!("column {} has {}, too few for {folds} folds", quote(column), plural(usable as u64, "group"));
-            return Err(Error::new(message).help("a group stays in one fold, so ask for fewer with `folds = …`"));
-        }
-        groups.shuffle(rng);
-        groups
-            .sort_by_cached_key(|group| Reverse(labelled(group).iter().map(|&(_, weight)| weight as u64).sum::<u64>()));
-        let mut totals =
-            vec![0.0; classes.iter().filter(|&&class| class != MISSING).max().map_or(0, |&last| usize::from(last) + 1)];
-        groups.iter().flat_map(|group| labelled(group)).for_each(|(class, weight)| totals[class] += weight);
-        let (mut dealt, mut loads) = (vec![Vec::new(); folds], vec![vec![0.0; totals.len()]; folds]);
-        for group in groups {
-            let members = labelled(&group);
-            let crowding = |fold: usize| {
-                let overlap: f64 =
-                    members.iter().map(|&(class, weight)| weight * loads[fold][class] / totals[class]).sum();
-                (overlap, dealt[fold].len())
-            };
-            let by_crowding = (0..folds).map(|fold| (crowding(fold), fold));
-            let fold = by_crowding
-                .min_by(|(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))
-                .map_or(0, |(_, fold)| fold);
-            members.into_iter().for_each(|(class, weight)| loads[fold][class] += weight);
-            dealt[fold].extend(group);
-        }
-        Ok(dealt)
+/// Gives each group, largest first, to the fold that is shortest of the group's classes. The error is the number of
+/// groups with a class, if they are too few.
+fn deal_groups(
+    mut groups: Vec<Vec<Share>>,
+    classes: &[u16],
+    folds: usize,
+    rng: &mut Stream,
+) -> Result<Vec<Vec<Share>>, u64> {
+    let labelled = |group: &[Share]| -> Vec<(usize, f64)> {
+        let known = group.iter().filter(|&&(at, _)| classes[at] != MISSING);
+        known.map(|&(at, weight)| (usize::from(classes[at]), weight as f64)).collect()
+    };
+    let usable = groups.iter().filter(|group| !labelled(group).is_empty()).count();
+    if usable < folds {
+        return Err(usable as u64);
     }
+    groups.shuffle(rng);
+    groups.sort_by_cached_key(|group| Reverse(labelled(group).iter().map(|&(_, weight)| weight as u64).sum::<u64>()));
+    let mut totals =
+        vec![0.0; classes.iter().filter(|&&class| class != MISSING).max().map_or(0, |&last| usize::from(last) + 1)];
+    groups.iter().flat_map(|group| labelled(group)).for_each(|(class, weight)| totals[class] += weight);
+    let (mut dealt, mut loads) = (vec![Vec::new(); folds], vec![vec![0.0; totals.len()]; folds]);
+    for group in groups {
+        let members = labelled(&group);
+        let crowding = |fold: usize| {
+            let overlap: f64 = members.iter().map(|&(class, weight)| weight * loads[fold][class] / totals[class]).sum();
+            (overlap, dealt[fold].len())
+        };
+        let by_crowding = (0..folds).map(|fold| (crowding(fold), fold));
+        let fold =
+            by_crowding.min_by(|(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))).map_or(0, |(_, fold)| fold);
+        members.into_iter().for_each(|(class, weight)| loads[fold][class] += weight);
+        dealt[fold].extend(group);
+    }
+    Ok(dealt)
 }
 
 impl Rows {

@@ -144,6 +144,8 @@ pub struct Frame {
     pub columns: Vec<Series>,
     #[doc(hidden)]
     pub counts: Option<Vec<u64>>,
+    #[doc(hidden)]
+    pub weights: Option<Vec<f64>>,
 }
 
 impl Frame {
@@ -169,7 +171,7 @@ impl Frame {
                 return Err(malformed(format!("the table's column {} {fault}", quote(name))));
             }
         }
-        Ok(Self { names, columns, counts: None })
+        Ok(Self { names, columns, counts: None, weights: None })
     }
 
     /// Says how often each row occurs in training, as `count = …` does. A row may count 0.
@@ -182,6 +184,22 @@ impl Frame {
             return Err(Error::limit(format!("the counts add up to more than the limit of {}", limits::TOTAL_COUNT)));
         }
         Ok(Self { counts: Some(counts), ..self })
+    }
+
+    /// Gives each row a sampling weight, as `weight = …` does. A row may weigh 0.
+    pub fn with_weights(self, weights: Vec<f64>) -> Result<Self> {
+        if weights.len() != self.rows() {
+            let (rows, weights) = (plural(self.rows() as u64, "row"), plural(weights.len() as u64, "weight"));
+            return Err(malformed(format!("the table has {rows}, but {weights}")));
+        }
+        match weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
+            Some(row) => Err(malformed(format!(
+                "row {} weighs {}, but a weight is a finite number, zero or more",
+                row + 1,
+                weights[row]
+            ))),
+            None => Ok(Self { weights: Some(weights), ..self }),
+        }
     }
 
     /// The names of the columns, in order.

@@ -25,8 +25,10 @@ struct Selection {
     /// `None` for every row, in order.
     picked: Option<Vec<u32>>,
     /// One for each selected row, all positive; `None` if all are 1.
-    weights: Option<Arc<Vec<u64>>>,
+    counts: Option<Arc<Vec<u64>>>,
     total: u64,
+    /// What turns sampling weights into shares of the effective sample size.
+    unit: f64,
     caches: Caches,
 }
 
@@ -38,30 +40,30 @@ impl std::fmt::Debug for Rows {
 
 impl Rows {
     pub fn all(table: Arc<Table>) -> Rows {
-        match &table.weights {
-            Some(weights) if weights.contains(&0) => Self::of(&table, weights.iter().copied().enumerate()),
-            weights => Self::new(table.clone(), None, weights.clone()),
+        match &table.counts {
+            Some(counts) if counts.contains(&0) => Self::of(&table, counts.iter().copied().enumerate()),
+            counts => Self::new(table.clone(), None, counts.clone()),
         }
     }
 
     /// From (row of the table, count) pairs. Those that count zero are left out.
     pub fn of(table: &Arc<Table>, rows: impl Iterator<Item = (usize, u64)>) -> Rows {
-        let (mut picked, mut weights) = (Vec::new(), None::<Vec<u64>>);
-        for (row, weight) in rows.filter(|&(_, weight)| weight > 0) {
-            if weight > 1 || weights.is_some() {
-                weights.get_or_insert_with(|| vec![1; picked.len()]).push(weight);
+        let (mut picked, mut counts) = (Vec::new(), None::<Vec<u64>>);
+        for (row, count) in rows.filter(|&(_, count)| count > 0) {
+            if count > 1 || counts.is_some() {
+                counts.get_or_insert_with(|| vec![1; picked.len()]).push(count);
             }
             picked.push(row as u32);
         }
-        Self::new(table.clone(), Some(picked), weights.map(Arc::new))
+        Self::new(table.clone(), Some(picked), counts.map(Arc::new))
     }
 
     /// These rows less some of their occurrences, which are sorted by position.
     pub(super) fn without(&self, held: &[Share]) -> Rows {
-        if self.weights().is_some() {
+        if self.occurrences().is_some() {
             let mut held = held.iter().peekable();
-            let rest = |(position, (row, weight)): (usize, (usize, u64))| {
-                (row, weight - held.next_if(|share| share.0 == position).map_or(0, |share| share.1))
+            let rest = |(position, (row, count)): (usize, (usize, u64))| {
+                (row, count - held.next_if(|share| share.0 == position).map_or(0, |share| share.1))
             };
             return Self::of(self.table(), self.entries().enumerate().map(rest));
         }
@@ -77,10 +79,14 @@ impl Rows {
         Self::new(self.table().clone(), Some(picked), None)
     }
 
-    fn new(table: Arc<Table>, picked: Option<Vec<u32>>, weights: Option<Arc<Vec<u64>>>) -> Rows {
+    fn new(table: Arc<Table>, picked: Option<Vec<u32>>, counts: Option<Arc<Vec<u64>>>) -> Rows {
         let rows = picked.as_ref().map_or(table.rows, Vec::len);
-        let total = weights.as_ref().map_or(rows as u64, |weights| weights.iter().sum());
-        Rows(Arc::new(Selection { table, id: next_id(), picked, weights, total, caches: Caches::default() }))
+        let total = counts.as_ref().map_or(rows as u64, |counts| counts.iter().sum());
+        let unit = table.weights.as_ref().map_or(1.0, |weights| {
+            let row = |at: usize| picked.as_ref().map_or(at, |picked| picked[at] as usize);
+            kish_unit((0..rows).map(|at| (counts.as_ref().map_or(1, |counts| counts[at]), weights[row(at)])))
+        });
+        Rows(Arc::new(Selection { table, id: next_id(), picked, counts, total, unit, caches: Caches::default() }))
     }
 
     pub fn table(&self) -> &Arc<Table> {
@@ -102,8 +108,28 @@ impl Rows {
         self.0.picked.as_ref().map_or(self.0.table.rows, Vec::len)
     }
 
-    pub fn weights(&self) -> Option<&[u64]> {
-        self.0.weights.as_deref().map(Vec::as_slice)
+    pub fn occurrences(&self) -> Option<&[u64]> {
+        self.0.counts.as_deref().map(Vec::as_slice)
+    }
+
+    /// Whether the rows have unequal sampling weights.
+    pub fn is_weighted(&self) -> bool {
+        self.0.table.weights.is_some()
+    }
+
+    /// What `count` occurrences of a row of the table add to a likelihood. Without sampling weights, it is the count.
+    pub fn mass(&self, row: usize, count: u64) -> f64 {
+        count as f64 * self.0.table.weights.as_ref().map_or(1.0, |weights| weights[row] * self.0.unit)
+    }
+
+    /// The same for every row of the selection.
+    pub fn masses(&self) -> impl Iterator<Item = f64> {
+        self.entries().map(|(row, count)| self.mass(row, count))
+    }
+
+    /// The sum of the masses, which is Kish's effective sample size.
+    pub fn effective_size(&self) -> f64 {
+        if self.is_weighted() { self.masses().sum() } else { self.total() as f64 }
     }
 
     pub(super) fn caches(&self) -> &Caches {
@@ -113,7 +139,7 @@ impl Rows {
     /// The row of the table, and its count, at a position of the selection.
     pub(super) fn entry(&self, position: usize) -> (usize, u64) {
         let row = self.0.picked.as_ref().map_or(position, |picked| picked[position] as usize);
-        (row, self.weights().map_or(1, |weights| weights[position]))
+        (row, self.occurrences().map_or(1, |counts| counts[position]))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (usize, u64)> {
@@ -132,17 +158,26 @@ impl Rows {
         }
     }
 
-    /// The weight of each code of a coded column.
+    /// The count of each code of a coded column.
     pub(super) fn tally(&self, column: &Column) -> Vec<u64> {
         match &column.cells {
             Cells::Coded { tally, .. } if self.0.picked.is_none() => tally.clone(),
-            Cells::Coded { codes, tally, .. } => match (&self.0.picked, self.weights()) {
+            Cells::Coded { codes, tally, .. } => match (&self.0.picked, self.occurrences()) {
                 (Some(picked), None) => codes.tally(tally.len(), picked.iter().map(|&row| (row as usize, 1))),
                 _ => codes.tally(tally.len(), self.entries()),
             },
             Cells::Numbers(_) | Cells::Dropped => Vec::new(),
         }
     }
+}
+
+/// The factor under which the weights of these (count, weight) pairs add up to (Σw)² / Σw² (Kish 1965).
+pub fn kish_unit(rows: impl Iterator<Item = (u64, f64)> + Clone) -> f64 {
+    // Dividing by the largest first keeps the squares in range.
+    let largest = rows.clone().fold(f64::MIN_POSITIVE, |largest, (_, weight)| weight.max(largest));
+    let sum =
+        |power: i32| rows.clone().map(|(count, weight)| count as f64 * (weight / largest).powi(power)).sum::<f64>();
+    sum(1) / sum(2).max(1.0) / largest
 }
 
 /// Work on a selection that is asked for many times.
@@ -170,9 +205,9 @@ pub(super) struct Coding {
     pub of_code: Vec<u16>,
     /// The states of the words in a numeric column.
     pub of_word: Vec<u16>,
-    /// The weight in each state.
+    /// The count in each state.
     pub totals: Vec<u64>,
-    /// The weight of the labels that are no state.
+    /// The count of the labels that are no state.
     pub unknown: u64,
     /// For each state, one bit a row.
     pub bits: OnceLock<Vec<u64>>,

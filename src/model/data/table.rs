@@ -21,7 +21,9 @@ pub struct Table {
     pub(super) target_bins: OnceLock<Binning>,
     pub(super) all_columns: Vec<Column>,
     /// How often each row occurs, which may be never.
-    pub(super) weights: Option<Arc<Vec<u64>>>,
+    pub(super) counts: Option<Arc<Vec<u64>>>,
+    /// Sampling weights, of which the largest is 1. `None` if all that count are equal.
+    pub(super) weights: Option<Vec<f64>>,
     pub(super) rows: usize,
     header: Vec<String>,
     index: FxHashMap<String, usize>,
@@ -30,13 +32,13 @@ pub struct Table {
 }
 
 impl Table {
-    /// Each column, and the weights if there are any, has one cell for each of the `lines`.
+    /// Each column, and the counts if there are any, has one cell for each of the `lines`.
     pub fn new(
         places: Places,
         format: String,
         lines: LineIndex,
         columns: Vec<Column>,
-        weights: Option<Vec<u64>>,
+        counts: Option<Vec<u64>>,
     ) -> Self {
         let header: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
         Self {
@@ -46,12 +48,21 @@ impl Table {
             markers: Markers::default(),
             rows: lines.rows(),
             all_columns: columns,
-            weights: weights.map(Arc::new),
+            counts: counts.map(Arc::new),
+            weights: None,
             places,
             format,
             header,
             lines,
         }
+    }
+
+    /// Takes a sampling weight for each row, or none. A row that weighs 0 must count 0.
+    pub fn with_weights(self, mut weights: Vec<f64>) -> Self {
+        let largest = weights.iter().copied().fold(0.0, f64::max);
+        let differ = weights.iter().any(|&weight| weight > 0.0 && weight < largest);
+        weights.iter_mut().for_each(|weight| *weight /= largest);
+        Self { weights: differ.then_some(weights), ..self }
     }
 
     pub fn with_target(self, target: Option<String>) -> Self {

@@ -9,8 +9,6 @@ use serde::Serialize;
 use super::bins::{self, Binning, DEFAULT_BINS, Histogram, minimum_description_length};
 use super::block::MISSING;
 use super::column::{Cells, Column, ColumnRole, Meanings};
-use super::number::{self, Decimal};
-use super::ordinal_values;
 use super::rows::{Rows, lock};
 use crate::ir::Variable;
 
@@ -39,32 +37,6 @@ impl Rows {
         Ok(variable)
     }
 
-    /// Where each bin or label of a variable lies on its scale: a bin's mean over these rows (for an empty bin, its
-    /// middle or its one edge), a label's number, or else its position.
-    pub fn state_values(&self, variable: &Variable) -> Vec<f64> {
-        let Some(cuts) = variable.cuts() else {
-            let numbers = match variable.ordered_states() {
-                0 => variable.states.iter().map(|label| number::parse(label, Decimal::Point)).collect(),
-                _ => ordinal_values(variable),
-            };
-            return numbers.unwrap_or_else(|| (0..variable.size()).map(|state| state as f64).collect());
-        };
-        let numbers = self.table().column(&variable.name).map(|column| self.numbers(column)).unwrap_or_default();
-        // A running mean cannot overflow, as a sum could.
-        let mut means = vec![(0.0, 0.0); cuts.len() + 1];
-        for (number, (_, weight)) in numbers.into_iter().zip(self.entries()).filter(|(number, _)| number.is_finite()) {
-            let (mean, total) = &mut means[cuts.partition_point(|&cut| cut <= number)];
-            *total += weight as f64;
-            let share = weight as f64 / *total;
-            *mean += share * number - share * *mean;
-        }
-        let middle = |bin: usize| match (bin.checked_sub(1).map(|below| cuts[below]), cuts.get(bin).copied()) {
-            (Some(low), Some(high)) => low.midpoint(high),
-            (low, high) => low.or(high).unwrap_or(0.0),
-        };
-        means.iter().enumerate().map(|(bin, &(mean, total))| if total > 0.0 { mean } else { middle(bin) }).collect()
-    }
-
     fn cuts(&self, column: &Column, binning: &Binning) -> Result<Vec<f64>> {
         let name = quote(&column.name);
         let too_many = || Error::limit(format!("the bins of {name} pass the limit of {} states", limits::STATES));
@@ -72,6 +44,7 @@ impl Rows {
             Binning::Default => Ok(self.histogram(column).equal_frequency(DEFAULT_BINS)),
             Binning::Into(bins) if *bins > limits::STATES => Err(too_many()),
             Binning::Into(bins) => Ok(self.histogram(column).equal_frequency(*bins)),
+            Binning::Fine(bins) => Ok(self.histogram(column).fine(*bins)),
             Binning::At(cuts) if cuts.len() >= limits::STATES => Err(too_many()),
             Binning::At(cuts) if cuts.iter().all(|cut| cut.is_finite()) && cuts.is_sorted_by(|a, b| a < b) => {
                 Ok(cuts.clone())
@@ -92,14 +65,14 @@ impl Rows {
     }
 
     fn cuts_by_class(&self, column: &Column, target: &Variable) -> Result<Vec<f64>> {
-        let rows = self.numbers(column).into_iter().zip(self.states(target)?).zip(self.entries());
-        let points = rows.map(|((number, class), (_, weight))| (number, class, weight));
+        let rows = self.numbers(column).into_iter().zip(self.states(target)?).zip(self.masses());
+        let points = rows.map(|((number, class), mass)| (number, class, mass));
         let complete = points.filter(|&(number, class, _)| !number.is_nan() && class != MISSING);
         Ok(minimum_description_length(complete.collect(), target.size()))
     }
 
     /// Each row's number in a numeric column, NaN where it is missing.
-    fn numbers(&self, column: &Column) -> Vec<f64> {
+    pub(super) fn numbers(&self, column: &Column) -> Vec<f64> {
         let (pick, mut numbers) = (self.pick(0..self.len()), Vec::new());
         match &column.cells {
             Cells::Coded { codes, meanings: Meanings::Numbers(of_code), .. } => {
@@ -119,7 +92,7 @@ impl Rows {
     }
 
     fn histogram(&self, column: &Column) -> Histogram {
-        match (&column.cells, self.weights()) {
+        match (&column.cells, self.occurrences()) {
             (Cells::Coded { meanings: Meanings::Numbers(of_code), .. }, _) => {
                 Histogram::weighted(of_code.iter().copied().zip(self.tally(column)).collect())
             }
@@ -141,6 +114,9 @@ pub struct TableSummary {
     pub format: String,
     /// Rows, with counts multiplied out.
     pub rows: u64,
+    /// Kish's effective sample size, if the rows have unequal sampling weights.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effective_rows: Option<f64>,
     /// The target column.
     pub target: Option<String>,
     /// Every column of the file.
@@ -211,6 +187,7 @@ impl Rows {
             source: table.places.name.clone(),
             format: table.format.clone(),
             rows: self.total(),
+            effective_rows: self.is_weighted().then(|| self.effective_size()),
             target: table.target.clone(),
             columns: table.all_columns.iter().map(describe).collect(),
         }

@@ -72,8 +72,7 @@ impl Term {
 }
 
 impl Logistic {
-    /// Whether the rows choose some of the prior, which makes a score on those rows optimistic. A monotone term's size
-    /// is integrated over instead.
+    /// Whether the rows set some of the prior's scales. A monotone term's size is sampled with its steps instead.
     pub fn learns_scales(&self) -> bool {
         let is_learned = |term: &Term| term.scale.is_none() && !term.factors[0].shape.is_monotone();
         self.search.is_some() || self.terms.iter().any(is_learned)

@@ -40,6 +40,12 @@ pub fn summary(table: &TableSummary) -> Vec<Block> {
     sentences.extend(named("Binned", &[ColumnRole::Bins]));
     sentences.extend(named("Left out", &[ColumnRole::Ignored, ColumnRole::Identifier, ColumnRole::Unusable]));
     sentences.extend(named("Rows counted by", &[ColumnRole::Count]));
+    sentences.extend(named("Rows weighted by", &[ColumnRole::Weight]));
+    sentences.extend(
+        table
+            .effective_rows
+            .map(|rows| format!("They tell as much as {} of equal weight.", counted(rows.round() as u64, "row"))),
+    );
     vec![Block::Aside(sentences.join(" "))]
 }
 
@@ -79,6 +85,7 @@ pub fn reading(column: &ColumnSummary) -> String {
             counted(column.states.len(), "bin") + &others.collect::<String>()
         }
         ColumnRole::Count => "row counts".into(),
+        ColumnRole::Weight => "sampling weights".into(),
         ColumnRole::Identifier => "identifier, left out".into(),
         ColumnRole::Ignored => "ignored".into(),
         _ => "left out".into(),

@@ -52,7 +52,7 @@ fn counts_are_repeated_rows_and_rows_without_a_target_add_nothing() {
     let query = "supervised posterior additive() given x = b";
     let [counted, long] = [SMALL, "data \"long.csv\"\ntarget y\n"].map(|head| folder.result(&format!("{head}{query}")));
     assert_eq!(counted["probabilities"], long["probabilities"]);
-    assert_eq!((&counted["method"], &counted["diagnostics"]["converged"]), (&"nuts".into(), &true.into()));
+    assert_eq!((&counted["method"], &counted["diagnostics"]["converged"]), (&"hmc".into(), &true.into()));
 }
 
 #[test]
@@ -95,7 +95,8 @@ fn a_posterior_lists_effects_and_a_table_of_cells_is_refused() {
     assert!(
         ["sex", "site"].iter().any(|name| first["variable"] == *name) && first["mean"].as_f64().unwrap().abs() > 1.5
     );
-    assert!(has_code(&report["notes"], "effects-at-baselines") && has_code(&report["notes"], "logistic-terms"));
+    assert_eq!(items(&report["results"][0]["parameters"]).len(), 0);
+    assert!(has_code(&report["notes"], "logistic-terms"));
     assert!(folder.error(&format!("{TRIAL}save auto() to \"m.bif\"")).contains("logistic"));
 }
 
@@ -125,34 +126,4 @@ fn a_maximum_at_infinity_gets_a_warning() {
         has_code(&Folder::new().run(&format!("{head}estimate additive() by cml"))["warnings"], "separable")
     };
     assert!(warns(IRIS) && !warns(SMALL));
-}
-
-#[test]
-fn a_cell_contributes_what_blanking_it_takes_away() {
-    let folder = trial();
-    // A column with one label can tell of the class only by its holes.
-    let mark = |(at, line): (usize, &str)| match at {
-        0 => format!("seen,{line}\n"),
-        _ => format!("{},{line}\n", if at % 3 == 0 && line.ends_with("yes") || at % 17 == 0 { "" } else { "x" }),
-    };
-    folder.write("trial.csv", folder.read("trial.csv").lines().enumerate().map(mark).collect::<String>());
-    let (names, cells) = (["seen", "age", "sex", "site", "stage", "dose"], ["x", "70", "m", "a", "IV", "0"]);
-    let blanked =
-        |blank: usize| (0..6).map(|at| if at == blank { "" } else { cells[at] }).collect::<Vec<_>>().join(",");
-    folder.write("new.csv", format!("{}\n{}\n", names.join(","), (0..=6).map(blanked).collect::<Vec<_>>().join("\n")));
-    for head in [TRIAL, "data \"trial.csv\"\ntarget site\nignore died\n"] {
-        let found = folder.result(&format!("{head}predict auto() on \"new.csv\" with explain = true"));
-        let (rows, whole) = (items(&found["rows"]), &found["rows"][6]);
-        let log_odds = |row: usize| {
-            let probability =
-                rows[row]["probabilities"][whole["predicted"].as_str().unwrap()]["mean"].as_f64().unwrap();
-            (probability / (1.0 - probability)).ln()
-        };
-        assert!(items(&whole["explanation"]).len() >= 3);
-        for cell in items(&whole["explanation"]) {
-            let blank = names.iter().position(|&name| cell["variable"] == name).unwrap();
-            // The general path adds the draws' deviations in single precision.
-            assert_near(&cell["log_odds"], log_odds(6) - log_odds(blank), 1e-6);
-        }
-    }
 }

@@ -15,6 +15,8 @@ pub(super) struct Event {
     pub log_odds: f64,
     pub happened: bool,
     pub weight: f64,
+    /// The sampling weight of each occurrence.
+    own_weight: f64,
 }
 
 /// For each case, the event that it is of the positive class, or else that its most probable class is right.
@@ -25,7 +27,13 @@ pub(super) fn events(held_out: &HeldOut, probabilities: &Probabilities, positive
         // Adding the others up keeps the odds of a class that is nearly certain.
         let others: f64 = given[..class].iter().chain(&given[class + 1..]).sum();
         let log_odds = (given[class].max(SMALLEST_PROBABILITY) / others.max(SMALLEST_PROBABILITY)).ln();
-        Event { stated: given[class], log_odds, happened: case.actual() == class, weight: case.weight as f64 }
+        Event {
+            stated: given[class],
+            log_odds,
+            happened: case.actual() == class,
+            weight: case.mass(),
+            own_weight: case.weight,
+        }
     };
     held_out.cases().iter().map(event).collect()
 }
@@ -37,7 +45,7 @@ pub(super) fn mean_gap(held_out: &HeldOut, events: &[Event]) -> (Statistic, f64)
     let (mut gaps, mut variances) = ([0.0; BINS], [0.0; BINS]);
     for event in events {
         gaps[bin(event)] += event.weight * miss(event);
-        variances[bin(event)] += event.weight * event.stated * (1.0 - event.stated);
+        variances[bin(event)] += event.weight * event.own_weight * event.stated * (1.0 - event.stated);
     }
     let total = held_out.total();
     let value = gaps.iter().map(|gap| gap.abs()).sum::<f64>() / total;
@@ -63,7 +71,7 @@ pub(super) fn reliability(held_out: &HeldOut, events: &[Event]) -> Vec<Reliabili
     let describe = |bin: usize| {
         let share = held_out.share(|index| (bins[index] == bin).then_some(events[index].happened))?;
         let members = || (0..events.len()).filter(|&index| bins[index] == bin);
-        let rows = members().map(|index| held_out.cases()[index].weight).fold(0, u64::saturating_add);
+        let rows = members().map(|index| held_out.cases()[index].count).fold(0, u64::saturating_add);
         let stated: f64 = members().map(|index| events[index].weight * events[index].stated).sum();
         let (observed, error) = held_out.with_error(&share);
         // The independent rows that would give this error: fewer than there are, if rows go together in groups.

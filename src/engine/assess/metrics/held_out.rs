@@ -1,12 +1,16 @@
 //! The held-out cases of an assessment, and standard errors that respect how they depend on each other.
 
+use bnql_model::data::kish_unit;
+
 /// One held-out row in one repeat.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Case {
     /// The row's index in its table.
     pub origin: usize,
     /// How often the row occurs.
-    pub weight: u64,
+    pub count: u64,
+    /// Its sampling weight. [`HeldOut`] scales these so that the cases add up to their effective number.
+    pub weight: f64,
     /// What counts as one observation: the row itself, or its group.
     pub unit: usize,
     /// The split that tested it, counted through all the repeats.
@@ -19,6 +23,10 @@ pub struct Case {
 }
 
 impl Case {
+    pub fn mass(&self) -> f64 {
+        self.count as f64 * self.weight
+    }
+
     pub fn actual(&self) -> usize {
         usize::from(self.class)
     }
@@ -78,10 +86,12 @@ pub struct HeldOut {
 }
 
 impl HeldOut {
-    pub fn new(cases: Vec<Case>, repeats: usize, grouped: bool) -> Self {
+    pub fn new(mut cases: Vec<Case>, repeats: usize, grouped: bool) -> Self {
+        let unit = kish_unit(cases.iter().map(|case| (case.count, case.weight)));
+        cases.iter_mut().for_each(|case| case.weight *= unit);
         let mut by_unit: Vec<usize> = (0..cases.len()).collect();
         by_unit.sort_by_key(|&index| (cases[index].unit, cases[index].repeat));
-        let total = cases.iter().map(|case| case.weight as f64).sum();
+        let total = cases.iter().map(Case::mass).sum();
         Self { cases, by_unit, repeats, grouped, total }
     }
 
@@ -100,7 +110,7 @@ impl HeldOut {
 
     /// The rows tested in each repeat.
     pub fn rows(&self) -> u64 {
-        self.cases.iter().filter(|case| case.repeat == 0).map(|case| case.weight).sum()
+        self.cases.iter().filter(|case| case.repeat == 0).map(|case| case.count).sum()
     }
 
     /// The weight of all the cases.
@@ -154,18 +164,19 @@ impl HeldOut {
                 squares += pull(unit).powi(2);
                 continue;
             }
-            squares += pull(unit).powi(2) / (weight(unit) / self.repeats as f64);
+            let own = self.cases[unit[0]].weight;
+            squares += own * pull(unit).powi(2) / (weight(unit) / self.repeats as f64);
             // The occurrences of a counted row lie in different folds, so they also differ among themselves.
             for repeat in unit.chunk_by(|&a, &b| self.cases[a].repeat == self.cases[b].repeat) {
                 let centre = pull(repeat) / weight(repeat);
-                squares += repeat.iter().map(|&i| self.weight(i) * (influence[i] - centre).powi(2)).sum::<f64>();
+                squares += own * repeat.iter().map(|&i| self.weight(i) * (influence[i] - centre).powi(2)).sum::<f64>();
             }
         }
         (statistic.value, (squares / (self.total * self.total) + statistic.unseen).sqrt())
     }
 
     fn weight(&self, index: usize) -> f64 {
-        self.cases[index].weight as f64
+        self.cases[index].mass()
     }
 
     fn units(&self) -> impl Iterator<Item = &[usize]> {

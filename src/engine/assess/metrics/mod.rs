@@ -114,7 +114,7 @@ pub fn measure(held_out: &HeldOut, probabilities: &Probabilities, rule: &Rule) -
     let mut confusion = vec![vec![0u64; classes]; classes];
     for (case, &class) in cases.iter().zip(&predicted) {
         let cell = &mut confusion[case.actual()][class];
-        *cell = cell.saturating_add(case.weight);
+        *cell = cell.saturating_add(case.count);
     }
     let occurs = |class: &usize| confusion[*class].iter().any(|&count| count > 0);
     let focus: Vec<usize> = rule.positive.map_or_else(|| (0..classes).filter(occurs).collect(), |one| vec![one]);

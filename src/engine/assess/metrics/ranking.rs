@@ -59,7 +59,7 @@ struct SplitRoc {
 
 fn rank(split: &[Case], class: usize, score: impl Fn(&Case) -> f64, contests: &mut [Contest]) -> Option<SplitRoc> {
     let weight = |index: usize, positive: bool| match (split[index].actual() == class) == positive {
-        true => split[index].weight as f64,
+        true => split[index].mass(),
         false => 0.0,
     };
     let [negatives, positives] = [false, true].map(|kind| (0..split.len()).map(|at| weight(at, kind)).sum::<f64>());

@@ -25,8 +25,9 @@ fn measured(mut rows: Vec<(Case, Vec<f64>)>, repeats: usize, grouped: bool, rule
 
 /// Of independent rows: each one's split, true class, probability of the second class, and weight.
 fn in_splits(rows: impl IntoIterator<Item = (u32, u16, f64, u64)>, rule: &Rule) -> Metrics {
-    let case =
-        |(unit, (split, class, p, weight))| (Case { unit, split, class, weight, ..Case::default() }, vec![1.0 - p, p]);
+    let case = |(unit, (split, class, p, weight))| {
+        (Case { unit, split, class, count: weight, weight: 1.0, ..Case::default() }, vec![1.0 - p, p])
+    };
     measured(rows.into_iter().enumerate().map(case).collect(), 1, false, rule)
 }
 
@@ -37,7 +38,7 @@ fn binary(rows: impl IntoIterator<Item = (u16, f64)>) -> Metrics {
 /// Of the example's rows, each with its unit and its repeat.
 fn example(rows: impl Iterator<Item = (usize, usize, u32)>, repeats: usize, grouped: bool) -> Metrics {
     let case = |(row, unit, repeat): (usize, usize, u32)| {
-        let case = Case { unit, repeat, split: repeat, class: TRUTH[row], weight: 1, ..Case::default() };
+        let case = Case { unit, repeat, split: repeat, class: TRUTH[row], count: 1, weight: 1.0, ..Case::default() };
         (case, vec![1.0 - STATED[row], STATED[row]])
     };
     measured(rows.map(case).collect(), repeats, grouped, &SECOND)
@@ -184,8 +185,9 @@ fn three_classes_match_the_macro_averages_of_scikit_learn() {
         [0.1, 0.75, 0.15],
     ];
     let of = |positive: Option<usize>| {
-        let case =
-            |(unit, class): (usize, u16)| (Case { unit, class, weight: 1, ..Case::default() }, rows[unit].to_vec());
+        let case = |(unit, class): (usize, u16)| {
+            (Case { unit, class, count: 1, weight: 1.0, ..Case::default() }, rows[unit].to_vec())
+        };
         measured(
             [0, 1, 2, 2, 1, 0, 2, 1].into_iter().enumerate().map(case).collect(),
             1,

@@ -26,7 +26,7 @@ impl Likelihood {
                     builder.counts[network.cells(node)].copy_from_slice(&rows.counts(&family)?);
                 }
             }
-            None => for_each_row(network, rows, |row, weight, _| builder.add(row, weight as f64))?,
+            None => for_each_row(network, rows, |row, weight, _| builder.add(row, weight))?,
         }
         Ok(builder.finish())
     }
@@ -34,7 +34,7 @@ impl Likelihood {
     /// The conditional closure with every labelled row among the outcomes, and none among the counts.
     pub fn pointwise(network: &Network, rows: &Rows) -> Result<Self> {
         let mut builder = Builder::new(network, LikelihoodKind::Conditional, false);
-        for_each_row(network, rows, |row, weight, _| builder.add(row, weight as f64))?;
+        for_each_row(network, rows, |row, weight, _| builder.add(row, weight))?;
         Ok(builder.finish())
     }
 }

@@ -62,6 +62,12 @@ impl<'a> Scorer<'a> {
             return Err(Error::new(format!("the `{}` score of {name} needs a target", self.kind.name()))
                 .help("name the variable to predict with `target`, or ask for `by marginal`"));
         }
+        if self.kind == ScoreKind::Loo && self.rows.is_weighted() {
+            return Err(Error::new(
+                "the `loo` score leaves out one of many equal rows, so it cannot use sampling weights",
+            )
+            .help("compare the models by `supervised`, or with `evaluate`"));
+        }
         let key =
             Key::new(network, self.rows, (self.kind, self.precision, self.budget, self.orders, self.demand, name));
         let found = context.cache.get(&key, || {
@@ -149,14 +155,14 @@ impl<'a> Scorer<'a> {
         }
         let others = self.compute(context, name, &Arc::new(network.features(target)))?;
         // That network gave each row's class an equal chance.
-        let labelled = self.rows.total() - self.rows.missing(network.variable(target));
-        let value = own.value + others.value + labelled as f64 * (network.size(target) as f64).ln();
+        let labelled = self.rows.present(network.variable(target))?;
+        let value = own.value + others.value + labelled * (network.size(target) as f64).ln();
         Ok(Score { value, se: own.se.hypot(others.se), reliable: own.reliable && others.reliable, ..own })
     }
 
     /// What `bic` or `aic` charges for each parameter.
     pub fn price_of_a_parameter(&self) -> f64 {
-        if self.kind == ScoreKind::Bic { 0.5 * (self.rows.total().max(1) as f64).ln() } else { 1.0 }
+        if self.kind == ScoreKind::Bic { 0.5 * self.rows.effective_size().max(1.0).ln() } else { 1.0 }
     }
 
     fn warn_if_short(&self, context: Context, name: &str, score: Score) {

@@ -35,6 +35,10 @@ pub(super) fn score(
     order: &(dyn Fn(u64) -> Rows + Sync),
     seed: u64,
 ) -> Result<Score> {
+    if scorer.rows.is_weighted() {
+        return Err(Error::new("the prequential score of incomplete rows takes them one whole row at a time, so it cannot use sampling weights")
+            .help("choose other scores with `by`, such as `supervised`"));
+    }
     if scorer.rows.total().saturating_mul(network.nodes().len() as u64) > limits::PARTICLE_CELLS {
         let limit = limits::PARTICLE_CELLS;
         return Err(Error::limit(format!(
@@ -98,7 +102,7 @@ impl Sequence {
             if index == next {
                 sequence.plans.push(Plan::for_query(network, |node| row[node] != MISSING, &keep)?);
             }
-            for _ in 0..weight {
+            for _ in 0..weight as u64 {
                 sequence.states.extend(row);
                 sequence.plan_of.push(index as u32);
                 let passes = if row.contains(&MISSING) { 6.0 } else { 1.0 };

@@ -73,14 +73,17 @@ pub fn from_counts(network: &Network, rows: &Rows) -> Result<Score> {
         others.extend((0..network.size(target)).filter(|&k| k != class).map(|k| log_mass(&tally, &terms, k, 0.0)));
         let rest = log_sum_exp(&others);
         let term = |seen: f64| -log_sum_exp(&[0.0, rest - log_mass(&tally, &terms, class, seen)]);
-        score.value += (0..weight.min(REPEATS_ADDED)).map(|seen| term(seen as f64)).sum::<f64>();
-        if weight > REPEATS_ADDED {
-            score.value += integrate(term, REPEATS_ADDED as f64 - 0.5, weight as f64 - 0.5);
+        // A mass that is not whole ends in a part of one more copy.
+        let added = weight.min(REPEATS_ADDED as f64);
+        score.value +=
+            (0..added.ceil() as u64).map(|seen| (added - seen as f64).min(1.0) * term(seen as f64)).sum::<f64>();
+        if weight > added {
+            score.value += integrate(term, REPEATS_ADDED as f64 - 0.5, weight - 0.5);
             score = Score::new(score.value, Estimator::Quadrature);
         }
         for cell in terms.iter().filter(|term| term.learns).map(|term| term.base + class * term.stride) {
-            tally.counts[cell] += weight as f64;
-            tally.totals[tally.row_of[cell] as usize] += weight as f64;
+            tally.counts[cell] += weight;
+            tally.totals[tally.row_of[cell] as usize] += weight;
         }
         Ok(())
     })?;

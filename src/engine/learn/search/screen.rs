@@ -55,8 +55,7 @@ impl<'a> Screener<'a> {
                 // Nothing can be said of a hidden variable's family from counts, so it never looks like a gain.
                 return Ok(-1e9 * parents.len().abs_diff(self.start.parents(child).len()) as f64);
             }
-            let scale =
-                (self.scorer.rows.total() - self.scorer.rows.missing(self.start.variable(child))) as f64 / complete;
+            let scale = self.scorer.rows.present(self.start.variable(child))? / complete;
             let row_term = |row: &[f64]| match self.scorer.kind {
                 ScoreKind::Bic | ScoreKind::Aic => {
                     let total: f64 = row.iter().sum();

@@ -62,6 +62,6 @@ fn members_may_differ_in_their_bins_and_in_the_order_of_their_classes() {
         .iter()
         .map(|variable| vec![bnql_model::data::find_state(variable, "2").unwrap() as u16])
         .collect();
-    let forecasts = predictor.predict(&Block { columns, weights: vec![1], ..Block::default() }).unwrap();
+    let forecasts = predictor.predict(&Block { columns, counts: vec![1], ..Block::default() }).unwrap();
     assert_close(forecasts.means(0), &[(0.125 + 0.25) / 2.0, (0.875 + 0.75) / 2.0], 1e-12);
 }

@@ -51,11 +51,7 @@ fn block(predictor: &Predictor, rows: &[Vec<u16>]) -> Block {
         let node: usize = variable.name[1..].parse().unwrap();
         rows.iter().map(|row| row[node]).collect()
     };
-    Block {
-        columns: predictor.columns().iter().map(column).collect(),
-        weights: vec![1; rows.len()],
-        ..Block::default()
-    }
+    Block { columns: predictor.columns().iter().map(column).collect(), counts: vec![1; rows.len()], ..Block::default() }
 }
 
 fn forecast(fit: &Fit, detail: Detail, rows: &[Vec<u16>]) -> Forecasts {

@@ -26,8 +26,14 @@ impl<'a> Options<'a> {
     /// For the table that `schema` describes.
     pub fn of(schema: &'a Schema) -> Result<Self> {
         let declared = schema.declared.iter().map(|(name, _)| name);
-        let names =
-            schema.target.iter().chain(&schema.count).chain(&schema.ignore).chain(&schema.binned).chain(declared);
+        let names = schema
+            .target
+            .iter()
+            .chain(&schema.count)
+            .chain(&schema.weight)
+            .chain(&schema.ignore)
+            .chain(&schema.binned)
+            .chain(declared);
         Ok(Self {
             header: schema.header != Some(false),
             delimiter: schema.delimiter,

@@ -3,6 +3,7 @@
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::limits;
 use bnql_base::wording::{quote, quote_some, written_name};
+use bnql_model::data::bins;
 use bnql_model::data::column::Meanings;
 use bnql_model::data::number::{self, Decimal};
 use bnql_model::data::text::fold;
@@ -19,8 +20,8 @@ const MOST_UNBINNED: usize = 8;
 const MOST_NUMBERED_CLASSES: usize = 30;
 /// A column with more labels than this gets a warning.
 const MANY_LABELS: usize = 100;
-/// A column with this many labels is left out unless it is declared.
-const TOO_MANY_LABELS: usize = 1000;
+/// From this many labels, a column is left out as free text unless its labels average two rows or more.
+const VERY_MANY_LABELS: usize = 1000;
 
 /// A column's distinct texts, and all else that bears on what it is.
 pub struct Profile<'a> {
@@ -210,6 +211,19 @@ impl Profile<'_> {
             return Ok(Verdict::LeaveOut(ColumnRole::Unusable));
         }
         self.log.absorb(&merges);
+        let has_size = |label: &&String| {
+            number::parse(label, self.decimal)
+                .or(number::parse(label, Decimal::Point))
+                .or(bins::lower_end(label))
+                .is_some()
+        };
+        if let Some(word) = states.iter().find(|label| !has_size(label)).filter(|_| self.declaration.is_ordered) {
+            return Err(Error::new(format!(
+                "column {name} is `ordered`, but {} is no number, so its place is not known",
+                quote(word)
+            ))
+            .help(format!("list the states from low to high: `ordered {written}: …`")));
+        }
         if count > limits::STATES {
             let message = format!(
                 "{}: the labels of column {name} pass the limit of {} states",
@@ -245,7 +259,13 @@ impl Profile<'_> {
         } else if count > MANY_LABELS {
             let finding =
                 format!("has {}{count} different labels", if count > limits::STATES { "at least " } else { "" });
-            ("many-labels", count < TOO_MANY_LABELS, finding, "group them into fewer")
+            let repeat = self.values.iter().map(|value| value.weight).sum::<u64>() >= 2 * count as u64;
+            (
+                "many-labels",
+                count < VERY_MANY_LABELS || repeat && count <= limits::STATES,
+                finding,
+                "group them into fewer",
+            )
         } else {
             return true;
         };

@@ -68,6 +68,9 @@ impl<'a> Declaration<'a> {
         if schema.count.as_deref() == Some(name) {
             return Some(ColumnRole::Count);
         }
+        if schema.weight.as_deref() == Some(name) {
+            return Some(ColumnRole::Weight);
+        }
         schema.ignore.iter().any(|ignored| ignored == name).then_some(ColumnRole::Ignored)
     }
 

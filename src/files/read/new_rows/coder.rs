@@ -50,7 +50,7 @@ impl Coder {
             let run = start..frame.rows().min(start + length);
             bnql_base::cancel::checkpoint();
             block.reset(self.readings.len(), 0);
-            block.weights.resize(run.len(), 1);
+            block.counts.resize(run.len(), 1);
             block.origins.extend(run.clone());
             self.code(&mut bindings, frame, run, &mut block);
             each(&block)?;
@@ -130,7 +130,7 @@ impl TypedFeed {
         let coder = Coder::expecting(expected, schema.target.as_deref());
         let bindings = coder.bind(&frames.places.name, &frames.names, log)?;
         let carried = wanted.carried(frames.names.len(), bindings.iter().map(|it| (it.variable, it.column)));
-        let counter = Counter::find(&frames.names, schema);
+        let counter = Counter::find(&frames.names, schema, !wanted.carry);
         Ok(Self { frames, current: None, coder, bindings, counter, carried, rows_read: 0 })
     }
 }
@@ -153,10 +153,13 @@ impl Feed for TypedFeed {
         let run = *fed..frame.rows().min(*fed + length);
         lines.extend((self.rows_read + 1..).take(run.len()));
         match &mut self.counter {
-            Some(counter) => {
-                counter.read_typed(frame, run.clone(), self.rows_read + 1, &self.frames.places, &mut block.weights)?
-            }
-            None => block.weights.resize(run.len(), 1),
+            Some(counter) => counter.read_typed(
+                frame,
+                run.clone(),
+                (&self.frames.places, self.rows_read + 1),
+                (&mut block.counts, &mut block.weights),
+            )?,
+            None => block.counts.resize(run.len(), 1),
         }
         self.coder.code(&mut self.bindings, frame, run.clone(), block);
         for (&column, cells) in self.carried.iter().zip(&mut block.carried) {

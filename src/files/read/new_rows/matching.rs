@@ -119,7 +119,7 @@ impl Unseen {
     /// Takes the marks of a [`Reading`] off the codes from row `start` of a block on, and counts the strange cells.
     /// `label` gives the text of a row, counted from `start`.
     pub fn settle(&mut self, block: &mut Block, variable: usize, start: usize, label: impl Fn(usize) -> String) {
-        let (states, weights) = (&mut block.columns[variable][start..], &block.weights[start..]);
+        let (states, weights) = (&mut block.columns[variable][start..], &block.counts[start..]);
         self.has_match = self.has_match || states.iter().any(|&state| is_state(state));
         // With no early exit, this runs on vectors.
         if states.iter().fold(0, |found, state| found | u16::from((STRANGE..=NEW).contains(state))) == 0 {

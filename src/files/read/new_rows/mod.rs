@@ -85,17 +85,18 @@ impl Stream {
     }
 
     fn drop_uncounted(&mut self, block: &mut Block) {
-        fn keep_counted<T>(cells: &mut Vec<T>, weights: &[u64]) {
-            let mut weights = weights.iter();
-            cells.retain(|_| weights.next() != Some(&0));
+        fn keep_counted<T>(cells: &mut Vec<T>, counts: &[u64]) {
+            let mut counts = counts.iter();
+            cells.retain(|_| counts.next() != Some(&0));
         }
-        if block.weights.contains(&0) {
-            block.columns.iter_mut().for_each(|states| keep_counted(states, &block.weights));
-            block.carried.iter_mut().for_each(|cells| keep_counted(cells, &block.weights));
+        if block.counts.contains(&0) {
+            block.columns.iter_mut().for_each(|states| keep_counted(states, &block.counts));
+            block.carried.iter_mut().for_each(|cells| keep_counted(cells, &block.counts));
 
-            keep_counted(&mut block.origins, &block.weights);
-            keep_counted(&mut self.lines, &block.weights);
-            block.weights.retain(|&weight| weight > 0);
+            keep_counted(&mut block.origins, &block.counts);
+            keep_counted(&mut self.lines, &block.counts);
+            keep_counted(&mut block.weights, &block.counts);
+            block.counts.retain(|&count| count > 0);
         }
     }
 

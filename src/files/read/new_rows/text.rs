@@ -59,7 +59,14 @@ impl TextFeed {
         let mut carried = wanted.carried(reader.names.len(), bindings.iter().map(|it| (it.variable, it.column)));
         carried
             .retain(|&column| !reader.names[column].is_empty() || batch.column(column).any(|(_, length)| length > 0));
-        Ok(Self { counter: Counter::find(&reader.names, schema), codes: Vec::new(), reader, batch, bindings, carried })
+        Ok(Self {
+            counter: Counter::find(&reader.names, schema, !wanted.carry),
+            codes: Vec::new(),
+            reader,
+            batch,
+            bindings,
+            carried,
+        })
     }
 }
 
@@ -77,8 +84,8 @@ impl Feed for TextFeed {
             let (batch, source) = (&self.batch, &self.reader.source);
             lines.extend(batch.lines());
             match &mut self.counter {
-                Some(counter) => counter.read(batch, source, &mut block.weights)?,
-                None => block.weights.resize(lines.len(), 1),
+                Some(counter) => counter.read(batch, source, (&mut block.counts, &mut block.weights))?,
+                None => block.counts.resize(lines.len(), 1),
             }
             for binding in &mut self.bindings {
                 binding.read(batch, &mut self.codes, block);

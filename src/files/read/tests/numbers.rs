@@ -62,7 +62,7 @@ fn a_word_may_stand_beside_the_bins() {
     assert_eq!(x.states[3..], [">=200", "NA", "not done"]);
     assert_eq!(*loaded.rows.counts(&[&x]).unwrap(), [7.0, 23.0, 0.0, 0.0, 2.0, 1.0]);
     assert_eq!((loaded.rows.missing(&x), loaded.notes()), (1, vec!["words-beside-bins"]));
-    let rounded: Vec<_> = loaded.rows.state_values(&x).iter().map(|mean| (mean * 1e9).round() / 1e9).collect();
+    let rounded: Vec<_> = loaded.rows.positions(&x).iter().map(|bin| (bin.value * 1e9).round() / 1e9).collect();
     assert_eq!(rounded, [6.0, 21.0, 150.0, 200.0]);
 
     let varied = load(column_of((0..60_000).map(|n| format!("{n}.5")).chain(["NA".into(), "<0".into()])), &schema);

@@ -48,7 +48,7 @@ fn every_way_of_counting_agrees_with_a_scan() {
         for variables in [&[][..], &[&a], &[&y, &a], &[&a, &b, &y], &[&a, &y], &[&b, &a, &a, &y]] {
             let mut expected = vec![0.0; variables.iter().map(|variable| variable.size()).product()];
             rows.scan(variables, &mut |block| {
-                for (row, &weight) in block.weights.iter().enumerate() {
+                for (row, &weight) in block.counts.iter().enumerate() {
                     let cell = variables.iter().zip(&block.columns).try_fold(0, |cell, (variable, states)| {
                         (states[row] != MISSING).then(|| cell * variable.size() + usize::from(states[row]))
                     });
@@ -157,11 +157,11 @@ fn a_heavy_tie_has_its_own_bin_and_the_rest_share_the_others() {
 #[test]
 fn mdl_cuts_only_where_the_class_changes() {
     let cuts =
-        |class: fn(u16) -> u16| minimum_description_length((0..90).map(|x| (x.into(), class(x), 1)).collect(), 3);
+        |class: fn(u16) -> u16| minimum_description_length((0..90).map(|x| (x.into(), class(x), 1.0)).collect(), 3);
     assert_eq!(cuts(|x| x / 30), [30.0, 60.0]);
     assert!(cuts(|x| x % 3).is_empty());
     // One row of one class against n of another: the gain is (n + 1) H, the cost log n + log 7 - 2 H.
-    let lone = |n: u16| minimum_description_length((0..=n).map(|x| (x.into(), u16::from(x == 0), 1)).collect(), 2);
+    let lone = |n: u16| minimum_description_length((0..=n).map(|x| (x.into(), u16::from(x == 0), 1.0)).collect(), 2);
     assert_eq!((lone(5).len(), lone(6).len()), (1, 0));
 }
 

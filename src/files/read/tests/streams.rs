@@ -1,6 +1,7 @@
 //! New tables read under a fit's variables, and written files read back.
 
 use bnql_model::data::{Block, Expected, Markers, bins};
+use bnql_model::data::{NEW, UNKNOWN};
 
 use super::*;
 use crate::read::Stream;
@@ -19,7 +20,7 @@ pub fn drain(bytes: impl AsRef<[u8]>, schema: &Schema, variables: &[&Variable], 
         while stream.next_block(&mut block, log)? {
             all.columns.iter_mut().zip(&block.columns).for_each(|(all, more)| all.extend(more));
             all.carried.iter_mut().zip(&block.carried).for_each(|(all, more)| all.extend_from_slice(more));
-            all.weights.extend(&block.weights);
+            all.counts.extend(&block.counts);
         }
         Ok(all)
     })
@@ -30,13 +31,13 @@ pub fn labelled(name: &str, states: &[&str]) -> Variable {
 }
 
 #[test]
-fn columns_are_matched_by_name_and_what_is_new_counts_as_missing() {
+fn columns_are_matched_by_name_and_what_is_new_or_absent_is_not_missing() {
     let (colour, size, y) =
         (labelled("colour", &["NA", "red"]), labelled("size", &["big"]), labelled("y", &["p", "q"]));
     let (age, log) = (bins::variable("age", vec![30.5]), Log::default());
     let text = "id;Age;colour\n7;30,6;RED\nNA;<30.5;blue\n9;?;blue\n10;1;NA\n";
     let block = drain(text, &target_y(), &[&y, &colour, &size, &age], &log).unwrap();
-    assert_eq!(block.columns, [[MISSING; 4], [1, MISSING, MISSING, 0], [MISSING; 4], [1, 0, MISSING, 0]]);
+    assert_eq!(block.columns, [[UNKNOWN; 4], [1, NEW, NEW, 0], [UNKNOWN; 4], [1, 0, MISSING, 0]]);
     assert_eq!(block.carried, [["7", "NA", "9", "10"]]);
     let warnings = log.warnings();
     assert_eq!(warnings.len(), 2);
@@ -67,7 +68,7 @@ fn a_long_stream_agrees_with_the_table() {
     let (x, y) = (loaded.variable("x"), loaded.variable("y"));
     let block = drain(&text, &schema, &[&x, &y], &loaded.log).unwrap();
     assert_eq!(block.columns, [loaded.rows.states(&x).unwrap(), loaded.rows.states(&y).unwrap()]);
-    assert_eq!(block.weights, loaded.rows.weights().unwrap());
+    assert_eq!(block.counts, loaded.rows.occurrences().unwrap());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Typed columns are believed, and otherwise read as their CSV is.
 
 use bnql_model::data::{Frame, Markers, Series, bins};
+use bnql_model::data::{NEW, UNKNOWN};
 
 use super::streams::{drain, expected, labelled};
 use super::*;
@@ -46,7 +47,7 @@ fn a_frame_and_its_csv_are_the_same_table() {
     let text = format!("{}\n{}", frame.names.join(","), rows.clone().map(line).collect::<String>());
     for schema in [target_y(), Schema { count: Some("n".into()), ..target_y() }] {
         let (typed, written) = (load_frame(&frame, &schema).unwrap(), load(&text, &schema));
-        assert!(typed.cells() == written.cells() && typed.rows.weights() == written.rows.weights());
+        assert!(typed.cells() == written.cells() && typed.rows.occurrences() == written.rows.occurrences());
         let variables: Vec<Variable> = typed.rows.table().columns().iter().map(|name| typed.variable(name)).collect();
         assert!(variables.iter().all(|variable| *variable == written.variable(&variable.name)));
         let variables: Vec<&Variable> = variables.iter().collect();
@@ -74,10 +75,7 @@ fn types_are_believed() {
     assert_eq!(region.states, ["1", "1.0", " na", "?", "NA", "na"]);
     assert_eq!(states_of(&frame, &[&region], &loaded.log), [loaded.rows.states(&region).unwrap()]);
     assert_eq!(loaded.variable("stage").states, ["low", "mid", "high"]);
-    assert_eq!(
-        ["stage", "row", "region"].map(|name| loaded.rows.table().column(name).unwrap().is_ordered),
-        [true, true, false]
-    );
+    assert_eq!(["stage", "region"].map(|name| loaded.rows.table().column(name).unwrap().is_ordered), [true, false]);
     assert_eq!(loaded.warnings(), ["empty-column"]);
 }
 
@@ -100,7 +98,7 @@ fn chosen_markers_and_counts_apply() {
 }
 
 #[test]
-fn new_rows_match_across_types_and_what_is_new_is_missing() {
+fn new_rows_match_across_types_and_what_is_new_is_marked() {
     let frame = Frame::new([
         ("Flag", Series::singles(&[1.0, 0.0, 0.1])),
         ("age", strings(&["31", "<5", "old"])),
@@ -109,7 +107,7 @@ fn new_rows_match_across_types_and_what_is_new_is_missing() {
     let (flag, age) = (labelled("flag", &["FALSE", "TRUE"]), bins::variable("age", vec![30.0]));
     let (colour, size, log) = (labelled("colour", &["red"]), labelled("size", &["big"]), Log::default());
     let states = states_of(&frame.unwrap(), &[&flag, &age, &colour, &size], &log);
-    assert_eq!(states, [[1, 0, MISSING], [1, 0, MISSING], [0, MISSING, MISSING], [MISSING; 3]]);
+    assert_eq!(states, [[1, 0, NEW], [1, 0, NEW], [0, MISSING, NEW], [UNKNOWN; 3]]);
     assert!(log.warnings()[1].message.contains("`0.1`"));
     let codes: Vec<&str> = log.warnings().iter().map(|warning| warning.code).collect();
     assert_eq!(codes, ["absent-column", "unseen-label", "unseen-label", "unseen-label"]);

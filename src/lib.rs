@@ -19,11 +19,12 @@
 //! # Ok::<(), bnql::Error>(())
 //! ```
 //!
-//! To fit, score and predict without writing queries, put a [`Frame`] of typed columns in a [`Learner`]. The [`Fit`] that
-//! it makes predicts rows in memory, and turns to bytes and back. A [`Cancel`] stops a run from another thread.
+//! To fit, score and predict without writing queries, put a [`Frame`] of typed columns in a [`Learner`]. The [`Fit`]
+//! that it makes predicts rows in memory, and turns to bytes and back. A [`Cancel`] stops a run from another thread.
 //! `examples/library.rs` does all of that.
 //!
-//! Bad input is an [`Error`], which has an [`ErrorKind`] and holds each [`Fault`]: a `miette` diagnostic with its place.
+//! Bad input is an [`Error`], which has an [`ErrorKind`] and holds each [`Fault`]: a `miette` diagnostic with its
+//! place.
 //!
 //! ```
 //! let error = bnql::Program::compile("m.bn", "variable a, b: no, yes; model m { a -> b -> a }", None).err().unwrap();

@@ -142,8 +142,10 @@ pub fn regression(program: &Program) -> Result<Regression> {
     let problem = run.work("regression", |context| LogisticProblem::shared(context, "the model", &network, rows))?;
     let learned = &problem.learned;
     let (design, cases) = (learned.design(), &learned.cases);
-    if cases.classes() != 2 || !cases.holed.is_empty() || learned.has_monotone_term() {
-        return Err(Error::new("only a table with two classes, no holes and no monotone term is a plain regression"));
+    if cases.classes() != 2 || !cases.with_missing.is_empty() || learned.has_monotone_term() {
+        return Err(Error::new(
+            "only a table with two classes, no missing cells and no monotone term is a plain regression",
+        ));
     }
     let column = |weight: usize| {
         let mut weights = vec![0.0; design.dim()];

@@ -3,8 +3,8 @@
 //! The blocks of one page run in order, in a scratch copy of `examples/`. A block fenced with `file=NAME` is saved
 //! under that name for the later ones. A `text` block is an excerpt of what the last `bn` block printed, or with
 //! `of=COMMAND:FILE` of what that command prints, and must match it. Sampled numbers vary between processors, so the
-//! fence may give their Monte Carlo slack: with `within=0.05`, a number with a decimal point may be off by 5% of itself,
-//! or by one in its last digit. A `text` block that is no output is fenced with `verbatim`.
+//! fence may give their Monte Carlo slack: with `within=0.05`, a number with a decimal point may be off by 5% of
+//! itself, or by one in its last digit. A `text` block that is no output is fenced with `verbatim`.
 
 use std::fs;
 use std::path::{Path, PathBuf};

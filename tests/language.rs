@@ -56,7 +56,7 @@ fn every_library_file_is_a_documented_family_in_the_standard_form() {
 }
 
 #[test]
-fn every_library_family_builds_on_labels_numbers_holes_and_few_features() {
+fn every_library_family_builds_on_labels_numbers_missing_cells_and_few_features() {
     let tables = [("titanic", "survived"), ("heart", "diameter_narrowing")];
     for (family, (table, target)) in
         bnql::families().iter().flat_map(|family| tables.map(|table| (&family.name, table)))

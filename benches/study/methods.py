@@ -121,8 +121,7 @@ class Bnql:
             # A declared state beats a missing marker.
             states = column.labels + [marker for marker in column.markers if marker and self.setup.missing_as_state]
             if states and (column is split.target or not column.is_continuous):
-                is_ordered = column is not split.target and all(map(_is_number, states))
-                keyword, states = ("ordered", sorted(states, key=float)) if is_ordered else ("variable", states)
+                keyword = "ordered" if column.is_numbers and states == column.labels else "variable"
                 lines.append(f"{keyword} `{column.name}`: {', '.join(map(common.quoted, states))}")
         options = f" with rows = {list(self.sizes)}" if self.sizes else ""
         lines += [f"model studied = {self.model}", f"evaluate studied on {common.quoted(test)} by {self.by}{options}"]

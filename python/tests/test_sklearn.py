@@ -14,7 +14,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import bnql
 
 
-@parametrize_with_checks([bnql.Classifier(), bnql.Classifier("naive_bayes()", by="posterior")])
+@parametrize_with_checks(
+    [bnql.Classifier(), bnql.Classifier("naive_bayes()", by="posterior")],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "a sampling weight is not a number of repeats"
+    },
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -56,12 +61,26 @@ def test_classes_keep_their_type_and_order(y, classes):
     assert model.predict_proba(X).sum(axis=1) == pytest.approx(1)
 
 
-def test_a_weight_is_a_count():
+def test_a_count_is_so_many_rows():
     X, y = pd.DataFrame({"x": ["a", "a", "b"]}), ["p", "q", "r"]
-    model = bnql.Classifier("diagnostic()").fit(X, y, sample_weight=[7, 1, 0])
+    model = bnql.Classifier("diagnostic()").fit(X, y, count=[7, 1, 0])
     assert model.predict_proba(X[:1])[0] == pytest.approx([0.8, 0.2, 0])
     with pytest.raises(ValueError, match="whole numbers.*0.5"):
-        model.fit(X, y, sample_weight=[1, 0.5, 1])
+        model.fit(X, y, count=[1, 0.5, 1])
+
+
+def test_only_the_ratios_of_sample_weights_matter():
+    X, y = pd.DataFrame({"x": ["a", "a", "a"]}), ["p", "q", "q"]
+
+    def chance(weights):
+        return bnql.Classifier("diagnostic()").fit(X, y, sample_weight=weights).predict_proba(X[:1])[0, 1]
+
+    assert chance([10, 10, 10]) == chance(None) == pytest.approx(3 / 5)
+    # The effective size is 36 / 14, so each tenth of weight is 3/7 of a row.
+    assert chance([0.1, 0.2, 0.3]) == pytest.approx((1 + 15 / 7) / (2 + 18 / 7))
+    for bad in (-1, float("nan"), float("inf")):
+        with pytest.raises(ValueError, match="finite numbers from 0 up"):
+            chance([1, bad, 1])
 
 
 def test_the_target_among_the_features_is_refused(heart):

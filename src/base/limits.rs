@@ -24,7 +24,8 @@ pub const NETWORK_CELLS: usize = 50_000_000;
 pub const TERM_VARIABLES: usize = 8;
 /// Cells of one such term.
 pub const TERM_CELLS: usize = 65_536;
-/// Distinct rows times classes, for a logistic table with more than two. A row counts once for each way to fill its holes.
+/// Distinct rows times classes, for a logistic table with more than two. A row counts once for each way to fill its
+/// missing cells.
 pub const LOGISTIC_SITES: usize = 50_000_000;
 /// Cells of all the factors in one exact inference.
 pub const FACTOR_CELLS: usize = 100_000_000;
@@ -64,7 +65,7 @@ pub const NETWORK_BYTES: usize = 1 << 30;
 pub const XML_ITEMS: usize = 5_000_000;
 /// Combinations of states in one joint distribution.
 pub const COMBINATIONS: usize = 100_000;
-/// Rows times variables, for the prequential score of a table whose holes call for particles.
+/// Rows times variables, for the prequential score of a table whose missing cells call for particles.
 pub const PARTICLE_CELLS: u64 = 200_000_000;
 /// Numbers that one evaluation keeps, 2 GB in all: mainly rows times classes, repeats, models, fits and sizes.
 pub const HELD_OUT_CELLS: usize = 250_000_000;

@@ -74,8 +74,8 @@ pub fn systematic(offset: f64, weights: &[f64], count: usize) -> impl Iterator<I
     })
 }
 
-/// One axis of a Latin hypercube (McKay, Beckman and Conover 1979): `count` uniform points, one in each of as many equal
-/// strata, in a random order.
+/// One axis of a Latin hypercube (McKay, Beckman and Conover 1979): `count` uniform points, one in each of as many
+/// equal strata, in a random order.
 pub fn strata(rng: &mut Stream, count: usize) -> Vec<f64> {
     let offset: f64 = rng.random();
     let mut points: Vec<f64> = (0..count).map(|stratum| (stratum as f64 + offset) / count as f64).collect();

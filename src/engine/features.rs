@@ -238,7 +238,8 @@ impl FeatureModel {
             if roles[node] == Role::Declared || !vertex.is_indicator && !is_free(declared, vertex.node) {
                 continue;
             }
-            // A root keeps its declared prior. A child's rows are shrunk towards its shares, which keeps those as they are.
+            // A root keeps its declared prior. A child's rows are shrunk towards its shares, which keeps those as they
+            // are.
             let alpha = alpha(vertex);
             let mut row = vertex.totals(std::iter::repeat(alpha));
             if !vertex.parents.is_empty() {
@@ -280,7 +281,8 @@ impl FeatureModel {
                 vertices[at].parents.iter().chain([&at]).map(|&it| (&vertices[it], vertices[it].groups())).collect()
             })
             .collect();
-        // Whether a cell is missing is read from the row as it was `seen`, and its value from the row as it is `filled`.
+        // Whether a cell is missing is read from the row as it was `seen`, and its value from the row as it is
+        // `filled`.
         let cell = |family: &[(&Vertex, usize)], seen: &dyn Fn(usize) -> u16, filled: &dyn Fn(usize) -> u16| {
             family.iter().try_fold(0, |cell, &(vertex, groups)| {
                 let state = if vertex.is_indicator { seen(vertex.node) } else { filled(vertex.node) };

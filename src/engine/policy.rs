@@ -109,7 +109,7 @@ pub mod annealing {
     pub const MOST_SLICED: usize = 48;
     /// The sd of the log weights between two knots, at which the pilot's particles keep about half their number.
     pub const KNOT_SPREAD: f64 = 0.8;
-    /// Even the easiest path is tuned at three heats.
+    /// Even the easiest path is tuned at three inverse temperatures.
     pub const LONGEST_STRETCH: f64 = 0.34;
     /// Any share of a Gaussian holds a density's tails in, so they open only at the very end of a path, where the pilot
     /// cannot see them coming. Each knot therefore covers at most this share of what is left, until little is.
@@ -236,8 +236,9 @@ pub mod features {
     pub const EM_WAYS: Ways = Ways { enumerated: 8, sampled: 4 };
 }
 
-pub mod holes {
-    /// A feature that is missing in a smaller share of the rows biases its neighbours' effects by less than their error.
+pub mod missing_cells {
+    /// A feature that is missing in a smaller share of the rows biases its neighbours' effects by less than their
+    /// error.
     pub const LEAST_SHARE: f64 = 0.05;
     /// The information, in nats and given the class, at which two features stand in for each other noticeably.
     pub const LEAST_INFORMATION: f64 = 0.02;
@@ -250,7 +251,7 @@ pub mod holes {
 pub mod prediction {
     /// Draws for each row of a table. A mean is then within a twentieth of its standard deviation.
     pub const DRAWS: usize = 512;
-    /// Completions sampled for a row with many holes, which adds an error of at most 0.03.
+    /// Completions sampled for a row with many missing cells, which adds an error of at most 0.03.
     pub const COMPLETIONS: usize = 256;
     /// A single row can afford an error of under 0.01.
     pub const SINGLE_ROW_COMPLETIONS: usize = 4096;

@@ -174,7 +174,8 @@ pub struct Settings {
     pub threads: Option<usize>,
     /// Stops the run from another thread.
     pub cancel: Cancel,
-    /// Whether the report keeps what [`Posterior::draws`](crate::queries::results::Posterior::draws) needs, which may be large.
+    /// Whether the report keeps what [`Posterior::draws`](crate::queries::results::Posterior::draws) needs, which may
+    /// be large.
     pub keep_draws: bool,
 }
 

@@ -52,8 +52,8 @@ impl TablePosterior {
         }
     }
 
-    /// Writes the log probabilities of draw `index` of a learned table whose rows have `size` cells. A fixed table has no
-    /// draws, and leaves `logs` as they are.
+    /// Writes the log probabilities of draw `index` of a learned table whose rows have `size` cells. A fixed table has
+    /// no draws, and leaves `logs` as they are.
     pub fn draw(&self, index: usize, size: usize, rng: &mut Stream, logs: &mut [f64]) {
         match self {
             Self::Draws(draws) => logs.iter_mut().zip(draws.row(index)).for_each(|(out, &log)| *out = log),

@@ -69,18 +69,21 @@ pub fn draw_row(rng: &mut Stream, network: &Network, log_theta: &[f64]) -> Vec<u
 }
 
 /// A row that owes nothing to any tables.
-pub fn random_row(rng: &mut Stream, network: &Network, holes: f64) -> Vec<u16> {
-    let cell = |node| if rng.random_bool(holes) { MISSING } else { rng.random_range(0..network.size(node)) as u16 };
+pub fn random_row(rng: &mut Stream, network: &Network, missing_cells: f64) -> Vec<u16> {
+    let cell =
+        |node| if rng.random_bool(missing_cells) { MISSING } else { rng.random_range(0..network.size(node)) as u16 };
     (0..network.nodes().len()).map(cell).collect()
 }
 
 /// The probability of a row, summed over every completion of it.
 pub fn enumerate(network: &Network, log_theta: &[f64], row: &[u16]) -> f64 {
-    let Some(hole) = row.iter().position(|&state| state == MISSING) else {
+    let Some(missing_cell) = row.iter().position(|&state| state == MISSING) else {
         let entry = |node| log_theta[network.cells(node).start + network.cell(node, |member| row[member].into())];
         return (0..row.len()).map(entry).sum::<f64>().exp();
     };
-    (0..network.size(hole)).map(|state| enumerate(network, log_theta, &with(row, hole, state as u16))).sum()
+    (0..network.size(missing_cell))
+        .map(|state| enumerate(network, log_theta, &with(row, missing_cell, state as u16)))
+        .sum()
 }
 
 /// A closure's value by enumeration.

@@ -7,7 +7,7 @@ use bnql_base::random;
 use bnql_engine::fit::TargetModel;
 use bnql_engine::fit::draw_count;
 use bnql_engine::fit::{NetworkFit, TablePosterior};
-use bnql_engine::logistic::{Axis, AxisKind, LogisticFit, channels};
+use bnql_engine::logistic::{Axis, AxisKind, LogisticFit, outputs};
 use bnql_engine::policy::sampling::{CHAINS, EXACT_DRAWS};
 use bnql_engine::run::Effort;
 use bnql_files::write::CsvFile;
@@ -95,7 +95,7 @@ impl Drawn {
 /// Each cell of each term, as the log odds of the later classes against the first.
 fn add_log_odds(table: &LogisticFit, draw: usize, values: &mut Vec<f64>) {
     for cells in table.all_terms().map(|term| term.cells(Some(draw))) {
-        for cell in cells.chunks(channels(table.classes)) {
+        for cell in cells.chunks(outputs(table.classes)) {
             let (first, others) = if let [first, _, ..] = *cell { (first, &cell[1..]) } else { (0.0, cell) };
             values.extend(others.iter().map(|value| value - first));
         }

@@ -174,7 +174,8 @@ struct StateTests {
 
 impl StateTests {
     fn new(variable: &Variable, markers: &Markers, tells_new: bool) -> Self {
-        let (cell, hole, bins) = (format!("{TABLE}.{}", identifier(&variable.name)), variable.size(), variable.bins());
+        let (cell, missing_cell, bins) =
+            (format!("{TABLE}.{}", identifier(&variable.name)), variable.size(), variable.bins());
         let labels = &variable.states[bins..];
         let longest = labels.iter().map(|label| label.len() + 1).fold(255, usize::max);
         let text = format!("TRIM(CAST({cell} AS VARCHAR({longest})))");
@@ -212,16 +213,16 @@ impl StateTests {
                 let mut marks = [vec![String::new()], spellings(&own).concat()].concat();
                 marks.retain(|mark| !taken.contains(mark));
                 let list = marks.iter().map(|mark| string(mark)).collect::<Vec<_>>().join(", ");
-                tests.insert(0, (format!("{cell} IS NULL OR {text} IN ({list})"), hole));
+                tests.insert(0, (format!("{cell} IS NULL OR {text} IN ({list})"), missing_cell));
             }
-            return Self { tests, otherwise: hole + usize::from(tells_new) };
+            return Self { tests, otherwise: missing_cell + usize::from(tells_new) };
         };
         let mut marks: Vec<String> = ["", "nan"].map(String::from).into();
         marks.extend_from_slice(ColumnMarkers::of(markers, &variable.name).texts());
         marks = spellings(&marks).concat().into_iter().map(|mark| mark.to_lowercase()).collect();
         marks.sort();
         marks.dedup();
-        tests.push((format!("{cell} IS NULL OR {}", is_among(&marks)), hole));
+        tests.push((format!("{cell} IS NULL OR {}", is_among(&marks)), missing_cell));
         // Multiplying makes a number of SQLite's text. A column that has labels too is text everywhere.
         let value =
             if labels.is_empty() { format!("1e0 * {cell}") } else { format!("CAST({cell} AS DOUBLE PRECISION)") };

@@ -174,7 +174,8 @@ fn list_network(context: Context, whole: &Fit, fit: &Arc<NetworkFit>, into: &mut
     Ok(())
 }
 
-/// Whether the tables of cells are part of a posterior. A logistic target's supervised one says nothing of the features.
+/// Whether the tables of cells are part of a posterior. A logistic target's supervised one says nothing of the
+/// features.
 fn has_cells(by: FitMethod, fit: &NetworkFit) -> bool {
     by != FitMethod::Supervised || fit.network.has_only_cells()
 }

@@ -108,14 +108,14 @@ pub(super) struct Batch<'a> {
     pub block: &'a Block,
     pub forecasts: Forecasts,
     pub predicted: Vec<usize>,
-    pub holes: Vec<Holes>,
+    pub missing_cells: Vec<MissingCells>,
     /// Empty without `explain`.
     pub explanations: Vec<Explanation>,
 }
 
 /// How many of the features that the fit reads one row lacks, for each of two reasons.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Holes {
+pub(super) struct MissingCells {
     pub missing: u32,
     pub unseen: u32,
 }
@@ -125,7 +125,7 @@ impl<'a> Batch<'a> {
         let forecasts = predictor.predict(block)?;
         let predicted: Vec<usize> = (0..block.counts.len()).map(|row| rule.choose(forecasts.means(row))).collect();
         let explanations = predictor.explain(&block.columns, if explain { &predicted } else { &[] })?;
-        Ok(Self { block, forecasts, predicted, explanations, holes: holes(predictor, block) })
+        Ok(Self { block, forecasts, predicted, explanations, missing_cells: missing_cells(predictor, block) })
     }
 
     pub fn into_rows(self, predictor: &Predictor, carried: &[String]) -> Vec<PredictedRow> {
@@ -135,32 +135,32 @@ impl<'a> Batch<'a> {
             predicted: classes[predicted].clone(),
             probabilities: classes.iter().cloned().zip((0..).map(|class| self.forecasts.summary(row, class))).collect(),
             carried: carried.iter().cloned().zip(self.block.carried.iter().map(|column| column[row].clone())).collect(),
-            missing: self.holes[row].missing,
-            unseen: self.holes[row].unseen,
+            missing: self.missing_cells[row].missing,
+            unseen: self.missing_cells[row].unseen,
             explanation: reasons(row).map(|&reason| predictor.contribution(&self.block.columns, row, reason)).collect(),
         };
         self.predicted.iter().enumerate().map(describe).collect()
     }
 }
 
-fn holes(predictor: &Predictor, block: &Block) -> Vec<Holes> {
-    let (mut holes, mut counted) = (vec![Holes::default(); block.counts.len()], FxHashSet::default());
+fn missing_cells(predictor: &Predictor, block: &Block) -> Vec<MissingCells> {
+    let (mut missing_cells, mut counted) = (vec![MissingCells::default(); block.counts.len()], FxHashSet::default());
     for (expected, states) in predictor.expected().iter().zip(&block.columns) {
         // The members of an average may each have a column for one feature.
         if expected.is_read
             && counted.insert(&expected.variable.name)
             && states.iter().max().is_some_and(|&code| !is_state(code))
         {
-            for (holes, &code) in holes.iter_mut().zip(states).filter(|(_, code)| !is_state(**code)) {
-                *(if code == NEW { &mut holes.unseen } else { &mut holes.missing }) += 1;
+            for (missing_cells, &code) in missing_cells.iter_mut().zip(states).filter(|(_, code)| !is_state(**code)) {
+                *(if code == NEW { &mut missing_cells.unseen } else { &mut missing_cells.missing }) += 1;
             }
         }
     }
-    holes
+    missing_cells
 }
 
 // Predictions as a CSV file: the carried columns, the predicted class, the probabilities, any explanation, and
-// the counts of holes.
+// the counts of missing cells.
 
 pub(super) struct PredictionFile(CsvFile);
 
@@ -198,8 +198,8 @@ impl PredictionFile {
                     (0..2).for_each(|_| file.copy(""));
                 }
             }
-            file.count(batch.holes[row].missing);
-            file.count(batch.holes[row].unseen);
+            file.count(batch.missing_cells[row].missing);
+            file.count(batch.missing_cells[row].unseen);
             file.end_row()?;
         }
         Ok(())

@@ -32,7 +32,7 @@ fn training(classes: usize) -> String {
     format!("{HEADER}\n{}", (0..600).map(row).collect::<String>())
 }
 
-/// Full rows, values on and beside the cut points, other spellings, and then holes and labels never seen.
+/// Full rows, values on and beside the cut points, other spellings, and then missing cells and labels never seen.
 fn new_rows() -> String {
     let mut lines: Vec<String> = training(2).lines().take(60).map(String::from).collect();
     lines.extend(
@@ -77,7 +77,7 @@ fn gaps(classes: usize, model: &str) -> Vec<f64> {
     gaps
 }
 
-/// The ordinary posterior of naive Bayes is exactly a sum of look-ups, holes included.
+/// The ordinary posterior of naive Bayes is exactly a sum of look-ups, missing cells included.
 #[test]
 #[ignore = "needs Python with DuckDB"]
 fn databases_give_the_probabilities_of_predict() {

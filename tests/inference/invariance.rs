@@ -18,14 +18,14 @@ fn cells(answer: &Answer) -> (BTreeMap<String, Summary>, f64) {
     (named.collect(), posterior.diagnostics.map_or(f64::INFINITY, |diagnostics| diagnostics.min_ess))
 }
 
-fn assert_invariant(has_holes: bool) {
+fn assert_invariant(has_missing_cells: bool) {
     let (header, mut rows) = simulated(
         "variable a, b: no, yes\nvariable c, y: low, mid, high\n\
          model source { table a { 0.3, 0.7 }\n table y given a { no: 0.6, 0.3, 0.1; yes: 0.2, 0.3, 0.5 }\n\
          table b given y { low: 0.9, 0.1; _: 0.3, 0.7 }\n table c given y { high: 0.1, 0.1, 0.8; _: 0.5, 0.4, 0.1 } }\n\
          simulate source with rows = 60",
     );
-    if has_holes {
+    if has_missing_cells {
         rows.iter_mut().enumerate().step_by(7).for_each(|(at, row)| row[at % 4] = "?".into());
     }
     let forwards = run(
@@ -61,6 +61,6 @@ fn no_order_matters_on_complete_rows() {
 }
 
 #[test]
-fn no_order_matters_on_rows_with_holes() {
+fn no_order_matters_on_rows_with_missing_cells() {
     assert_invariant(true);
 }

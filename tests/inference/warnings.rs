@@ -60,8 +60,8 @@ fn a_search_that_cannot_try_every_move_says_so() {
 #[test]
 fn an_estimate_that_is_still_moving_says_so() {
     // EM crawls when nearly all the information is missing.
-    let holes = ["?,a,15000000", "?,b,5000000", "a,?,5000000", "b,?,15000000"];
-    let rows = table(&[&["x,z,n", "a,a,90", "a,b,10", "b,a,5", "b,b,85"][..], &holes].concat());
+    let missing_cells = ["?,a,15000000", "?,b,5000000", "a,?,5000000", "b,?,15000000"];
+    let rows = table(&[&["x,z,n", "a,a,90", "a,b,10", "b,a,5", "b,b,85"][..], &missing_cells].concat());
     let report = run("data \"t.csv\" with count = n; model m { x -> z }; estimate m by ml", rows);
     assert!(message(&report, "optimiser").is_some(), "{:?}", report.warnings);
 }
@@ -75,7 +75,7 @@ fn an_extreme_probability_is_noted_when_the_log_loss_clips_it() {
 }
 
 #[test]
-fn holes_beside_a_related_feature_are_a_reason_to_doubt_the_effects() {
+fn missing_cells_beside_a_related_feature_are_a_reason_to_doubt_the_effects() {
     let warns = |agreeing: u32| {
         let counted = |cells: &str, count: u32| format!("{cells},{count}");
         let mut lines = vec!["a,b,y,n".to_owned(), counted("?,u,p", 200), counted("?,v,q", 200)];

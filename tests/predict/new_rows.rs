@@ -24,8 +24,8 @@ fn columns_are_matched_by_name_and_unseen_labels_count_as_missing() {
     assert_near(&rows[1]["probabilities"]["apple"]["mean"], 1.6 / (1.6 + 2.25));
     assert_eq!(rows[1]["probabilities"], rows[2]["probabilities"]);
     assert!(messages(&report, "unseen-label")[0].contains("purple"));
-    let holes = |row: usize| [&rows[row]["missing"], &rows[row]["unseen"]].map(number);
-    assert_eq!([0, 1, 2].map(holes), [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0]]);
+    let missing_cells = |row: usize| [&rows[row]["missing"], &rows[row]["unseen"]].map(number);
+    assert_eq!([0, 1, 2].map(missing_cells), [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0]]);
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn a_zero_in_a_loaded_prior_stays_zero_under_every_fit() {
 
 /// The plain Monte Carlo estimates come from 20 million draws of the prior, and have errors below 0.001.
 #[test]
-fn scores_with_holes_integrate_over_the_cells_that_are_not_zero() {
+fn scores_with_missing_cells_integrate_over_the_cells_that_are_not_zero() {
     let source =
         "data \"holes.csv\" with count = n\ntarget y\nscore load(\"strict.bif\", strength = 4) by marginal, supervised";
     let scores = folder().result(&format!("{source} with precision = 0.01"))["models"][0]["scores"].take();

@@ -48,8 +48,8 @@ fn a_version_2_file_still_gives_its_predictions() {
     assert_predictions(include_bytes!("version-2.bnm"), include_str!("version-2.json"), [1e-6, 0.01]);
 }
 
-/// `version-3.bnm` averages two logistic tables with a Dirichlet network. They were fitted to weighted rows of iris with
-/// some missing cells, and one has departures from a curve. It must never be written again.
+/// `version-3.bnm` averages two logistic tables with a Dirichlet network. They were fitted to weighted rows of iris
+/// with some missing cells, and one has departures from a curve. It must never be written again.
 #[test]
 fn a_version_3_file_still_gives_its_predictions() {
     assert_predictions(include_bytes!("version-3.bnm"), include_str!("version-3.json"), [1e-6; 2]);

@@ -83,8 +83,8 @@ impl Sorter {
     }
 }
 
-/// Orders indices from the largest key down, and keeps equals in their order. It is not generic, since every copy of the
-/// standard library's sort is slow to compile.
+/// Orders indices from the largest key down, and keeps equals in their order. It is not generic, since every copy of
+/// the standard library's sort is slow to compile.
 pub fn descending(indices: &mut [usize], key: &dyn Fn(usize) -> f64) {
     let mut keyed: Vec<(f64, usize)> = indices.iter().map(|&index| (key(index), index)).collect();
     keyed.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -13,7 +13,7 @@ use crate::testing::*;
 
 const CLOSURES: [LikelihoodKind; 3] = [LikelihoodKind::Joint, LikelihoodKind::Features, LikelihoodKind::Conditional];
 
-/// A random network, sometimes with a known table, and rows that are complete, holed or lack a whole variable.
+/// A random network, sometimes with a known table, and rows that are complete, incomplete or lack a whole variable.
 fn random_case(seed: u64) -> (Arc<Network>, Vec<Vec<u16>>, Stream) {
     let mut rng = stream(seed, "case", 0);
     let mut network = random_network(&mut rng, 2 + seed as usize % 5);
@@ -23,8 +23,9 @@ fn random_case(seed: u64) -> (Arc<Network>, Vec<Vec<u16>>, Stream) {
             Cpt::Known(random_tables(&mut rng, &network)[network.cells(0)].iter().map(|log| log.exp()).collect());
         network = Network::new(nodes, network.target()).unwrap();
     }
-    let holes = [0.0, 0.15, 0.5][seed as usize % 3];
-    let mut rows: Vec<_> = (0..rng.random_range(1..60)).map(|_| random_row(&mut rng, &network, holes)).collect();
+    let missing_cells = [0.0, 0.15, 0.5][seed as usize % 3];
+    let mut rows: Vec<_> =
+        (0..rng.random_range(1..60)).map(|_| random_row(&mut rng, &network, missing_cells)).collect();
     if seed.is_multiple_of(7) {
         rows.iter_mut().for_each(|row| row[1] = MISSING);
     }
@@ -165,7 +166,7 @@ fn where_the_likelihood_is_straight_the_curvature_is_the_hessian() {
 }
 
 #[test]
-fn holes_in_the_features_of_naive_bayes_keep_it_conjugate() {
+fn missing_cells_in_the_features_of_naive_bayes_keep_it_conjugate() {
     let mut nodes = chain(2).nodes().to_vec();
     nodes.iter_mut().for_each(|node| node.parents.truncate(1));
     let network = Arc::new(Network::new(nodes, Some(0)).unwrap());

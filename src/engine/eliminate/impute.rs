@@ -108,7 +108,8 @@ impl<'a> Imputer<'a> {
         states
     }
 
-    /// Whether the factors that read no wanted node matter, as they do if they weigh classes or draws against each other.
+    /// Whether the factors that read no wanted node matter, as they do if they weigh classes or draws against each
+    /// other.
     fn has_cases(&self) -> bool {
         self.question.classes() * self.tables.lanes() > 1
     }

@@ -19,22 +19,22 @@ pub use self::run::Workspace;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Cluster {
     pub nodes: Vec<usize>,
-    pub holes: Vec<usize>,
+    pub missing_cells: Vec<usize>,
 }
 
-/// Parts the `needed` nodes into those whose tables read no hole, and the clusters of the rest.
+/// Parts the `needed` nodes into those whose tables read no missing cell, and the clusters of the rest.
 pub fn clusters(
     network: &Network,
     mut needed: Vec<bool>,
-    is_hole: impl Fn(usize) -> bool,
+    is_missing_cell: impl Fn(usize) -> bool,
 ) -> (Vec<usize>, Vec<Cluster>) {
     let (mut whole, mut clusters) = (Vec::new(), Vec::new());
     for first in 0..needed.len() {
         if !std::mem::take(&mut needed[first]) {
             continue;
         }
-        if network.family(first).any(&is_hole) {
-            clusters.push(flood(network, first, &is_hole, &mut needed));
+        if network.family(first).any(&is_missing_cell) {
+            clusters.push(flood(network, first, &is_missing_cell, &mut needed));
         } else {
             whole.push(first);
         }
@@ -42,20 +42,20 @@ pub fn clusters(
     (whole, clusters)
 }
 
-/// Takes from `waiting` every table linked to `first` through holes.
-fn flood(network: &Network, first: usize, is_hole: impl Fn(usize) -> bool, waiting: &mut [bool]) -> Cluster {
-    let (mut nodes, mut holes) = (vec![first], Vec::new());
+/// Takes from `waiting` every table linked to `first` through missing cells.
+fn flood(network: &Network, first: usize, is_missing_cell: impl Fn(usize) -> bool, waiting: &mut [bool]) -> Cluster {
+    let (mut nodes, mut missing_cells) = (vec![first], Vec::new());
     let mut next = 0;
     while let Some(&node) = nodes.get(next) {
         next += 1;
-        for hole in network.family(node).filter(|&member| is_hole(member)) {
-            if let Err(place) = holes.binary_search(&hole) {
-                holes.insert(place, hole);
-                let tables = network.children(hole).iter().copied().chain([hole]);
+        for missing_cell in network.family(node).filter(|&member| is_missing_cell(member)) {
+            if let Err(place) = missing_cells.binary_search(&missing_cell) {
+                missing_cells.insert(place, missing_cell);
+                let tables = network.children(missing_cell).iter().copied().chain([missing_cell]);
                 nodes.extend(tables.filter(|&table| std::mem::take(&mut waiting[table])));
             }
         }
     }
     nodes.sort_unstable();
-    Cluster { nodes, holes }
+    Cluster { nodes, missing_cells }
 }

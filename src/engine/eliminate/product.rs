@@ -1,7 +1,7 @@
 //! log p(query, observed cells) for one row, as a product of table lookups and small eliminations.
 //!
-//! With the queried variable held fixed, a row's holes fall into separate clusters. Each cluster has its own plan, so
-//! rows whose patterns of holes all differ still share nearly all their plans.
+//! With the queried variable held fixed, a row's missing cells fall into separate clusters. Each cluster has its own
+//! plan, so rows whose patterns of missing cells all differ still share nearly all their plans.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -87,7 +87,8 @@ impl Plans {
             return Ok(cluster.clone());
         }
         let keep = if by_class { &[question.query][..] } else { &[] };
-        let plan = Plan::new(question.network, &key.nodes, |node| key.holes.binary_search(&node).is_err(), keep)?;
+        let plan =
+            Plan::new(question.network, &key.nodes, |node| key.missing_cells.binary_search(&node).is_err(), keep)?;
         if self.cells > KEPT_PLAN_CELLS {
             *self = Self::default();
         }

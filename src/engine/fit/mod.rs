@@ -15,8 +15,8 @@ use crate::infer::Draws;
 use crate::logistic::LogisticFit;
 pub use crate::tables::{TablePosterior, draw_count};
 
-/// What gives the probability of the target. Match on it with no wildcard, so that the compiler lists every place that a
-/// new kind must handle.
+/// What gives the probability of the target. Match on it with no wildcard, so that the compiler lists every place that
+/// a new kind must handle.
 #[derive(Debug, Clone, PartialEq)]
 pub enum TargetModel {
     /// The network's tables of cells, by Bayes' rule. A network without a target is of this kind too.
@@ -52,8 +52,8 @@ pub struct NetworkFit {
     pub target: TargetModel,
     /// Present when any of `tables` was sampled.
     pub diagnostics: Option<Diagnostics>,
-    /// For a conditional fit of cells, the ordinary posterior of the same graph, which supplies p(x) for missing features.
-    /// Its draws, if it has any, may differ in number from those of `tables`.
+    /// For a conditional fit of cells, the ordinary posterior of the same graph, which supplies p(x) for missing
+    /// features. Its draws, if it has any, may differ in number from those of `tables`.
     pub ordinary: Option<Arc<NetworkFit>>,
     /// How the training table marked missing cells, so that new rows are read in the same way.
     pub markers: Markers,
@@ -94,8 +94,8 @@ pub struct Member {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Fitted {
     Network(Arc<NetworkFit>),
-    /// With `joint`, the members' p(x, y) are mixed rather than their p(y | x). A conditional fit has no p(x), and keeps
-    /// the rule only for the ordinary posterior that it holds.
+    /// With `joint`, the members' p(x, y) are mixed rather than their p(y | x). A conditional fit has no p(x), and
+    /// keeps the rule only for the ordinary posterior that it holds.
     Mixture {
         members: Vec<Member>,
         joint: bool,

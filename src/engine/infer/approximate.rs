@@ -1,8 +1,8 @@
 //! Modes, and Gaussians that cover a density.
 //!
-//! The curvature at the mode describes these posteriors badly, because their tails are exponential. [`fit_variational`] therefore
-//! iterates the conditions for the best Gaussian in the variational sense (Opper and Archambeau 2009): no mean gradient,
-//! and a precision equal to the mean curvature.
+//! The curvature at the mode describes these posteriors badly, because their tails are exponential. [`fit_variational`]
+//! therefore iterates the conditions for the best Gaussian in the variational sense (Opper and Archambeau 2009): no
+//! mean gradient, and a precision equal to the mean curvature.
 
 use bnql_base::math::vector::{add_scaled, dot};
 use bnql_base::random::Stream;

@@ -34,21 +34,21 @@ pub trait LogDensity: Sync {
         1
     }
 
-    /// For one point for each scratch, end to end: the gradient of prior + `heat` × likelihood, and the density's parts.
-    /// Without `parts`, their work may be spared. No result depends on the other points.
+    /// For one point for each scratch, end to end: the gradient of prior + `beta` × likelihood, and the density's
+    /// parts. Without `parts`, their work may be spared. No result depends on the other points.
     fn evaluate_each(
         &self,
         points: &[f64],
-        heat: f64,
+        beta: f64,
         gradients: &mut [f64],
         parts: &mut [Parts],
         scratches: &mut [Self::Scratch],
     );
 
     /// The same for one point.
-    fn evaluate(&self, point: &[f64], heat: f64, gradient: &mut [f64], scratch: &mut Self::Scratch) -> Parts {
+    fn evaluate(&self, point: &[f64], beta: f64, gradient: &mut [f64], scratch: &mut Self::Scratch) -> Parts {
         let mut parts = [Parts::default()];
-        self.evaluate_each(point, heat, gradient, &mut parts, std::slice::from_mut(scratch));
+        self.evaluate_each(point, beta, gradient, &mut parts, std::slice::from_mut(scratch));
         parts[0]
     }
 

@@ -1,8 +1,8 @@
 //! One stretch of several chains of Hamiltonian Monte Carlo, with trajectories of a set length (Neal 2011).
 //!
 //! Whitening makes every period nearly 2π, so there is no U-turn to search for, and each gradient carries a chain
-//! further than in NUTS. The motion under a standard normal is exact, so only the departure from it limits the step. The
-//! chains move in step, and so share each pass over the rows and over a large metric.
+//! further than in NUTS. The motion under a standard normal is exact, so only the departure from it limits the step.
+//! The chains move in step, and so share each pass over the rows and over a large metric.
 
 use bnql_base::math::vector::{add, add_scaled, dot, vectorised};
 use bnql_base::random::Stream;

@@ -49,8 +49,8 @@ impl Demand {
         if self.is_full() { found.ess.min(found.tail_ess) } else { found.ess }
     }
 
-    /// Whether the geometry is at fault, so that longer chains would not serve. Where set trajectories `were_lengthened`
-    /// and still lack draws, some direction is too slow for them.
+    /// Whether the geometry is at fault, so that longer chains would not serve. Where set trajectories
+    /// `were_lengthened` and still lack draws, some direction is too slow for them.
     fn needs_care(self, ess: f64, divergences: usize, were_lengthened: bool) -> bool {
         divergences > 0 || ess < self.min_ess * if were_lengthened { 1.0 } else { POOR_MIXING }
     }

@@ -79,7 +79,7 @@ impl LogDensity for Toy {
 
     fn scratch(&self) {}
 
-    fn evaluate_each(&self, point: &[f64], heat: f64, gradient: &mut [f64], parts: &mut [Parts], _: &mut [()]) {
+    fn evaluate_each(&self, point: &[f64], beta: f64, gradient: &mut [f64], parts: &mut [Parts], _: &mut [()]) {
         let mut prior = 0.0;
         for (axis, (&x, slope)) in point.iter().zip(&mut *gradient).enumerate() {
             let sd = self.prior_sd(point, axis);
@@ -89,23 +89,23 @@ impl LogDensity for Toy {
         let likelihood = match self {
             Self::Ridge => {
                 let error = point.iter().sum::<f64>() - 3.0;
-                gradient.iter_mut().for_each(|slope| *slope -= heat * error / 0.01);
+                gradient.iter_mut().for_each(|slope| *slope -= beta * error / 0.01);
                 log_normal(error, 0.1)
             }
             Self::Funnel { .. } => {
                 gradient[0] += point[1..].iter().map(|x| 0.5 * (x * x * (-point[0]).exp() - 1.0)).sum::<f64>();
-                gradient[0] += heat / 2.0;
+                gradient[0] += beta / 2.0;
                 point[0] / 2.0
             }
             Self::TwoModes => {
                 let terms = [log_normal(point[0] - 2.0, 0.1), 3f64.ln() + log_normal(point[0] + 2.0, 0.1)];
                 let shares = softmax(&terms);
-                gradient[0] -= heat * (point[0] - 2.0 * (shares[0] - shares[1])) / 0.01;
+                gradient[0] -= beta * (point[0] - 2.0 * (shares[0] - shares[1])) / 0.01;
                 log_sum_exp(&terms)
             }
             Self::Wall => {
                 let terms = [0.0, point[1] - point[0]];
-                let pull = heat * softmax(&terms)[1];
+                let pull = beta * softmax(&terms)[1];
                 (gradient[0], gradient[1]) = (gradient[0] + pull, gradient[1] - pull);
                 -log_sum_exp(&terms)
             }

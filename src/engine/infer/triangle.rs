@@ -70,8 +70,8 @@ impl Triangle {
         (0..self.size).map(|at| f64::from(self.part(at / LANES, at)[at % LANES]).ln()).sum()
     }
 
-    /// `outs` = U `vectors`, or Uᵀ `vectors`, where one vector starts every `stride` numbers. Each runs on to a multiple
-    /// of eight past the block; an input must be finite there, and an output is overwritten there.
+    /// `outs` = U `vectors`, or Uᵀ `vectors`, where one vector starts every `stride` numbers. Each runs on to a
+    /// multiple of eight past the block; an input must be finite there, and an output is overwritten there.
     #[inline(always)]
     pub fn multiply<T: Real>(&self, transposed: bool, vectors: &[T], outs: &mut [T], stride: usize) {
         match &self.tiles {
@@ -91,7 +91,8 @@ impl Triangle {
     ) {
         let (strips, count) = (self.size.div_ceil(LANES), vectors.len().div_ceil(stride));
         for at in 0..strips {
-            // One product starts with the strips that the other left in the cache, and each strip serves all the vectors.
+            // One product starts with the strips that the other left in the cache, and each strip serves all the
+            // vectors.
             let strip = if transposed { strips - 1 - at } else { at };
             let tiles = &tiles[first_tile(strip)..][..=strip];
             for start in (0..count).map(|vector| vector * stride) {
@@ -195,7 +196,8 @@ fn inner_products<T: Real>(tiles: &[impl Tile], vector: &[[T; LANES]]) -> [T; LA
     products
 }
 
-/// Without this fence, which costs nothing, the compiler spreads its vectors across the tiles and is several times slower.
+/// Without this fence, which costs nothing, the compiler spreads its vectors across the tiles and is several times
+/// slower.
 #[inline(always)]
 fn one_tile_at_a_time() {
     compiler_fence(Ordering::SeqCst);

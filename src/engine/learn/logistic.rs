@@ -140,7 +140,8 @@ impl WeightFitter<'_> {
         Score { se: found.se, reliable: found.reliable, ..Score::new(value, Estimator::Annealing) }
     }
 
-    /// The number of free weights. A line is one of the directions that its variable's waves span, if those are all there.
+    /// The number of free weights. A line is one of the directions that its variable's cosines span, if those are all
+    /// there.
     pub fn parameters(&self) -> usize {
         let learned = &self.problem.learned;
         let free = |axis: &crate::logistic::Axis| axis.basis.directions().min(axis.basis.levels() - 1);

@@ -30,8 +30,8 @@ impl Maximum {
     }
 }
 
-/// Relative frequencies, or with holes their fixed point under expectation maximisation (Dempster, Laird and Rubin
-/// 1977). A table row that no data row reaches is uniform.
+/// Relative frequencies, or with missing cells their fixed point under expectation maximisation (Dempster, Laird and
+/// Rubin 1977). A table row that no data row reaches is uniform.
 pub(super) fn joint(context: Context, name: &str, network: &Network, rows: &Rows) -> Result<Maximum> {
     let likelihood = Likelihood::new(network, rows, LikelihoodKind::Joint)?;
     let starts: Vec<u64> =

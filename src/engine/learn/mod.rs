@@ -2,9 +2,9 @@
 
 pub mod choose;
 pub mod fitting;
-mod holes;
 pub mod logistic;
 mod maximum;
+mod missing_cells;
 pub mod problem;
 mod recipe;
 mod sampling;
@@ -14,7 +14,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-pub use self::holes::warn_of_bias;
+pub use self::missing_cells::warn_of_bias;
 pub use self::recipe::{Candidate, Choice, ModelPrior, Structure};
 pub use self::recipe::{Hypothesis, Model, Recipe, Search};
 pub use self::score::{Score, ScoreKind};

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bnql_base::diagnostic::Result;
+use bnql_base::math::sort::sort_descending;
 use bnql_base::math::vector::dot;
 use bnql_base::random::{derive, stream};
 use bnql_model::data::Rows;
@@ -49,8 +50,8 @@ impl Problem {
         })
     }
 
-    /// The same, in the coordinates of [`Density::freed`] where it has such. They suit chains, but not scores: a Gaussian
-    /// covers the density less well in them, and annealing from it takes several times as long.
+    /// The same, in the coordinates of [`Density::freed`] where it has such. They suit chains, but not scores: a
+    /// Gaussian covers the density less well in them, and annealing from it takes several times as long.
     pub fn for_chains(
         context: Context,
         network: &Arc<Network>,
@@ -156,6 +157,6 @@ pub fn climb(density: &Density, has_hidden: bool, seed: u64, tolerance: f64) -> 
     let starts = first..first + wanted.min(affordable.max(1));
     let mut modes: Vec<Mode> =
         starts.into_par_iter().map(|index| find_mode(density, start(index), tolerance)).collect();
-    modes.sort_by(|a, b| b.value.total_cmp(&a.value));
+    sort_descending(&mut modes, |it| it.value);
     modes
 }

@@ -146,7 +146,7 @@ impl ModelPrior {
     pub fn of(model: &Model) -> Self {
         let (mut counts, mut totals, mut others) = (Vec::new(), Vec::new(), Vec::new());
         for network in model.networks() {
-            // Other tables say nothing of the target in a row without holes.
+            // Other tables say nothing of the target in a row without missing cells.
             let tables: Vec<usize> = match network.target() {
                 Some(target) => network.logit_tables(target).map(|table| table.node).collect(),
                 None => (0..network.nodes().len()).collect(),

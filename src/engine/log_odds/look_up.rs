@@ -57,7 +57,7 @@ pub(super) fn offsets(fit: &NetworkFit) -> Vec<LookUp<'_>> {
 fn of_term<'a>(fit: &NetworkFit, term: FittedTerm<'a>) -> LookUp<'a> {
     let nodes: Vec<usize> = term.nodes(&fit.network).into_iter().map(|node| fit.network.owner(node)).collect();
     let levels = |(axis, &node): (&Axis, &usize)| match axis.kind {
-        AxisKind::Hole => std::iter::repeat_n(0, fit.network.size(node)).chain([1]).collect(),
+        AxisKind::Missing => std::iter::repeat_n(0, fit.network.size(node)).chain([1]).collect(),
         AxisKind::Labels | AxisKind::Smooth | AxisKind::Monotone | AxisKind::Departures => {
             axis.level_of.iter().map(|&it| it.into()).collect()
         }
@@ -176,7 +176,8 @@ impl LookUp<'_> {
         all
     }
 
-    /// The scores in draw `index` of `count`. All the look-ups of a network pick the same draws, spread over its chains.
+    /// The scores in draw `index` of `count`. All the look-ups of a network pick the same draws, spread over its
+    /// chains.
     pub fn draw(&self, index: usize, count: usize, rng: &mut Stream) -> Vec<f64> {
         match &self.source {
             _ if self.is_certain() => self.mean(),

@@ -101,7 +101,7 @@ impl<'a> LogOdds<'a> {
         self.target.size()
     }
 
-    /// The features that can change the log odds of a row without holes, ascending.
+    /// The features that can change the log odds of a row without missing cells, ascending.
     pub fn influential(&self) -> Vec<usize> {
         let mut matters = vec![false; self.features.len()];
         for part in &self.parts {

@@ -62,7 +62,8 @@ impl<'a> Population<'a> {
     /// The training rows in each state of a feature, if the fit knows.
     pub fn recorded(&self, feature: usize) -> Option<Vec<f64>> {
         let shared = &self.model.features[feature];
-        // The rows up to the end of each bin. Some network has a bin that ends just there, and the others' reach further.
+        // The rows up to the end of each bin. Some network has a bin that ends just there, and the others' reach
+        // further.
         let (mut counts, mut up_to) = (vec![0.0; shared.size()], vec![f64::INFINITY; shared.bins()]);
         for part in &self.model.parts {
             let Some(node) = part.node_of(feature) else { continue };

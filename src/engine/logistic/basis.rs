@@ -12,7 +12,8 @@ const MOST_CONTRASTS: usize = 12;
 pub enum Basis {
     /// Row by row.
     Dense { directions: usize, entries: Vec<f64> },
-    /// A square matrix: `own` on the diagonal, plus `common` in every row. It costs little however many labels there are.
+    /// A square matrix: `own` on the diagonal, plus `common` in every row. It costs little however many labels there
+    /// are.
     Indicators { own: Vec<f64>, common: Vec<f64> },
 }
 
@@ -32,16 +33,17 @@ impl Basis {
         Self::of_columns(&(1..levels).map(contrast).collect::<Vec<_>>())
     }
 
-    /// The standardised `values`, and then the `waves` slowest waves of a random walk over the levels.
-    pub fn smooth(values: &[f64], shares: &[f64], waves: usize) -> Self {
+    /// The standardised `values`, and then the `cosines` slowest cosines of a random walk over the levels, which lie at
+    /// these `places` between 0 and 1.
+    pub fn smooth(values: &[f64], shares: &[f64], places: &[f64], cosines: usize) -> Self {
         let levels = values.len();
         // These cosines are the walk's principal components, and 1 / sin their standard deviations.
-        let wave = |order: usize| {
-            let angle = PI * order as f64 / levels as f64;
-            let size = 1.0 / (0.5 * angle).sin();
-            (0..levels).map(|level| size * (angle * (level as f64 + 0.5)).cos()).collect::<Vec<f64>>()
+        let cosine = |order: usize| {
+            let angle = PI * order as f64;
+            let size = 1.0 / (0.5 * angle / levels as f64).sin();
+            places.iter().map(|place| size * (angle * place).cos()).collect::<Vec<f64>>()
         };
-        let mut columns: Vec<Vec<f64>> = (1..levels).take(waves).map(wave).collect();
+        let mut columns: Vec<Vec<f64>> = (1..levels).take(cosines).map(cosine).collect();
         let variance = columns.iter().map(|column| dot(column, column)).sum::<f64>() / levels as f64;
         for column in &mut columns {
             *column = centred(column.iter().map(|entry| entry / variance.sqrt()).collect(), shares);

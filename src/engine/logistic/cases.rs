@@ -1,4 +1,4 @@
-//! The labelled training rows, sorted by class, and with their holes filled in several weighted ways.
+//! The labelled training rows, sorted by class, and with their missing cells filled in several weighted ways.
 
 use std::ops::Range;
 
@@ -32,11 +32,12 @@ impl Feature {
     }
 }
 
-/// A case is a distinct row, and a completion is one way to fill its holes. A complete case has one.
+/// A case is a distinct row, and a completion is one way to fill its missing cells. A complete case has one.
 pub struct Cases {
     pub features: Vec<Feature>,
-    /// The features that have holes. Each has a further column, after the features', that is 1 at its holes.
-    pub holed: Vec<usize>,
+    /// The features that have missing cells. Each has a further column, after the features', that is 1 at its missing
+    /// cells.
+    pub with_missing: Vec<usize>,
     /// For each column, its states' shares of the rows.
     pub shares: Vec<Vec<f64>>,
 
@@ -74,11 +75,11 @@ impl Cases {
         };
         let shares = parents.iter().zip(&columns).map(shares_of).collect();
         let has_indicator = network.indicators();
-        let holed = (0..features.len()).filter(|&at| has_indicator[parents[at]].is_some()).collect();
+        let with_missing = (0..features.len()).filter(|&at| has_indicator[parents[at]].is_some()).collect();
         let (starts, chances) = ((0..=counts.len() as u32).collect(), vec![1.0; counts.len()]);
         let rows = counts.iter().sum();
-        let mut cases = Self { features, holed, shares, class_starts, counts, rows, starts, columns, chances };
-        if !cases.holed.is_empty() {
+        let mut cases = Self { features, with_missing, shares, class_starts, counts, rows, starts, columns, chances };
+        if !cases.with_missing.is_empty() {
             cases.complete(model, target, examples)?;
         }
         Ok(cases)
@@ -86,7 +87,8 @@ impl Cases {
 
     fn complete(&mut self, model: &FeatureModel, target: usize, examples: &Examples) -> Result<()> {
         let (imputer, parents) = (Imputer::new(&model.network, target, &model.tables), model.network.parents(target));
-        let incomplete = (0..self.len()).filter(|&case| self.holed.iter().any(|&at| self.columns[at][case] == MISSING));
+        let incomplete =
+            (0..self.len()).filter(|&case| self.with_missing.iter().any(|&at| self.columns[at][case] == MISSING));
         let width = self.columns.len().max(COMPLETED_CLASS_CELLS * self.classes());
         let most = (COMPLETED_CELLS / (incomplete.count().max(1) * width)).clamp(2, COMPLETIONS);
         let (mut columns, mut chances) = (vec![Vec::new(); self.columns.len()], Vec::new());

@@ -6,17 +6,18 @@ use bnql_base::math::matrix::checked_inverse_root;
 use bnql_base::math::matrix::{
     Columns, Matrix, Part, add_product, from_fn, half_form_and_log_determinant, inverse_root, zeros,
 };
+use bnql_base::math::sort::descending;
 use bnql_base::math::vector::{add_scaled, dot, vectorised};
 use ndarray::ArrayView2;
 
-use super::design::{Design, channel, gather, scatter};
-use super::panel::Panel;
-use super::policy::{ALWAYS_DENSE, LOOSE_VARIANCE, MOST_COUPLED, WEAK, WIDEST_PANEL, WIDEST_TERM};
+use super::dense_design::DenseDesign;
+use super::design::{Design, gather, output, scatter};
+use super::policy::{ALWAYS_DENSE, LOOSE_VARIANCE, MOST_COUPLED, WEAK, WIDEST_BLOCK, WIDEST_TERM};
 use super::sites::{Sites, rivals};
 use super::table::Buffers;
 
 pub struct Covariance {
-    pub panel: Panel,
+    pub dense_design: DenseDesign,
     blocks: Vec<DenseBlock>,
     /// Every weight's variance.
     pub diagonal: Vec<f64>,
@@ -28,7 +29,7 @@ pub struct Covariance {
 
 /// Weights that are correlated.
 struct DenseBlock {
-    /// Their places among the design's weights, and among those of the panel's block.
+    /// Their places among the design's weights, and among those of the dense design's block.
     weights: Vec<usize>,
     places: Vec<usize>,
     root: Matrix,
@@ -38,11 +39,12 @@ struct DenseBlock {
 impl Covariance {
     /// The inverse of the sites' curvature plus the prior's, whose standard deviations are `scales`.
     pub fn new(design: &Design, sites: &Sites, scales: &[f64]) -> Self {
-        let bends = diagonal_curvature(design, sites);
-        let partition = Partition::new(design, sites, &bends, scales);
-        let mut loose: Vec<f64> = bends.iter().zip(scales).map(|(bend, scale)| 1.0 / (bend + scale.powi(-2))).collect();
+        let curvatures = diagonal_curvature(design, sites);
+        let partition = Partition::new(design, sites, &curvatures, scales);
+        let mut loose: Vec<f64> =
+            curvatures.iter().zip(scales).map(|(curvature, scale)| 1.0 / (curvature + scale.powi(-2))).collect();
         let (mut diagonal, mut blocks, mut is_sound) = (loose.clone(), Vec::new(), true);
-        for (mut matrix, members) in partition.curvature(design, sites, &bends).into_iter().zip(partition.blocks) {
+        for (mut matrix, members) in partition.curvature(design, sites, &curvatures).into_iter().zip(partition.blocks) {
             let Members { weights, places } = members;
             weights.iter().enumerate().for_each(|(at, &weight)| matrix[(at, at)] += scales[weight].powi(-2));
             let (root, is_exact) = checked_inverse_root(matrix.view());
@@ -54,12 +56,12 @@ impl Covariance {
             }
             blocks.push(DenseBlock { weights, places, root, matrix });
         }
-        Self { panel: partition.panel, blocks, diagonal, loose, is_sound }
+        Self { dense_design: partition.dense_design, blocks, diagonal, loose, is_sound }
     }
 
     /// The multiplications that making one and finding its margins' variances take, or their worth in look-ups.
     pub fn cost(&self, design: &Design) -> f64 {
-        let products = self.panel.cases_read(design) * self.panel.width().pow(2);
+        let products = self.dense_design.cases_read(design) * self.dense_design.width().pow(2);
         let look_ups = 400 * design.cases.chances.len() * design.terms.len();
         let inverses: f64 = self.blocks.iter().map(|block| (block.places.len() as f64).powi(3)).sum();
         (design.cases.classes() - 1) as f64 * (products + look_ups) as f64 + 1.5 * inverses
@@ -91,8 +93,8 @@ impl Covariance {
 
     /// The variance of each site's margin.
     pub fn margins(&self, design: &Design) -> Vec<f64> {
-        let (cases, classes, channels) = (design.cases, design.cases.classes(), design.channels);
-        let size = self.panel.width() * if self.panel.is_coupled { channels } else { 1 };
+        let (cases, classes, outputs) = (design.cases, design.cases.classes(), design.outputs);
+        let size = self.dense_design.width() * if self.dense_design.is_coupled { outputs } else { 1 };
         let padded = |block: &DenseBlock| {
             let mut matrix = zeros(size, size);
             for (at, &place) in block.places.iter().enumerate() {
@@ -101,19 +103,19 @@ impl Covariance {
             }
             matrix
         };
-        let mut variances = self.panel.variances(design, &self.blocks.iter().map(padded).collect::<Vec<_>>());
-        let mut sums = vec![0.0; cases.chances.len() * channels];
+        let mut variances = self.dense_design.variances(design, &self.blocks.iter().map(padded).collect::<Vec<_>>());
+        let mut sums = vec![0.0; cases.chances.len() * outputs];
         for term in &design.terms {
             let own = &self.loose[design.weights(term)];
             if own.iter().any(|&variance| variance > 0.0) {
-                let mut table = vec![0.0; term.table.cells() * channels];
-                term.table.squared().expand(own, &mut table, channels, &mut Buffers::default());
-                gather(&table, &term.cells, &mut sums, channels);
+                let mut table = vec![0.0; term.table.cells() * outputs];
+                term.table.squared().expand(own, &mut table, outputs, &mut Buffers::default());
+                gather(&table, &term.cells, &mut sums, outputs);
             }
         }
         let sums = design.averaged(sums);
         for ((case, class), variances) in cases.labelled().zip(variances.chunks_exact_mut(classes - 1)) {
-            let of = |class| channel(class, classes).map_or(0.0, |channel| sums[case * channels + channel]);
+            let of = |class| output(class, classes).map_or(0.0, |output| sums[case * outputs + output]);
             variances.iter_mut().zip(rivals(class, classes)).for_each(|(sum, rival)| *sum += of(class) + of(rival));
         }
         variances
@@ -152,34 +154,35 @@ impl Covariance {
 
 // Which weights are treated as correlated, and the likelihood's curvature among them.
 //
-// A weight whose prior outweighs its data is nearly independent of the others. Most fast waves, rare labels and
+// A weight whose prior outweighs its data is nearly independent of the others. Most fast cosines, rare labels and
 // irrelevant features are such, so the dense part stays small however many weights there are.
 
 pub struct Partition {
-    pub panel: Panel,
-    /// One for each of the panel's blocks. A weight that is in none is loose.
+    pub dense_design: DenseDesign,
+    /// One for each of the dense design's blocks. A weight that is in none is loose.
     pub blocks: Vec<Members>,
 }
 
-/// Some weights' places among the design's, and among those of a block of the panel.
+/// Some weights' places among the design's, and among those of a block of the dense design.
 pub struct Members {
     pub weights: Vec<usize>,
     pub places: Vec<usize>,
 }
 
 impl Partition {
-    /// `bends` is the diagonal of the curvature, and `scales` are the prior's standard deviations.
-    pub fn new(design: &Design, sites: &Sites, bends: &[f64], scales: &[f64]) -> Self {
-        let (cases, channels) = (design.cases, design.channels);
-        let mut strengths: Vec<f64> = bends.iter().zip(scales).map(|(bend, scale)| bend * scale * scale).collect();
+    /// `curvatures` is the diagonal of the curvature, and `scales` are the prior's standard deviations.
+    pub fn new(design: &Design, sites: &Sites, curvatures: &[f64], scales: &[f64]) -> Self {
+        let (cases, outputs) = (design.cases, design.outputs);
+        let mut strengths: Vec<f64> =
+            curvatures.iter().zip(scales).map(|(curvature, scale)| curvature * scale * scale).collect();
         for term in design.terms.iter().filter(|term| term.table.axes.is_empty() || term.table.is_monotone()) {
             strengths[design.weights(term)].fill(f64::INFINITY);
         }
         for term in design.terms.iter().filter(|term| term.directions.len() > WIDEST_TERM) {
             let own = &mut strengths[design.weights(term)];
             let mut order: Vec<usize> = (0..own.len()).collect();
-            order.sort_by(|&a, &b| own[b].total_cmp(&own[a]));
-            order[WIDEST_TERM / 2 * channels..].iter().for_each(|&weight| own[weight] = 0.0);
+            descending(&mut order, &|at| own[at]);
+            order[WIDEST_TERM / 2 * outputs..].iter().for_each(|&weight| own[weight] = 0.0);
         }
         let ascending = |mut values: Vec<f64>| {
             values.sort_unstable_by(f64::total_cmp);
@@ -195,30 +198,30 @@ impl Partition {
         let weak = ascending(strengths.clone()).into_iter().take_while(is_weak).last().unwrap_or(-1.0);
 
         let strongest: Vec<f64> =
-            strengths.chunks(channels).map(|all| all.iter().copied().fold(0.0, f64::max)).collect();
+            strengths.chunks(outputs).map(|all| all.iter().copied().fold(0.0, f64::max)).collect();
         let mut directions: Vec<usize> = (0..strongest.len()).filter(|&at| strongest[at] > weak).collect();
-        directions.sort_by(|&a, &b| strongest[b].total_cmp(&strongest[a]));
+        descending(&mut directions, &|at| strongest[at]);
         // With very many classes, even a block for each is too much unless it is narrow.
-        directions.truncate((3 * WIDEST_PANEL / channels.isqrt()).min(WIDEST_PANEL));
+        directions.truncate((3 * WIDEST_BLOCK / outputs.isqrt()).min(WIDEST_BLOCK));
         directions.sort_unstable();
         let is_dense = |weight: &usize| strengths[*weight] > weak;
-        let dense = directions.iter().flat_map(|at| at * channels..(at + 1) * channels).filter(is_dense).count();
-        let is_coupled = dense <= MOST_COUPLED && directions.len() * channels <= 3 * MOST_COUPLED;
-        let panel = Panel::new(design, directions, is_coupled);
+        let dense = directions.iter().flat_map(|at| at * outputs..(at + 1) * outputs).filter(is_dense).count();
+        let is_coupled = dense <= MOST_COUPLED && directions.len() * outputs <= 3 * MOST_COUPLED;
+        let dense_design = DenseDesign::new(design, directions, is_coupled);
         let members = |all: Vec<usize>| {
             let places: Vec<usize> = (0..all.len()).filter(|&at| is_dense(&all[at])).collect();
             Members { weights: places.iter().map(|&at| all[at]).collect(), places }
         };
-        Self { blocks: panel.blocks(channels).into_iter().map(members).collect(), panel }
+        Self { blocks: dense_design.blocks(outputs).into_iter().map(members).collect(), dense_design }
     }
 
     /// The lower triangle of the sites' curvature in each block.
-    pub fn curvature(&self, design: &Design, sites: &Sites, bends: &[f64]) -> Vec<Matrix> {
-        let is_sampled = self.panel.cases_read(design) < design.cases.len();
+    pub fn curvature(&self, design: &Design, sites: &Sites, curvatures: &[f64]) -> Vec<Matrix> {
+        let is_sampled = self.dense_design.cases_read(design) < design.cases.len();
         let cut = |(whole, Members { weights, places }): (Matrix, &Members)| {
             // A sample of the cases gives the correlations, and all of them the diagonal.
             let stretch = |(&place, &weight): (&usize, &usize)| match whole[(place, place)] {
-                sampled if is_sampled && sampled > 0.0 => (bends[weight] / sampled).sqrt(),
+                sampled if is_sampled && sampled > 0.0 => (curvatures[weight] / sampled).sqrt(),
                 _ => 1.0,
             };
             let stretches: Vec<f64> = places.iter().zip(weights).map(stretch).collect();
@@ -228,21 +231,21 @@ impl Partition {
                 for ((to, &row), stretch) in to.iter_mut().zip(&places[at..]).zip(&stretches[at..]) {
                     *to = from[row] * stretch * stretches[at];
                 }
-                to[0] = if is_sampled { bends[weights[at]] } else { to[0] };
+                to[0] = if is_sampled { curvatures[weights[at]] } else { to[0] };
             }
             matrix
         };
-        self.panel.curvature(design, sites).into_iter().zip(&self.blocks).map(cut).collect()
+        self.dense_design.curvature(design, sites).into_iter().zip(&self.blocks).map(cut).collect()
     }
 }
 
 /// The diagonal of the sites' curvature with respect to the weights.
 pub fn diagonal_curvature(design: &Design, sites: &Sites) -> Vec<f64> {
-    let (bends, mut diagonal) = (sites.bends(design), vec![0.0; design.dim()]);
+    let (curvatures, mut diagonal) = (sites.curvatures(design), vec![0.0; design.dim()]);
     for term in &design.terms {
-        let table = scatter(&bends, &term.cells, term.table.cells(), design.channels);
+        let table = scatter(&curvatures, &term.cells, term.table.cells(), design.outputs);
         let own = &mut diagonal[design.weights(term)];
-        term.table.squared().contract(&table, own, design.channels, &mut Buffers::default());
+        term.table.squared().contract(&table, own, design.outputs, &mut Buffers::default());
     }
     diagonal
 }

@@ -117,7 +117,7 @@ impl LogDensity for LogisticDensity<'_> {
     fn evaluate_each(
         &self,
         points: &[f64],
-        heat: f64,
+        beta: f64,
         gradients: &mut [f64],
         parts: &mut [Parts],
         scratches: &mut [Scratch],
@@ -131,7 +131,7 @@ impl LogDensity for LogisticDensity<'_> {
         for (at, (gradient, Scratch { free, tape })) in gradients.chunks_mut(self.dim()).zip(scratches).enumerate() {
             let (slopes, mut prior) = (&mut tape.gradient, self.log_constant);
             for ((slope, value), precision) in slopes.iter_mut().zip(&*free).zip(&self.precisions) {
-                (*slope, prior) = (heat * *slope - precision * value, prior - 0.5 * precision * value * value);
+                (*slope, prior) = (beta * *slope - precision * value, prior - 0.5 * precision * value * value);
             }
             prior += self.steps.iter().map(|steps| steps.pull_back(free, slopes)).sum::<f64>();
             gradient.iter_mut().zip(&self.order).for_each(|(out, &weight)| *out = slopes[weight]);
@@ -142,7 +142,7 @@ impl LogDensity for LogisticDensity<'_> {
     fn curvature(&self, points: &[&[f64]]) -> BlockMatrix {
         let spaced: Vec<&[f64]> = points.iter().copied().step_by(points.len().div_ceil(CURVATURE_POINTS)).collect();
         let sites = Sites::around(&self.design, &spaced.iter().map(|point| self.weights(point)).collect::<Vec<_>>());
-        let bends = diagonal_curvature(&self.design, &sites);
+        let curvatures = diagonal_curvature(&self.design, &sites);
         // The mean slope of each weight in its coordinate, and the mean of its square.
         let (mut slopes, mut squares) = (vec![0.0; self.dim()], vec![0.0; self.dim()]);
         for point in &spaced {
@@ -158,7 +158,8 @@ impl LogDensity for LogisticDensity<'_> {
             false => 0.0,
         };
         let mut blocks = Vec::new();
-        for (matrix, block) in self.partition.curvature(&self.design, &sites, &bends).iter().zip(&self.partition.blocks)
+        for (matrix, block) in
+            self.partition.curvature(&self.design, &sites, &curvatures).iter().zip(&self.partition.blocks)
         {
             let mut entries = vec![0.0; block.weights.len().pow(2)];
             for (row, &a) in block.weights.iter().enumerate() {
@@ -174,7 +175,7 @@ impl LogDensity for LogisticDensity<'_> {
         for loose in self.order[dense..].chunks(LANES) {
             let mut entries = vec![0.0; loose.len().pow(2)];
             for (entry, &at) in entries.iter_mut().step_by(loose.len() + 1).zip(loose) {
-                *entry = squares[at] * bends[at] + prior(at, at);
+                *entry = squares[at] * curvatures[at] + prior(at, at);
             }
             blocks.push(entries);
         }

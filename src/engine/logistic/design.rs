@@ -1,7 +1,7 @@
 //! The terms laid over the cases: from weights to logits and back, by look-ups alone.
 //!
-//! A channel is one of the sums that the softmax reads. Two classes share one, their log odds; more have one each.
-//! Weights are laid out term by term and direction by direction, with the channel changing fastest.
+//! An output is one of the sums that the softmax reads. Two classes share one, their log odds; more have one each.
+//! Weights are laid out term by term and direction by direction, with the output changing fastest.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,20 +11,20 @@ use bnql_base::math::vector::{add, add_scaled, vectorised};
 use super::cases::Cases;
 use super::table::{Buffers, TermTable};
 
-pub fn channels(classes: usize) -> usize {
+pub fn outputs(classes: usize) -> usize {
     if classes == 2 { 1 } else { classes }
 }
 
-/// The channel that holds a class's logit. The first of two classes has the logit 0.
+/// The output that holds a class's logit. The first of two classes has the logit 0.
 #[inline(always)]
-pub fn channel(class: usize, classes: usize) -> Option<usize> {
+pub fn output(class: usize, classes: usize) -> Option<usize> {
     if classes == 2 { class.checked_sub(1) } else { Some(class) }
 }
 
 #[derive(Clone)]
 pub struct Design<'a> {
     pub cases: &'a Cases,
-    pub channels: usize,
+    pub outputs: usize,
     pub terms: Vec<Placed>,
 }
 
@@ -38,7 +38,7 @@ pub struct Placed {
 
 impl<'a> Design<'a> {
     pub fn new(cases: &'a Cases, tables: impl IntoIterator<Item = Arc<TermTable>>) -> Self {
-        let mut design = Self { cases, channels: channels(cases.classes()), terms: Vec::new() };
+        let mut design = Self { cases, outputs: outputs(cases.classes()), terms: Vec::new() };
         tables.into_iter().for_each(|table| design.push(table));
         design
     }
@@ -68,20 +68,20 @@ impl<'a> Design<'a> {
     }
 
     pub fn dim(&self) -> usize {
-        self.directions() * self.channels
+        self.directions() * self.outputs
     }
 
     pub fn weights(&self, term: &Placed) -> Range<usize> {
-        term.directions.start * self.channels..term.directions.end * self.channels
+        term.directions.start * self.outputs..term.directions.end * self.outputs
     }
 
-    /// Each completion's channels.
+    /// Each completion's outputs.
     pub fn logits(&self, weights: &[f64]) -> Vec<f64> {
-        let (mut logits, buffers) = (vec![0.0; self.cases.chances.len() * self.channels], &mut Buffers::default());
+        let (mut logits, buffers) = (vec![0.0; self.cases.chances.len() * self.outputs], &mut Buffers::default());
         for term in &self.terms {
-            let mut table = vec![0.0; term.table.cells() * self.channels];
-            term.table.expand(&weights[self.weights(term)], &mut table, self.channels, buffers);
-            gather(&table, &term.cells, &mut logits, self.channels);
+            let mut table = vec![0.0; term.table.cells() * self.outputs];
+            term.table.expand(&weights[self.weights(term)], &mut table, self.outputs, buffers);
+            gather(&table, &term.cells, &mut logits, self.outputs);
         }
         logits
     }
@@ -90,21 +90,21 @@ impl<'a> Design<'a> {
     pub fn gradient(&self, slopes: &[f64]) -> Vec<f64> {
         let (mut gradient, buffers) = (vec![0.0; self.dim()], &mut Buffers::default());
         for term in &self.terms {
-            let table = scatter(slopes, &term.cells, term.table.cells(), self.channels);
-            term.table.contract(&table, &mut gradient[self.weights(term)], self.channels, buffers);
+            let table = scatter(slopes, &term.cells, term.table.cells(), self.outputs);
+            term.table.contract(&table, &mut gradient[self.weights(term)], self.outputs, buffers);
         }
         gradient
     }
 
-    /// Each case's mean of values that its completions have for each channel.
+    /// Each case's mean of values that its completions have for each output.
     pub fn averaged(&self, values: Vec<f64>) -> Vec<f64> {
-        if self.cases.holed.is_empty() {
+        if self.cases.with_missing.is_empty() {
             return values;
         }
-        let mut means = vec![0.0; self.cases.len() * self.channels];
-        for (case, mean) in means.chunks_exact_mut(self.channels).enumerate() {
+        let mut means = vec![0.0; self.cases.len() * self.outputs];
+        for (case, mean) in means.chunks_exact_mut(self.outputs).enumerate() {
             for at in self.cases.completions(case) {
-                add_scaled(mean, self.cases.chances[at], &values[at * self.channels..]);
+                add_scaled(mean, self.cases.chances[at], &values[at * self.outputs..]);
             }
         }
         means
@@ -112,11 +112,11 @@ impl<'a> Design<'a> {
 
     /// The transpose of [`Self::averaged`].
     pub fn shared_out(&self, values: Vec<f64>) -> Vec<f64> {
-        if self.cases.holed.is_empty() {
+        if self.cases.with_missing.is_empty() {
             return values;
         }
-        let mut shares = Vec::with_capacity(self.cases.chances.len() * self.channels);
-        for (case, values) in values.chunks_exact(self.channels).enumerate() {
+        let mut shares = Vec::with_capacity(self.cases.chances.len() * self.outputs);
+        for (case, values) in values.chunks_exact(self.outputs).enumerate() {
             for at in self.cases.completions(case) {
                 shares.extend(values.iter().map(|value| value * self.cases.chances[at]));
             }

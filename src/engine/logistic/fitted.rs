@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bnql_base::math::vector::add;
 use bnql_model::ir::Network;
 
-use super::design::channels;
+use super::design::outputs;
 use super::learn::Learned;
 use super::table::{Buffers, TermTable};
 
@@ -87,10 +87,10 @@ impl LogisticFit {
         self.all_terms().map(largest).sum()
     }
 
-    /// Every term, with the offsets for holes.
+    /// Every term, with the offsets for missing cells.
     pub fn all_terms(&self) -> impl Iterator<Item = FittedTerm<'_>> {
         self.tables.iter().scan(0, |end, table| {
-            let weights = *end..*end + table.directions() * channels(self.classes);
+            let weights = *end..*end + table.directions() * outputs(self.classes);
             *end = weights.end;
             Some(FittedTerm { fit: self, table, weights })
         })
@@ -116,12 +116,12 @@ impl FittedTerm<'_> {
         self.table.columns().map(|column| parents[column]).collect()
     }
 
-    /// Its values in a draw, or with none their means, cell by channel.
+    /// Its values in a draw, or with none their means, cell by output.
     pub fn cells(&self, draw: Option<usize>) -> Vec<f64> {
-        let channels = channels(self.fit.classes);
-        let mut cells = vec![0.0; self.table.cells() * channels];
+        let outputs = outputs(self.fit.classes);
+        let mut cells = vec![0.0; self.table.cells() * outputs];
         let weights = self.fit.draws.weights(self.weights.clone(), draw);
-        self.table.expand(&weights, &mut cells, channels, &mut Buffers::default());
+        self.table.expand(&weights, &mut cells, outputs, &mut Buffers::default());
         cells
     }
 

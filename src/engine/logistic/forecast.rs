@@ -6,7 +6,7 @@
 use bnql_base::math::vector::{add, add_scaled, exp, larger, vectorised};
 use bnql_model::data::MISSING;
 
-use super::design::channels;
+use super::design::outputs;
 use super::fitted::LogisticFit;
 use super::table::Buffers;
 use crate::eliminate::impute::Completions;
@@ -16,13 +16,13 @@ const HELD: usize = 1 << 26;
 
 pub struct Forecaster<'a> {
     fit: &'a LogisticFit,
-    channels: usize,
+    outputs: usize,
     deviations: usize,
-    /// For each term: its means, cell by channel, and its deviations, by cell, channel and draw.
+    /// For each term: its means, cell by output, and its deviations, by cell, output and draw.
     terms: Vec<(Vec<f64>, Vec<f32>)>,
 }
 
-/// A sum of terms: by channel, and by channel and deviation.
+/// A sum of terms: by output, and by output and deviation.
 #[derive(Clone, Default)]
 struct Logits {
     means: Vec<f64>,
@@ -45,20 +45,20 @@ pub struct RowDraws {
 impl<'a> Forecaster<'a> {
     /// Uses about `draws` of the fit's draws, evenly spaced, or all that it has.
     pub fn new(fit: &'a LogisticFit, draws: usize) -> Self {
-        let (channels, stored) = (channels(fit.classes), fit.draws.deviations());
-        let cells: usize = fit.tables.iter().map(|table| table.cells() * channels).sum();
+        let (outputs, stored) = (outputs(fit.classes), fit.draws.deviations());
+        let cells: usize = fit.tables.iter().map(|table| table.cells() * outputs).sum();
         let deviations = stored.min(draws.div_ceil(1 + usize::from(fit.draws.is_mirrored))).min((HELD / cells).max(16));
         let term = |term: super::fitted::FittedTerm| {
             let of_weight =
                 |weight| (0..deviations).map(move |at| fit.draws.deviation(weight, at * stored / deviations));
             let weights: Vec<f64> = term.weights.clone().flat_map(of_weight).collect();
-            let mut table = vec![0.0; term.table.cells() * channels * deviations];
+            let mut table = vec![0.0; term.table.cells() * outputs * deviations];
             if deviations > 0 {
-                term.table.expand(&weights, &mut table, channels * deviations, &mut Buffers::default());
+                term.table.expand(&weights, &mut table, outputs * deviations, &mut Buffers::default());
             }
             (term.cells(None), table.into_iter().map(|deviation| deviation as f32).collect())
         };
-        Self { fit, channels, deviations, terms: fit.all_terms().map(term).collect() }
+        Self { fit, outputs, deviations, terms: fit.all_terms().map(term).collect() }
     }
 
     pub fn draws(&self) -> usize {
@@ -93,9 +93,9 @@ impl<'a> Forecaster<'a> {
     /// Adds one cell of a term to log odds against the first class, which lie later class by draw.
     pub fn add_log_odds(&self, term: usize, cell: usize, log_odds: &mut [f64]) {
         let (means, deviations) = &self.terms[term];
-        let width = self.channels * self.deviations;
+        let width = self.outputs * self.deviations;
         let logits = Logits {
-            means: means[cell * self.channels..][..self.channels].to_vec(),
+            means: means[cell * self.outputs..][..self.outputs].to_vec(),
             deviations: deviations[cell * width..][..width].to_vec(),
         };
         let mut all = Vec::with_capacity(self.fit.classes * self.draws());
@@ -111,8 +111,8 @@ impl<'a> Forecaster<'a> {
         logits.resize(self.fit.classes, 0.0);
         let sign = if draw < self.deviations { 1.0 } else { -1.0 };
         for (table, (means, deviations)) in self.fit.tables.iter().zip(&self.terms) {
-            let start = table.cell(&row) * self.channels;
-            for (at, logit) in (start..).zip(&mut logits[self.fit.classes - self.channels..]) {
+            let start = table.cell(&row) * self.outputs;
+            for (at, logit) in (start..).zip(&mut logits[self.fit.classes - self.outputs..]) {
                 let deviation = deviations.get(at * self.deviations + draw % self.deviations.max(1));
                 *logit += means[at] + sign * f64::from(deviation.copied().unwrap_or(0.0));
             }
@@ -121,9 +121,9 @@ impl<'a> Forecaster<'a> {
 
     fn clear(&self, logits: &mut Logits) {
         logits.means.clear();
-        logits.means.resize(self.channels, 0.0);
+        logits.means.resize(self.outputs, 0.0);
         logits.deviations.clear();
-        logits.deviations.resize(self.channels * self.deviations, 0.0);
+        logits.deviations.resize(self.outputs * self.deviations, 0.0);
     }
 
     /// Adds each term for which `cell` gives a cell.
@@ -134,7 +134,7 @@ impl<'a> Forecaster<'a> {
             || {
                 for (term, (means, deviations)) in self.terms.iter().enumerate() {
                     let Some(cell) = cell(term) else { continue };
-                    add(&mut logits.means, &means[cell * self.channels..]);
+                    add(&mut logits.means, &means[cell * self.outputs..]);
                     let own = &deviations[cell * width..][..width];
                     logits.deviations.iter_mut().zip(own).for_each(|(sum, deviation)| *sum += deviation);
                 }
@@ -146,9 +146,9 @@ impl<'a> Forecaster<'a> {
     #[inline(always)]
     fn spread_out(&self, logits: &Logits, all: &mut Vec<f64>) {
         all.clear();
-        all.resize((self.fit.classes - self.channels) * self.draws(), 0.0);
-        for (channel, &mean) in logits.means.iter().enumerate() {
-            let own = &logits.deviations[channel * self.deviations..][..self.deviations];
+        all.resize((self.fit.classes - self.outputs) * self.draws(), 0.0);
+        for (output, &mean) in logits.means.iter().enumerate() {
+            let own = &logits.deviations[output * self.deviations..][..self.deviations];
             all.extend(own.iter().map(|&deviation| mean + f64::from(deviation)));
             if self.fit.draws.is_mirrored {
                 all.extend(own.iter().map(|&deviation| mean - f64::from(deviation)));
@@ -163,7 +163,7 @@ impl<'a> Forecaster<'a> {
             #[inline(always)]
             || {
                 self.spread_out(logits, all);
-                if self.channels == 1 {
+                if self.outputs == 1 {
                     let (first, second) = all.split_at_mut(draws);
                     for (first, second) in first.iter_mut().zip(second) {
                         let odds = exp(-larger(-*second, -700.0));

@@ -12,7 +12,7 @@ use bnql_model::ir::{Factor, Logistic, Term};
 
 use super::cases::Cases;
 use super::covariance::Covariance;
-use super::design::{Design, channels};
+use super::design::{Design, outputs};
 use super::policy::search::PRICE_OF_DEPARTURES;
 use super::policy::{FIRST_SWEEPS, LAST_SWEEPS, LAST_WORK};
 use super::propagate::Propagation;
@@ -61,7 +61,7 @@ impl Learned {
         }
         let design = Design::new(&cases, tables);
         check_work(&design)?;
-        let mut fit = Propagation::new(design, Scales::new(fixed, mains.len()));
+        let mut fit = Propagation::new(design, Scales::new(fixed, mains.len(), model.learns_scales()));
         let (first, mut bounds) = (fit.settle(FIRST_SWEEPS), Vec::new());
         let departures = mains.iter().filter_map(|&main| maker.departures(main)).collect();
         let mut sweep = add_departures(&mut fit, first, departures);
@@ -103,9 +103,9 @@ impl Learned {
 
     /// About the work of one of the sampler's steps, as in [`crate::infer::LogDensity::cost`].
     pub fn gradient_cost(&self) -> f64 {
-        let (channels, completions) = (channels(self.cases.classes()) as f64, self.cases.chances.len());
-        let look_ups = (0.5 + 0.2 * channels) * (completions * (self.tables.len() + 4)) as f64;
-        let mixtures = (12.0 + 12.0 * channels) * (completions - self.cases.len()) as f64;
+        let (outputs, completions) = (outputs(self.cases.classes()) as f64, self.cases.chances.len());
+        let look_ups = (0.5 + 0.2 * outputs) * (completions * (self.tables.len() + 4)) as f64;
+        let mixtures = (12.0 + 12.0 * outputs) * (completions - self.cases.len()) as f64;
         look_ups + mixtures + 0.01 * self.covariance.bytes() as f64 + 30.0 * self.mean.len() as f64
     }
 
@@ -148,7 +148,7 @@ fn check_size(table: &TermTable, name: impl Fn(usize) -> String) -> Result<()> {
 }
 
 fn check_work(design: &Design) -> Result<()> {
-    let (weights, sites) = (design.dim(), design.cases.chances.len().saturating_mul(design.channels));
+    let (weights, sites) = (design.dim(), design.cases.chances.len().saturating_mul(design.outputs));
     let (size, what, limit) = match weights > limits::PARAMETERS {
         true => (weights, "weights", limits::PARAMETERS),
         false => (sites, "distinct rows times classes", limits::LOGISTIC_SITES),

@@ -1,13 +1,15 @@
 //! Logistic tables: a softmax of an intercept and a look-up for each term, under a prior that learns its scales.
 //! `docs/logistic.md` has the model and the method.
 //!
-//! `cases` prepares the rows and `terms` the tables. `learn` finds the scales, any interactions and a Gaussian for the
-//! weights. `density` is the exact posterior at those scales, for the sampler and the annealer. `fitted` is the result,
-//! and `forecast` predicts with it, `incomplete` does so for any row, and `shapley` explains a prediction.
+//! `cases` prepares the rows and `terms` the tables. `learn` finds a Gaussian for the weights (`propagate`), their
+//! scales (`scales`, `hyperprior`) and any further terms (`search`, `proposals`). `density` is the exact posterior at
+//! those scales, for the sampler and the annealer. `fitted` is the result: `forecast` predicts a complete row with it,
+//! `incomplete` any row, and `shapley` explains a prediction.
 
 mod basis;
 mod cases;
 mod covariance;
+mod dense_design;
 mod density;
 mod design;
 mod fitted;
@@ -16,7 +18,6 @@ mod hyperprior;
 mod incomplete;
 mod learn;
 mod likelihood;
-mod panel;
 pub mod policy;
 mod propagate;
 mod proposals;
@@ -34,7 +35,7 @@ mod tilt;
 pub use self::basis::Basis;
 pub use self::cases::{Cases, Feature};
 pub use self::density::LogisticDensity;
-pub use self::design::channels;
+pub use self::design::outputs;
 pub use self::fitted::{FittedTerm, LogisticFit, WeightDraws};
 pub use self::forecast::{Forecaster, RowDraws};
 pub use self::incomplete::{RowBuffers, RowPredictor};

@@ -8,14 +8,17 @@ use std::ops::RangeInclusive;
 /// The share of the way that a site moves in a sweep. A row's sites for several rivals pull together, and need less.
 pub const DAMPING: f64 = 0.9;
 pub const DAMPING_OF_RIVALS: f64 = 0.75;
+/// If a sweep takes back this share of the last one's step, the damping grows, down to the next share of the usual.
+pub const SWING: f64 = 0.8;
+pub const LEAST_BOLDNESS: f64 = 0.2;
 /// It hastens scales that creep, as they do where classes are nearly separate, and calms those that swing.
-pub const MOMENTUM: f64 = 0.45;
+pub const MOMENTUM: f64 = 0.6;
 /// A fit has settled when a sweep changes the leave-one-out log score by less than this share.
-pub const SETTLED: f64 = 0.002;
+pub const SETTLED: f64 = 0.0005;
 /// Sweeps before any search, and after it as many as this work pays for.
 pub const FIRST_SWEEPS: RangeInclusive<usize> = 3..=12;
 pub const LAST_SWEEPS: RangeInclusive<usize> = 4..=30;
-pub const LAST_WORK: f64 = 4e9;
+pub const LAST_WORK: f64 = 1e10;
 /// With the scales then held, sweeps go on until the mean moves by less than the first of these, in root mean square
 /// and in standard deviations. If the last sweep still moves it by more than the second, the fit has not converged.
 pub const STILL: f64 = 0.03;
@@ -30,14 +33,14 @@ pub const ALWAYS_DENSE: usize = 100;
 /// Inverting a block costs the cube of its size. Past this, classes get a block each, which predicts about as well.
 pub const MOST_COUPLED: usize = 1100;
 /// The most directions in a block.
-pub const WIDEST_PANEL: usize = 900;
+pub const WIDEST_BLOCK: usize = 900;
 /// Labels of one variable share no rows, so they are nearly independent. A wider term has half this many in the block.
 pub const WIDEST_TERM: usize = 256;
 /// Correlations come from a sample of the cases once they take more work than this. The next are enough for them.
-pub const PANEL_WORK: f64 = 3e9;
-pub const FEWEST_PANEL_CASES: usize = 20_000;
+pub const DENSE_WORK: f64 = 3e9;
+pub const FEWEST_DENSE_CASES: usize = 20_000;
 
-/// The most ways to fill one training row's holes, and the most cells that the ways of all the rows may have.
+/// The most ways to fill one training row's missing cells, and the most cells that the ways of all the rows may have.
 pub const COMPLETIONS: usize = 16;
 pub const COMPLETED_CELLS: usize = 40_000_000;
 /// Each class costs a completion about as much as this many cells do.
@@ -52,7 +55,8 @@ pub const NEW_LABEL_WAYS: usize = 4096;
 pub const GAUSSIAN_PAIRS: usize = 128;
 /// What the sampler takes for a draw, with its warm-up.
 pub const GRADIENTS_A_DRAW: f64 = 14.0;
-/// About a minute of sampling for `posterior`, and a few seconds for effects and evidence. Past that the Gaussian serves.
+/// About a minute of sampling for `posterior`, and a few seconds for effects and evidence. Past that the Gaussian
+/// serves.
 pub const SAMPLING_FOR_TABLES: f64 = 6e10;
 pub const SAMPLING_FOR_SUMMARIES: f64 = 6e9;
 /// `ml` and `cml` follow the maximum as the scales grow through these.
@@ -66,23 +70,24 @@ pub mod prior {
     pub const LINE: f64 = 1.5;
     pub const CURVE: f64 = 1.2;
     /// Measurements, which have more states than the next, are nearer to their lines than grades and codes are.
-    pub const FINE_CURVE: f64 = 0.75;
+    pub const FINE_CURVE: f64 = 0.9;
     pub const FEW_STATES: usize = 12;
     pub const DEPARTURES: f64 = 1.0;
     pub const LABEL_INTERACTION: f64 = 2.5;
     pub const SMOOTH_INTERACTION: f64 = 0.9;
     /// Tables differ far more than the terms of one table do. Wider spreads for terms overfit the smallest tables.
-    pub const MODEL_SPREAD: f64 = 1.3;
-    pub const KIND_SPREAD: f64 = 0.5;
-    pub const TERM_SPREAD: f64 = 0.35;
+    pub const MODEL_SPREAD: f64 = 1.5;
+    pub const KIND_SPREAD: f64 = 0.7;
+    pub const TERM_SPREAD: f64 = 0.25;
     pub const INTERACTION_SPREAD: f64 = 0.6;
     pub const DEPARTURE_SPREAD: f64 = 1.0;
+    pub const INTERCEPT_SPREAD: f64 = 0.7;
     /// With many classes, a feature often matters for only a few.
     pub const CLASS_SPREAD: f64 = 1.0;
     /// The share of each of its variables' effects that an interaction's log scale takes.
     pub const INHERITED: f64 = 0.5;
-    /// Faster waves than these have a scale of their own, so that one curve can be jagged and another smooth.
-    pub const SLOW_WAVES: usize = 6;
+    /// Faster cosines than these have a scale of their own, so that one curve can be jagged and another smooth.
+    pub const SLOW_COSINES: usize = 6;
     /// Of the part of a monotone term's free numbers that they share, and of each one's own.
     pub const SHARED_STEP_SPREAD: f64 = 1.5;
     pub const OWN_STEP_SPREAD: f64 = 1.5;
@@ -93,15 +98,17 @@ pub mod resolution {
     pub fn fine_bins(rows: u64) -> usize {
         if rows < 1500 { 32 } else { 48 }
     }
-    /// A curve has √(rows / this) waves, within these bounds: few rows cannot show fast ones.
-    pub const ROWS_A_SQUARED_WAVE: f64 = 16.0;
-    pub const FEWEST_WAVES: usize = 6;
-    pub const MOST_WAVES: usize = 63;
-    /// The waves that the curves of a wide table share out.
-    pub const ALL_WAVES: usize = 2000;
+    /// A curve has √(rows / this) cosines, within these bounds: few rows cannot show fast ones.
+    pub const ROWS_A_SQUARED_COSINE: f64 = 16.0;
+    pub const FEWEST_COSINES: usize = 6;
+    pub const MOST_COSINES: usize = 63;
+    /// The cosines that the curves of a wide table share out.
+    pub const ALL_COSINES: usize = 2000;
+    /// The least width of a bin that is grouped with others, as a share of the usual.
+    pub const NARROWEST: f64 = 0.1;
     /// A monotone term over more states than this steps between groups of them.
     pub const MOST_STEPS: usize = 64;
-    /// The groups and the waves of an ordered variable in an interaction of two, three and more variables.
+    /// The groups and the cosines of an ordered variable in an interaction of two, three and more variables.
     pub const COARSEST: [(usize, usize); 3] = [(16, 3), (8, 1), (4, 1)];
     /// It gets more of each while the interaction stays within these.
     pub const INTERACTION_DIRECTIONS: f64 = 16.0;
@@ -122,8 +129,8 @@ pub mod search {
     /// With this few variables every triple is tried. With more than the next, only the strongest may interact.
     pub const FEW_VARIABLES: usize = 12;
     pub const MOST_VARIABLES: usize = 64;
-    /// When the search stalls, every pair and then every triple gets a quick test, each order within this many visits to
-    /// a residual, which take about a tenth of a second, or the next share of the work so far.
+    /// When the search stalls, every pair and then every triple gets a quick test, each order within this many visits
+    /// to a residual, which take about a tenth of a second, or the next share of the work so far.
     pub const SCREEN_VISITS: f64 = 1e8;
     pub const SCREEN_SHARE: f64 = 0.005;
     /// That test cuts an ordered variable into this many ranges, and merges labels down to the next.
@@ -141,7 +148,7 @@ pub mod search {
     pub const UNEXPLAINED: f64 = 0.5;
     /// A candidate with less screened evidence than this, in nats, gets no closer look.
     pub const HOPELESS: f64 = -1.0;
-    /// Taken one channel at a time, what one class gains over another is counted for both.
+    /// Taken one output at a time, what one class gains over another is counted for both.
     pub const COUNTED_TWICE: f64 = 0.6;
     /// The share of the classes' entropy that a model leaves, over which it goes from sure to noisy.
     pub const NOISE: Range<f64> = 0.12..0.32;
@@ -153,7 +160,8 @@ pub mod search {
     pub const PRICE_OF_CHANCE: f64 = 2.5;
     /// The price for each informative row. With very many nearly every term is real, and few are worth a reader's time.
     pub const PRICE_A_ROW: f64 = 3e-5;
-    /// The price also has this divided by the informative rows, since in a small table a few odd rows can pass for an interaction.
+    /// The price also has this divided by the informative rows, since in a small table a few odd rows can pass for an
+    /// interaction.
     pub const PRICE_OF_FEW_ROWS: f64 = 400.0;
     /// The evidence in nats that keeps a term after a refit, in a sure model and in a noisy one.
     pub const LEAST_EVIDENCE: (f64, f64) = (0.3, 1.0);

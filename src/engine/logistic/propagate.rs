@@ -12,6 +12,7 @@ use super::covariance::Covariance;
 use super::design::Design;
 use super::policy::{CLOSING_SWEEPS, CONVERGED, STILL};
 use super::policy::{DAMPING, DAMPING_OF_RIVALS, SETTLED};
+use super::policy::{LEAST_BOLDNESS, SWING};
 use super::scales::Moments;
 use super::scales::Scales;
 use super::sites::{Margins, Sites};
@@ -24,6 +25,9 @@ pub struct Propagation<'a> {
     /// The multiplications so far.
     pub work: f64,
     sweeps: usize,
+    /// The share of the usual damping that is in force, and the last step of the mean in standard deviations.
+    boldness: f64,
+    last_step: Vec<f64>,
 }
 
 /// The Gaussian after a sweep.
@@ -61,7 +65,7 @@ impl<'a> Propagation<'a> {
     pub fn new(design: Design<'a>, scales: Scales) -> Self {
         let mean = vec![0.0; design.dim()];
         let sites = Sites::around(&design, std::slice::from_ref(&mean));
-        let mut fit = Self { design, scales, sites, mean, work: 0.0, sweeps: 0 };
+        let mut fit = Self { design, scales, sites, mean, work: 0.0, sweeps: 0, boldness: 1.0, last_step: Vec::new() };
         fit.sweep();
         fit.sweep();
         fit
@@ -102,7 +106,7 @@ impl<'a> Propagation<'a> {
         let covariance = Covariance::new(&self.design, &self.sites, &scales);
         let (margins, movement) = self.move_mean(&covariance, &scales);
         let variances = covariance.margins(&self.design);
-        let share = if self.design.channels > 1 { DAMPING_OF_RIVALS } else { DAMPING };
+        let share = self.boldness * if self.design.outputs > 1 { DAMPING_OF_RIVALS } else { DAMPING };
         let left_out = self.sites.update(self.design.cases, &margins, &variances, share);
         let cost = covariance.cost(&self.design);
         (self.work, self.sweeps) = (self.work + cost, self.sweeps + 1);
@@ -120,8 +124,15 @@ impl<'a> Propagation<'a> {
         let mut slope = design.gradient(&self.sites.slopes(design, &margins.means));
         slope.iter_mut().zip(&self.mean).zip(scales).for_each(|((slope, w), scale)| *slope -= w / (scale * scale));
         let step = self.solve(covariance, scales, slope);
-        let squares = step.iter().zip(&covariance.diagonal).map(|(step, variance)| step * step / variance);
-        let movement = (squares.sum::<f64>() / step.len() as f64).sqrt();
+        let white: Vec<f64> =
+            step.iter().zip(&covariance.diagonal).map(|(step, variance)| step / variance.sqrt()).collect();
+        // Sites that all move at once can overshoot together, and then the mean swings to and fro.
+        let swings = white.len() == self.last_step.len()
+            && dot(&white, &self.last_step) < -SWING * dot(&self.last_step, &self.last_step);
+        // A damped step understates the distance that is left.
+        let movement = (dot(&white, &white) / white.len() as f64).sqrt() / self.boldness;
+        self.boldness = if swings { 0.6 * self.boldness } else { 1.1 * self.boldness }.clamp(LEAST_BOLDNESS, 1.0);
+        self.last_step = white;
         // The mean is not the mode, so a step may lose a little.
         let floor = 1.25 * height(&self.mean, &margins) - 1.0;
         for share in [1.0, 0.5, 0.25, 0.1, 0.03, 0.01, 0.001] {
@@ -136,7 +147,8 @@ impl<'a> Propagation<'a> {
         (margins, movement)
     }
 
-    /// The posterior's precision, inverted on `residual` by conjugate gradients. One step does where the covariance is whole.
+    /// The posterior's precision, inverted on `residual` by conjugate gradients. One step does where the covariance is
+    /// whole.
     fn solve(&self, covariance: &Covariance, scales: &[f64], mut residual: Vec<f64>) -> Vec<f64> {
         let (mut solution, mut direction) = (vec![0.0; residual.len()], covariance.times(&residual));
         let first = dot(&residual, &direction);
@@ -146,11 +158,15 @@ impl<'a> Propagation<'a> {
                 break;
             }
             checkpoint();
-            let mut bent = self.sites.curvature_times(&self.design, &direction);
-            bent.iter_mut().zip(&direction).zip(scales).for_each(|((bent, d), scale)| *bent += d / (scale * scale));
-            let length = left / dot(&direction, &bent);
+            let mut curved = self.sites.curvature_times(&self.design, &direction);
+            curved
+                .iter_mut()
+                .zip(&direction)
+                .zip(scales)
+                .for_each(|((curved, d), scale)| *curved += d / (scale * scale));
+            let length = left / dot(&direction, &curved);
             add_scaled(&mut solution, length, &direction);
-            add_scaled(&mut residual, -length, &bent);
+            add_scaled(&mut residual, -length, &curved);
             let mut next = covariance.times(&residual);
             let now = dot(&residual, &next);
             add_scaled(&mut next, now / left, &direction);

@@ -16,8 +16,8 @@ use bnql_base::math::matrix::{
 use bnql_base::math::sort::sort_descending;
 use ndarray::{ArrayView2, s};
 
+use super::dense_design::DenseDesign;
 use super::design::{Design, scatter};
-use super::panel::Panel;
 use super::policy::search::*;
 use super::propagate::{Propagation, Sweep};
 use super::table::{Buffers, TermTable};
@@ -35,30 +35,29 @@ pub struct Proposal {
     multiple: f64,
 }
 
-/// For each completion, the slopes of the sites in its channels, and then their curvatures.
+/// For each completion, the slopes of the sites in its outputs, and then their curvatures.
 pub fn residuals(fit: &Propagation, sweep: &Sweep) -> Vec<f64> {
-    let (design, channels) = (&fit.design, fit.design.channels);
-    let (slopes, bends) = (fit.sites.slopes(design, &sweep.margins), fit.sites.bends(design));
-    slopes.chunks(channels).zip(bends.chunks(channels)).flat_map(|(a, b)| a.iter().chain(b)).copied().collect()
+    let (design, outputs) = (&fit.design, fit.design.outputs);
+    let (slopes, curvatures) = (fit.sites.slopes(design, &sweep.margins), fit.sites.curvatures(design));
+    slopes.chunks(outputs).zip(curvatures.chunks(outputs)).flat_map(|(a, b)| a.iter().chain(b)).copied().collect()
 }
 
 impl Proposal {
     /// Its profit is a first guess, which takes its weights one at a time.
     pub fn new(fit: &Propagation, residuals: &[f64], table: TermTable, price: f64) -> Self {
         checkpoint();
-        let (cases, channels, buffers) = (fit.design.cases, fit.design.channels, &mut Buffers::default());
-        let sums =
-            scatter(residuals, &table.cells_of(&cases.columns, cases.chances.len()), table.cells(), 2 * channels);
-        let [mut slopes, mut bends] = [(); 2].map(|()| vec![0.0; table.directions() * 2 * channels]);
-        table.contract(&sums, &mut slopes, 2 * channels, buffers);
-        table.squared().contract(&sums, &mut bends, 2 * channels, buffers);
-        let scales = fit.scales.of_term(&table, channels);
+        let (cases, outputs, buffers) = (fit.design.cases, fit.design.outputs, &mut Buffers::default());
+        let sums = scatter(residuals, &table.cells_of(&cases.columns, cases.chances.len()), table.cells(), 2 * outputs);
+        let [mut slopes, mut curvatures] = [(); 2].map(|()| vec![0.0; table.directions() * 2 * outputs]);
+        table.contract(&sums, &mut slopes, 2 * outputs, buffers);
+        table.squared().contract(&sums, &mut curvatures, 2 * outputs, buffers);
+        let scales = fit.scales.of_term(&table, outputs);
         // A wide term gets no closer look, so its guess must not flatter it.
         let unexplained = if table.directions() > GROWTH { 1.0 } else { UNEXPLAINED };
         let (gain, multiple) = over_multiples(|multiple| {
             let alone = |(at, scale): (usize, &f64)| {
-                let (variance, place) = ((multiple * scale).powi(2), at / channels * 2 * channels + at % channels);
-                let shrink = 1.0 + unexplained * bends[place + channels] * variance;
+                let (variance, place) = ((multiple * scale).powi(2), at / outputs * 2 * outputs + at % outputs);
+                let shrink = 1.0 + unexplained * curvatures[place + outputs] * variance;
                 0.5 * (slopes[place].powi(2) * variance / shrink - shrink.ln())
             };
             scales.iter().enumerate().map(alone).sum()
@@ -124,16 +123,16 @@ pub fn choose(fit: &mut Propagation, sweep: &Sweep, shortlist: Vec<Proposal>) ->
     if shortlist.is_empty() {
         return Vec::new();
     }
-    let (channels, first, mut wider) = (fit.design.channels, fit.design.directions(), fit.design.clone());
+    let (outputs, first, mut wider) = (fit.design.outputs, fit.design.directions(), fit.design.clone());
     shortlist.iter().for_each(|proposal| wider.push(proposal.table.clone()));
     let mut quadratics = quadratics(fit, sweep, &wider);
     let new = wider.terms[fit.design.terms.len()..].iter();
     let ranges = new.map(|term| term.directions.start - first..term.directions.end - first);
     let mut waiting: Vec<(Proposal, Range<usize>)> = shortlist.into_iter().zip(ranges).collect();
-    let scales_of = |proposal: &Proposal, channel: usize, multiple: f64| -> Vec<f64> {
-        proposal.scales[channel..].iter().step_by(channels).map(|scale| scale * multiple).collect()
+    let scales_of = |proposal: &Proposal, output: usize, multiple: f64| -> Vec<f64> {
+        proposal.scales[output..].iter().step_by(outputs).map(|scale| scale * multiple).collect()
     };
-    let share = if channels > 1 { COUNTED_TWICE } else { 1.0 };
+    let share = if outputs > 1 { COUNTED_TWICE } else { 1.0 };
     let (mut chosen, mut room) = (Vec::new(), GROWTH);
     loop {
         let mut multiples = Vec::new();
@@ -150,27 +149,31 @@ pub fn choose(fit: &mut Propagation, sweep: &Sweep, shortlist: Vec<Proposal>) ->
         let profit = |at: &usize| waiting[*at].0.profit;
         let Some(best) = (0..waiting.len()).max_by(|a, b| profit(a).total_cmp(&profit(b))) else { return chosen };
         let (proposal, range) = waiting.remove(best);
-        for (channel, quadratic) in quadratics.iter_mut().enumerate() {
-            quadratic.integrate_out(&range, &scales_of(&proposal, channel, multiples[best]));
+        for (output, quadratic) in quadratics.iter_mut().enumerate() {
+            quadratic.integrate_out(&range, &scales_of(&proposal, output, multiples[best]));
         }
         room -= range.len();
         chosen.push((proposal.table, multiples[best]));
     }
 }
 
-/// For each channel, the log evidence as a function of the weights that `wider` adds to the fit's.
+/// For each output, the log evidence as a function of the weights that `wider` adds to the fit's.
 fn quadratics(fit: &mut Propagation, sweep: &Sweep, wider: &Design) -> Vec<Quadratic> {
-    let old = &sweep.covariance.panel.directions;
-    let panel =
-        Panel::new(wider, old.iter().copied().chain(fit.design.directions()..wider.directions()).collect(), false);
+    let old = &sweep.covariance.dense_design.directions;
+    let dense_design = DenseDesign::new(
+        wider,
+        old.iter().copied().chain(fit.design.directions()..wider.directions()).collect(),
+        false,
+    );
     let mut slope = wider.gradient(&fit.sites.slopes(wider, &sweep.margins));
     slope.iter_mut().zip(&fit.mean).zip(&sweep.scales).for_each(|((slope, w), scale)| *slope -= w / (scale * scale));
     let reduce = |(mut curvature, weights): (Matrix, Vec<usize>)| {
         (0..old.len()).for_each(|at| curvature[(at, at)] += sweep.scales[weights[at]].powi(-2));
         Quadratic::beyond(&curvature, &weights.iter().map(|&weight| slope[weight]).collect::<Vec<_>>(), old.len())
     };
-    fit.work += 0.5 * (panel.cases_read(wider) * (wider.cases.classes() - 1) * panel.width().pow(2)) as f64;
-    panel.curvature(wider, &fit.sites).into_iter().zip(panel.blocks(wider.channels)).map(reduce).collect()
+    fit.work +=
+        0.5 * (dense_design.cases_read(wider) * (wider.cases.classes() - 1) * dense_design.width().pow(2)) as f64;
+    dense_design.curvature(wider, &fit.sites).into_iter().zip(dense_design.blocks(wider.outputs)).map(reduce).collect()
 }
 
 pub fn parents(table: &TermTable) -> Parents {
@@ -184,7 +187,7 @@ fn over_multiples(gain: impl Fn(f64) -> f64) -> (f64, f64) {
     (log_sum_exp(&gains), MULTIPLES[best].0)
 }
 
-/// The log evidence as a function of the candidates' weights in one channel.
+/// The log evidence as a function of the candidates' weights in one output.
 struct Quadratic {
     curvature: Matrix,
     slope: Vec<f64>,

@@ -27,6 +27,7 @@ enum Variation {
 /// The weights that an effect bears on. A term is known by its columns, and its order is their number.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Group {
+    Intercept,
     All,
     Order(usize),
     Kind(usize, Variation),
@@ -40,6 +41,7 @@ impl Group {
     /// The prior standard deviation of the effect.
     fn spread(&self) -> f64 {
         match self {
+            Self::Intercept => prior::INTERCEPT_SPREAD,
             Self::All => prior::MODEL_SPREAD,
             Self::Order(_) | Self::Kind(..) => prior::KIND_SPREAD,
             Self::Part(_, Variation::Departures) => prior::DEPARTURE_SPREAD,
@@ -59,6 +61,8 @@ struct Effect {
 pub struct Scales {
     /// The scales that the model fixes, by their terms' columns.
     fixed: BTreeMap<Vec<usize>, f64>,
+    /// Whether any scale is left to the rows. The intercept's is then too.
+    learns: bool,
     features: usize,
     effects: BTreeMap<Group, Effect>,
     /// By the narrowest group of each pool.
@@ -89,32 +93,32 @@ pub struct Moments<'a> {
 }
 
 impl Scales {
-    pub fn new(fixed: BTreeMap<Vec<usize>, f64>, features: usize) -> Self {
-        Self { fixed, features: features.max(1), effects: BTreeMap::new(), sites: BTreeMap::new() }
+    pub fn new(fixed: BTreeMap<Vec<usize>, f64>, features: usize, learns: bool) -> Self {
+        Self { fixed, learns, features: features.max(1), effects: BTreeMap::new(), sites: BTreeMap::new() }
     }
 
     /// The prior standard deviation of each of a term's weights.
-    pub fn of_term(&self, table: &TermTable, channels: usize) -> Vec<f64> {
+    pub fn of_term(&self, table: &TermTable, outputs: usize) -> Vec<f64> {
         let fixed = self.fixed.get(&table.columns().collect::<Vec<_>>()).copied();
         let scale = match table.is_monotone() {
             // Here the steps are free to go either way. Sampling then keeps them to one.
             true => fixed.unwrap_or(1.0) * 2.0 / (table.directions() as f64).sqrt(),
             false => fixed.unwrap_or(prior::INTERCEPT),
         };
-        let mut scales = vec![scale; table.directions() * channels];
-        for sharing in self.sharings(table, channels) {
+        let mut scales = vec![scale; table.directions() * outputs];
+        for sharing in self.sharings(table, outputs) {
             let effects: f64 = sharing.groups.iter().map(|(group, times)| times * self.effect(group).mean).sum();
             let offset = self.sites.get(sharing.own()).map_or(0.0, |site| site.offset);
             let scale = (sharing.base + effects + offset).clamp(-12.0, 5.0).exp();
             sharing.weights.iter().for_each(|&weight| scales[weight] = scale);
         }
         // A scale is that of the log odds between two classes, so each class's own values have half the variance.
-        scales.iter_mut().filter(|_| channels > 1).for_each(|scale| *scale *= FRAC_1_SQRT_2);
+        scales.iter_mut().filter(|_| outputs > 1).for_each(|scale| *scale *= FRAC_1_SQRT_2);
         scales
     }
 
     pub fn of_design(&self, design: &Design) -> Vec<f64> {
-        design.terms.iter().flat_map(|term| self.of_term(&term.table, design.channels)).collect()
+        design.terms.iter().flat_map(|term| self.of_term(&term.table, design.outputs)).collect()
     }
 
     /// Starts a new term's scales at `multiple` times what the other terms suggest.
@@ -148,7 +152,7 @@ impl Scales {
         let mut sharings = Vec::new();
         for term in &design.terms {
             let first = design.weights(term).start;
-            sharings.extend(self.sharings(&term.table, design.channels).into_iter().map(|sharing| (first, sharing)));
+            sharings.extend(self.sharings(&term.table, design.outputs).into_iter().map(|sharing| (first, sharing)));
         }
         let mut places: BTreeMap<&Group, usize> = BTreeMap::new();
         places.extend(sharings.iter().flat_map(|(_, sharing)| &sharing.groups).map(|(group, _)| (group, 0)));
@@ -178,20 +182,26 @@ impl Scales {
         !(columns.is_empty() || table.is_monotone() || self.fixed.contains_key(&columns))
     }
 
-    fn sharings(&self, table: &TermTable, channels: usize) -> Vec<Sharing> {
+    fn sharings(&self, table: &TermTable, outputs: usize) -> Vec<Sharing> {
+        if table.axes.is_empty() && self.learns {
+            // Strong effects need a large intercept to keep a class rare. This median keeps the density at zero as it
+            // is under the fixed scale.
+            let base = prior::INTERCEPT.ln() + 0.5 * prior::INTERCEPT_SPREAD.powi(2);
+            return vec![Sharing { weights: (0..outputs).collect(), base, groups: vec![(Group::Intercept, 1.0)] }];
+        }
         if !self.is_learned(table) {
             return Vec::new();
         }
         let (columns, variations) = (table.columns().collect::<Vec<_>>(), variations(table));
         let (order, kinds) = (columns.len(), std::collections::BTreeSet::from_iter(variations.iter().copied()));
         let inherited = if order == 1 { 1.0 } else { prior::INHERITED };
-        let sharing = |kind: Variation, channel: usize| {
+        let sharing = |kind: Variation, output: usize| {
             let mut groups = vec![(Group::All, 1.0), (Group::Order(order), 1.0), (Group::Kind(order, kind), 1.0)];
             groups.extend(columns.iter().map(|&column| (Group::Variable(column), inherited)));
             groups.push((Group::Part(columns.clone(), kind), 1.0));
-            if channels > 1 {
-                groups.extend(columns.iter().map(|&column| (Group::VariableInClass(column, channel), inherited)));
-                groups.push((Group::PartInClass(columns.clone(), kind, channel), 1.0));
+            if outputs > 1 {
+                groups.extend(columns.iter().map(|&column| (Group::VariableInClass(column, output), inherited)));
+                groups.push((Group::PartInClass(columns.clone(), kind, output), 1.0));
             }
             let typical = match (order, kind) {
                 (1, Variation::Missing | Variation::Labels) => prior::LABELS,
@@ -203,13 +213,13 @@ impl Scales {
                 (_, Variation::Line | Variation::Curve | Variation::Rough) => prior::SMOOTH_INTERACTION,
             };
             let own = (0..variations.len()).filter(|&direction| variations[direction] == kind);
-            let weights = own.map(|direction| direction * channels + channel).collect();
+            let weights = own.map(|direction| direction * outputs + output).collect();
             Sharing { weights, base: (typical / (self.features as f64).sqrt()).ln(), groups }
         };
         kinds
             .into_iter()
-            .flat_map(|kind| (0..channels).map(move |channel| (kind, channel)))
-            .map(|(kind, channel)| sharing(kind, channel))
+            .flat_map(|kind| (0..outputs).map(move |output| (kind, output)))
+            .map(|(kind, output)| sharing(kind, output))
             .collect()
     }
 }
@@ -218,11 +228,11 @@ impl Scales {
 fn variations(table: &TermTable) -> Vec<Variation> {
     table.axes.iter().fold(vec![Variation::Missing], |found, axis| {
         let own = |direction: usize| match axis.kind {
-            AxisKind::Hole => Variation::Missing,
+            AxisKind::Missing => Variation::Missing,
             AxisKind::Labels => Variation::Labels,
             AxisKind::Departures => Variation::Departures,
             AxisKind::Smooth if direction == 0 => Variation::Line,
-            AxisKind::Smooth if direction > prior::SLOW_WAVES => Variation::Rough,
+            AxisKind::Smooth if direction > prior::SLOW_COSINES => Variation::Rough,
             AxisKind::Smooth | AxisKind::Monotone => Variation::Curve,
         };
         found.iter().flat_map(|&kind| (0..axis.basis.directions()).map(move |at| kind.max(own(at)))).collect()

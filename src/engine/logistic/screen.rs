@@ -11,9 +11,9 @@ use super::policy::search::{FINALISTS, SCREENED_LABELS, SCREENED_RANGES};
 
 /// The fit's residuals, and the variables that may interact.
 pub struct Screen<'a> {
-    /// For each completion, the slopes of the log-likelihood in its channels, and then their curvatures.
+    /// For each completion, the slopes of the log-likelihood in its outputs, and then their curvatures.
     residuals: &'a [f64],
-    channels: usize,
+    outputs: usize,
     /// Each variable's column, its number of levels, and each completion's level.
     variables: Vec<(usize, u16, Vec<u8>)>,
 }
@@ -27,8 +27,8 @@ impl<'a> Screen<'a> {
             let level = |&state: &u16| (usize::from(state) * levels / feature.states) as u8;
             (column, levels as u16, cases.columns[column].iter().map(level).collect())
         };
-        let channels = residuals.len() / cases.chances.len() / 2;
-        Self { residuals, channels, variables: columns.iter().map(coarsened).collect() }
+        let outputs = residuals.len() / cases.chances.len() / 2;
+        Self { residuals, outputs, variables: columns.iter().map(coarsened).collect() }
     }
 
     /// How many of the variables can have all their sets of `order` tested in this many visits to a residual.
@@ -40,7 +40,7 @@ impl<'a> Screen<'a> {
 
     /// Of the sets of `order` among the first `count` variables, the few that chance explains least, if it cannot.
     pub fn run(&self, order: usize, count: usize) -> Vec<Vec<usize>> {
-        let (mut tested, rows) = (Vec::new(), self.residuals.len() / self.channels / 2);
+        let (mut tested, rows) = (Vec::new(), self.residuals.len() / self.outputs / 2);
         self.extend(&mut Vec::new(), (&vec![0; rows], 1), order, count, &mut tested);
         // About the largest of so many standard normal variables.
         let chance = (2.0 * (tested.len().max(2) as f64).ln()).sqrt();
@@ -49,7 +49,8 @@ impl<'a> Screen<'a> {
         tested.into_iter().take(FINALISTS).map(|(columns, _)| columns).collect()
     }
 
-    /// Tests every way to add `left` of the first `count` variables to `chosen`, whose cells and their number are given.
+    /// Tests every way to add `left` of the first `count` variables to `chosen`, whose cells and their number are
+    /// given.
     fn extend(
         &self,
         chosen: &mut Vec<usize>,
@@ -74,8 +75,8 @@ impl<'a> Screen<'a> {
     /// The statistic as a normal deviate (Wilson and Hilferty 1931).
     fn deviate(&self, cells: &[u16], size: usize) -> f64 {
         let (mut statistic, mut freedom) = (0.0, 1e-9);
-        for cell in scatter(self.residuals, cells, size, 2 * self.channels).chunks_exact(2 * self.channels) {
-            for (slope, curvature) in cell.iter().zip(&cell[self.channels..]) {
+        for cell in scatter(self.residuals, cells, size, 2 * self.outputs).chunks_exact(2 * self.outputs) {
+            for (slope, curvature) in cell.iter().zip(&cell[self.outputs..]) {
                 // The 1 keeps a cell with hardly any information from counting as evidence.
                 statistic += slope * slope / (1.0 + curvature);
                 freedom += curvature / (1.0 + curvature);

@@ -1,12 +1,13 @@
 //! What each cell adds to a row's log odds, under the mean weights and against the mean over the training rows.
 //!
 //! A term of several variables is shared among them by Shapley's rule, with the variables that are left out of a
-//! coalition drawn from the training rows (Lundberg and Lee 2017). The shares of a row add up to its log odds less a base.
+//! coalition drawn from the training rows (Lundberg and Lee 2017). The shares of a row add up to its log odds less a
+//! base.
 
 use bnql_base::math::vector::{add, add_scaled};
 use bnql_base::math::{normalised, softmax};
 
-use super::{FittedTerm, LogisticFit, channels};
+use super::{FittedTerm, LogisticFit, outputs};
 use crate::grid::Grid;
 
 pub struct Shapley<'a> {
@@ -18,14 +19,14 @@ pub struct Shapley<'a> {
 }
 
 impl<'a> Shapley<'a> {
-    /// `rows` gives the training rows in each cell of a term. Where they were not counted, its variables are taken to be
-    /// independent. A term is centred on each variable's shares, so it is then split equally.
+    /// `rows` gives the training rows in each cell of a term. Where they were not counted, its variables are taken to
+    /// be independent. A term is centred on each variable's shares, so it is then split equally.
     pub fn new(fit: &'a LogisticFit, rows: impl Fn(&FittedTerm) -> Option<Vec<f64>>) -> Self {
         let (classes, mut base) = (fit.classes, vec![0.0; fit.classes]);
         let of_term = |term: FittedTerm| {
             let (grid, order) = (term.table.grid(), term.table.axes.len());
             let padded = |cell: &[f64]| [&[0.0][..classes - cell.len()], cell].concat();
-            let values: Vec<f64> = term.cells(None).chunks(channels(classes)).flat_map(padded).collect();
+            let values: Vec<f64> = term.cells(None).chunks(outputs(classes)).flat_map(padded).collect();
             let Some(rows) = (if order == 0 { Some(vec![1.0]) } else { rows(&term) }).map(normalised) else {
                 return vec![values.iter().map(|value| value / order as f64).collect(); order];
             };

@@ -1,14 +1,14 @@
 //! The Gaussian factors that stand for the cases in expectation propagation (Minka 2001).
 //!
 //! A case has a site for each rival, which is each class but its own. The site is a function of one margin, the case's
-//! own logit less the rival's. With the other margins held, the softmax is a sigmoid in this one, so a site needs only a
-//! one-dimensional integral. With two classes this is the usual algorithm.
+//! own logit less the rival's. With the other margins held, the softmax is a sigmoid in this one, so a site needs only
+//! a one-dimensional integral. With two classes this is the usual algorithm.
 
 use bnql_base::math::vector::{exp, vectorised};
 
 use super::cases::Cases;
-use super::design::channels;
-use super::design::{Design, channel};
+use super::design::outputs;
+use super::design::{Design, output};
 use super::tilt::{Cavity, tilt_rivals};
 
 /// A row is taken to hold at most all but this share of what is known of its margin. Rounding could make it more.
@@ -19,8 +19,8 @@ const LEAST_CAVITY: f64 = 0.02;
 pub struct Sites {
     pub precisions: Vec<f64>,
     pub shifts: Vec<f64>,
-    /// A site sees only the mean of a case's completions. The class also tells which completions are likelier, and these
-    /// are the slopes that it adds, for each completion and rival. Empty if no value is missing.
+    /// A site sees only the mean of a case's completions. The class also tells which completions are likelier, and
+    /// these are the slopes that it adds, for each completion and rival. Empty if no value is missing.
     pulls: Vec<f64>,
 }
 
@@ -28,7 +28,7 @@ pub struct Sites {
 pub struct Margins {
     /// For each site, the mean over its case's completions.
     pub means: Vec<f64>,
-    /// Each completion's channels.
+    /// Each completion's outputs.
     logits: Vec<f64>,
 }
 
@@ -41,7 +41,7 @@ pub fn rivals(class: usize, classes: usize) -> impl Iterator<Item = usize> + Clo
 /// The logit of `class` less each rival's, in one completion.
 #[inline(always)]
 fn margins_of(logits: &[f64], completion: usize, class: usize, classes: usize) -> impl Iterator<Item = f64> {
-    let logit = move |class| channel(class, classes).map_or(0.0, |at| logits[completion * channels(classes) + at]);
+    let logit = move |class| output(class, classes).map_or(0.0, |at| logits[completion * outputs(classes) + at]);
     rivals(class, classes).map(move |rival| logit(class) - logit(rival))
 }
 
@@ -58,7 +58,7 @@ impl Margins {
         Self { means, logits }
     }
 
-    /// The log-likelihood, with each hole at its expected effect.
+    /// The log-likelihood, with each missing cell at its expected effect.
     pub fn log_likelihood(&self, cases: &Cases) -> f64 {
         let of_case = |margins: &[f64]| {
             let top = margins.iter().fold(0.0, |top: f64, margin| top.max(-margin));
@@ -74,7 +74,7 @@ impl Sites {
         let zeros = vec![0.0; design.cases.len() * (design.cases.classes() - 1)];
         let pulls = vec![
             0.0;
-            if design.cases.holed.is_empty() {
+            if design.cases.with_missing.is_empty() {
                 0
             } else {
                 design.cases.chances.len() * (design.cases.classes() - 1)
@@ -114,15 +114,15 @@ impl Sites {
                     for (rival, (site, cavity)) in sites.zip(&cavities).enumerate() {
                         let mixed = || logs.iter().map(|part| part / mass).zip(parts[rival..].iter().step_by(rivals));
                         let slope: f64 = mixed().map(|(share, part)| share * part.slope).sum();
-                        let (mut bend, mut inflation) = (0.0, 0.0);
+                        let (mut curvature, mut inflation) = (0.0, 0.0);
                         for (at, (own, part)) in completions.clone().zip(mixed()) {
-                            bend += own * (part.bend - (part.slope - slope).powi(2));
+                            curvature += own * (part.curvature - (part.slope - slope).powi(2));
                             inflation += own * part.inflation;
                             if let Some(pull) = self.pulls.get_mut(at * rivals + rival) {
                                 *pull += share * (own * part.slope - cases.chances[at] * slope - *pull);
                             }
                         }
-                        let matched = bend.max(0.0) / (1.0 - bend * cavity.variance).max(LEAST_CAVITY);
+                        let matched = curvature.max(0.0) / (1.0 - curvature * cavity.variance).max(LEAST_CAVITY);
                         let slope = slope + matched * (cavity.shift + slope * cavity.variance);
                         let (precision, shift) = (&mut self.precisions[site], &mut self.shifts[site]);
                         *precision += share * (matched * inflation - *precision);
@@ -140,52 +140,52 @@ impl Sites {
         Cavity { shift: (self.precisions[site] * mean - self.shifts[site]) * variance, variance, posterior }
     }
 
-    /// The gradient of the sites' logarithms with respect to each completion's channels.
+    /// The gradient of the sites' logarithms with respect to each completion's outputs.
     pub fn slopes(&self, design: &Design, margins: &[f64]) -> Vec<f64> {
         let mut slopes = design
-            .shared_out(to_channels(design, -1.0, |site| self.shifts[site] - self.precisions[site] * margins[site]));
+            .shared_out(to_outputs(design, -1.0, |site| self.shifts[site] - self.precisions[site] * margins[site]));
         let (cases, classes) = (design.cases, design.cases.classes());
         for (case, class) in cases.labelled().filter(|_| !self.pulls.is_empty()) {
             for at in cases.completions(case) {
                 let pulls = self.pulls[at * (classes - 1)..].iter().map(|pull| cases.counts[case] * pull);
-                add_to_channels(&mut slopes[at * design.channels..], (class, classes), -1.0, pulls);
+                add_to_outputs(&mut slopes[at * design.outputs..], (class, classes), -1.0, pulls);
             }
         }
         slopes
     }
 
     /// The diagonal of their curvature, in the same layout.
-    pub fn bends(&self, design: &Design) -> Vec<f64> {
-        design.shared_out(self.bends_of_cases(design))
+    pub fn curvatures(&self, design: &Design) -> Vec<f64> {
+        design.shared_out(self.curvatures_of_cases(design))
     }
 
-    /// The same for each case's channels.
-    pub fn bends_of_cases(&self, design: &Design) -> Vec<f64> {
-        to_channels(design, 1.0, |site| self.precisions[site])
+    /// The same for each case's outputs.
+    pub fn curvatures_of_cases(&self, design: &Design) -> Vec<f64> {
+        to_outputs(design, 1.0, |site| self.precisions[site])
     }
 
     /// Their curvature with respect to the weights, times `vector`.
     pub fn curvature_times(&self, design: &Design, vector: &[f64]) -> Vec<f64> {
         let margins = Margins::of(design, vector).means;
-        design.gradient(&design.shared_out(to_channels(design, -1.0, |site| self.precisions[site] * margins[site])))
+        design.gradient(&design.shared_out(to_outputs(design, -1.0, |site| self.precisions[site] * margins[site])))
     }
 }
 
-/// Adds each site's value, for all the rows of its case, to its class's channel, and `sign` times it to its rival's.
-fn to_channels(design: &Design, sign: f64, value: impl Fn(usize) -> f64) -> Vec<f64> {
+/// Adds each site's value, for all the rows of its case, to its class's output, and `sign` times it to its rival's.
+fn to_outputs(design: &Design, sign: f64, value: impl Fn(usize) -> f64) -> Vec<f64> {
     let (cases, classes) = (design.cases, design.cases.classes());
-    let mut sums = vec![0.0; cases.len() * design.channels];
-    for ((case, class), sums) in cases.labelled().zip(sums.chunks_exact_mut(design.channels)) {
+    let mut sums = vec![0.0; cases.len() * design.outputs];
+    for ((case, class), sums) in cases.labelled().zip(sums.chunks_exact_mut(design.outputs)) {
         let values = (case * (classes - 1)..(case + 1) * (classes - 1)).map(|site| cases.counts[case] * value(site));
-        add_to_channels(sums, (class, classes), sign, values);
+        add_to_outputs(sums, (class, classes), sign, values);
     }
     sums
 }
 
 #[inline(always)]
-fn add_to_channels(sums: &mut [f64], (class, classes): (usize, usize), sign: f64, values: impl Iterator<Item = f64>) {
+fn add_to_outputs(sums: &mut [f64], (class, classes): (usize, usize), sign: f64, values: impl Iterator<Item = f64>) {
     for (rival, value) in rivals(class, classes).zip(values) {
-        channel(class, classes).into_iter().for_each(|own| sums[own] += value);
-        channel(rival, classes).into_iter().for_each(|other| sums[other] += sign * value);
+        output(class, classes).into_iter().for_each(|own| sums[own] += value);
+        output(rival, classes).into_iter().for_each(|other| sums[other] += sign * value);
     }
 }

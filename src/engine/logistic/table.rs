@@ -20,8 +20,8 @@ pub struct Axis {
 pub enum AxisKind {
     Labels,
     /// Whether a feature is missing.
-    Hole,
-    /// A line, and then any waves from the slowest.
+    Missing,
+    /// A line, and then any cosines from the slowest.
     Smooth,
     /// Steps, whose weights must not be negative.
     Monotone,
@@ -59,7 +59,7 @@ impl TermTable {
         sums
     }
 
-    /// The number of weights for each channel.
+    /// The number of weights for each output.
     pub fn directions(&self) -> usize {
         self.axes.iter().map(|axis| axis.basis.directions()).product()
     }
@@ -70,7 +70,7 @@ impl TermTable {
 
     /// Whether it is the offset for a feature's being missing.
     pub fn is_offset(&self) -> bool {
-        self.axes.iter().any(|axis| axis.kind == AxisKind::Hole)
+        self.axes.iter().any(|axis| axis.kind == AxisKind::Missing)
     }
 
     pub fn is_monotone(&self) -> bool {
@@ -83,7 +83,7 @@ impl TermTable {
         })
     }
 
-    /// The cell of each of `rows` rows, which have no holes.
+    /// The cell of each of `rows` rows, which have no missing cells.
     pub fn cells_of(&self, columns: &[Vec<u16>], rows: usize) -> Vec<u16> {
         let mut cells = vec![0u16; rows];
         for axis in &self.axes {
@@ -99,7 +99,8 @@ impl TermTable {
         Self { axes: self.axes.iter().map(|axis| Axis { basis: axis.basis.squared(), ..axis.clone() }).collect() }
     }
 
-    /// The table whose cells are this one's weights, so that it expands as this contracts. None if a basis is not dense.
+    /// The table whose cells are this one's weights, so that it expands as this contracts. None if a basis is not
+    /// dense.
     pub fn transposed(&self) -> Option<Self> {
         let axes = self.axes.iter().map(|axis| Some(Axis { basis: axis.basis.transposed()?, ..axis.clone() }));
         Some(Self { axes: axes.collect::<Option<_>>()? })

@@ -22,7 +22,7 @@ fn term(factors: &[(usize, Shape)], scale: Option<f64>) -> Term {
 }
 
 /// Two ordered features, of which one has a label too, and two of labels. Each follows the one before it.
-fn cases(rows: usize, classes: usize, holes: f64) -> Cases {
+fn cases(rows: usize, classes: usize, missing_cells: f64) -> Cases {
     let feature = |(states, valued, is_ordered): (usize, usize, bool)| Feature {
         states,
         values: (0..valued).map(|state| (state * state) as f64).collect(),
@@ -36,7 +36,7 @@ fn cases(rows: usize, classes: usize, holes: f64) -> Cases {
         for (column, feature) in columns.iter_mut().zip(&features) {
             state = if rng.random_bool(0.5) { state % feature.states } else { rng.random_range(0..feature.states) };
             sum += state as f64 / feature.states as f64 - 0.4;
-            column.push(if rng.random_bool(holes) { MISSING } else { state as u16 });
+            column.push(if rng.random_bool(missing_cells) { MISSING } else { state as u16 });
         }
         labels.push(choose(rng, (0..classes).map(|class| (class as f64 * sum).exp())) as u16);
     }
@@ -56,12 +56,12 @@ fn cases(rows: usize, classes: usize, holes: f64) -> Cases {
     Cases::new(&FeatureModel::learn(&network, 4, tables, &examples).unwrap(), 4, features.into(), &examples).unwrap()
 }
 
-fn learned(classes: usize, holes: f64, first: Shape) -> Learned {
+fn learned(classes: usize, missing_cells: f64, first: Shape) -> Learned {
     let mut terms: Vec<Term> = (1..4).map(|parent| term(&[(parent, Shape::Free)], None)).collect();
     terms.push(term(&[(0, first)], None));
     terms.push(term(&[(1, Shape::Free), (2, Shape::Free)], Some(0.5)));
     terms.push(term(&[(3, Shape::Free), (0, Shape::Linear), (2, Shape::Free)], Some(0.2)));
-    let cases = cases(150, classes, holes);
+    let cases = cases(150, classes, missing_cells);
     Learned::new(cases, &Logistic { terms, search: None }, |parent| parent.to_string()).unwrap()
 }
 
@@ -75,8 +75,8 @@ const MODELS: [(usize, f64, Shape); 5] = [
 
 #[test]
 fn gradients_match_finite_differences() {
-    for (classes, holes, shape) in MODELS {
-        let learned = learned(classes, holes, shape);
+    for (classes, missing_cells, shape) in MODELS {
+        let learned = learned(classes, missing_cells, shape);
         let density =
             LogisticDensity::new(learned.design(), learned.scales.clone(), std::slice::from_ref(&learned.mean));
         let (mut point, mut scratch) = (vec![0.0; density.dim()], density.scratch());
@@ -141,7 +141,7 @@ fn the_tilted_moments_match_a_fine_sum() {
         };
         let (found, [below, at, above]) = (tilt(mean, variance), [-0.01, 0.0, 0.01].map(|step| log(mean + step)));
         let errors =
-            [found.log - at, found.slope - (above - below) / 0.02, found.bend + (above + below - 2.0 * at) / 1e-4];
+            [found.log - at, found.slope - (above - below) / 0.02, found.curvature + (above + below - 2.0 * at) / 1e-4];
         assert!(errors.iter().all(|error| error.abs() < 3e-4), "{mean}, {variance}: {errors:?}");
     }
 }

@@ -16,7 +16,7 @@ pub struct Cavity {
 /// The likelihood's first two derivatives in one margin, averaged under the tilted distribution.
 pub struct Rivalry {
     pub slope: f64,
-    pub bend: f64,
+    pub curvature: f64,
     /// Sites leave out the curvature between two rivals. This factor on a site's precision makes theirs right on
     /// average over the class that the row might have had.
     pub inflation: f64,
@@ -30,30 +30,30 @@ pub fn tilt_rivals(margins: impl Iterator<Item = f64>, cavities: &[Cavity], out:
     let start = out.len();
     for (margin, cavity) in margins.zip(cavities) {
         if cavities.len() == 1 {
-            let Tilt { log, slope, bend } = tilt(margin + cavity.shift, cavity.variance);
-            out.push(Rivalry { slope, bend, inflation: 1.0, odds: 0.0 });
+            let Tilt { log, slope, curvature } = tilt(margin + cavity.shift, cavity.variance);
+            out.push(Rivalry { slope, curvature, inflation: 1.0, odds: 0.0 });
             return log.max(-40.0);
         }
         // The odds are moderated by their uncertainty, as in MacKay (1992). The slope holds the margin for now.
         let odds = exp((-margin / (1.0 + FRAC_PI_8 * cavity.posterior).sqrt()).min(25.0));
-        out.push(Rivalry { slope: margin, bend: 0.0, inflation: 1.0, odds });
+        out.push(Rivalry { slope: margin, curvature: 0.0, inflation: 1.0, odds });
     }
     let (rivals, mut against) = (&mut out[start..], 0.0);
     let all = 1.0 + rivals.iter().map(|rival| rival.odds).sum::<f64>();
     for (rival, cavity) in rivals.iter_mut().zip(cavities) {
         // With the other margins held, the softmax is a sigmoid in this one.
         let others = (all - rival.odds).max(1.0);
-        let Tilt { log, slope, bend } = tilt(rival.slope + cavity.shift + others.ln(), cavity.variance);
+        let Tilt { log, slope, curvature } = tilt(rival.slope + cavity.shift + others.ln(), cavity.variance);
         against += (exp((-log).min(40.0)) - 1.0) * others;
         let (inflation, odds) = (all / (others * (1.0 + rival.odds)), others * slope / (1.0 - slope).max(1e-12));
-        *rival = Rivalry { slope, bend, inflation, odds };
+        *rival = Rivalry { slope, curvature, inflation, odds };
     }
     // A slope is its rival's probability. Averaging one margin at a time raises each of them, so that with many
     // classes they would add up to more than 1, and the row would count several times over.
     let all = 1.0 + rivals.iter().map(|rival| rival.odds).sum::<f64>();
     for rival in rivals {
         let correction = (rival.odds / all / rival.slope.max(1e-300)).min(1.0);
-        (rival.slope, rival.bend) = (rival.slope * correction, rival.bend * correction);
+        (rival.slope, rival.curvature) = (rival.slope * correction, rival.curvature * correction);
     }
     -against.max(0.0).ln_1p()
 }
@@ -64,7 +64,7 @@ pub struct Tilt {
     pub log: f64,
     pub slope: f64,
     /// Minus the second derivative.
-    pub bend: f64,
+    pub curvature: f64,
 }
 
 #[inline(always)]
@@ -102,5 +102,5 @@ fn integrate(mean: f64, variance: f64) -> Tilt {
     let [mass, first, second] = sums.map(total);
     let (slope, square) = (first / mass, second / mass);
     let log = (mass * step / std::f64::consts::TAU.sqrt()).ln() - 0.5 * centre * centre;
-    Tilt { log, slope, bend: (slope - 2.0 * square + slope * slope).max(0.0) }
+    Tilt { log, slope, curvature: (slope - 2.0 * square + slope * slope).max(0.0) }
 }

@@ -19,7 +19,7 @@ struct ColumnTable {
 pub(super) struct Columnwise {
     classes: usize,
     families: Vec<ColumnTable>,
-    /// The columns in which a hole sends the row to the general path.
+    /// The columns in which a missing cell sends the row to the general path.
     required: Vec<usize>,
 }
 
@@ -28,7 +28,7 @@ pub(super) struct Columnwise {
 pub(super) struct RunLogits {
     classes: usize,
     scores: Vec<f64>,
-    has_hole: Vec<bool>,
+    has_missing_cell: Vec<bool>,
     cells: Vec<u32>,
 }
 
@@ -36,13 +36,13 @@ impl RunLogits {
     /// Each class's log score, unless the row needs the general path.
     #[inline]
     pub fn of(&self, row: usize) -> Option<&[f64]> {
-        (!*self.has_hole.get(row)?).then(|| &self.scores[row * self.classes..][..self.classes])
+        (!*self.has_missing_cell.get(row)?).then(|| &self.scores[row * self.classes..][..self.classes])
     }
 }
 
 impl Columnwise {
-    /// `product` is that of a row without holes, and `columns` gives each node's column. With `drop_leaves`, a missing
-    /// childless variable is summed out, which just drops its factor. None if the fast path cannot serve.
+    /// `product` is that of a row without missing cells, and `columns` gives each node's column. With `drop_leaves`, a
+    /// missing childless variable is summed out, which just drops its factor. None if the fast path cannot serve.
     pub fn new(
         question: Question,
         product: &Product,
@@ -84,20 +84,24 @@ impl Columnwise {
         out.classes = self.classes;
         out.scores.clear();
         out.scores.resize(rows.len() * self.classes, 0.0);
-        out.has_hole.clear();
-        out.has_hole.resize(rows.len(), false);
+        out.has_missing_cell.clear();
+        out.has_missing_cell.resize(rows.len(), false);
         out.cells.resize(rows.len(), 0);
         vectorised(
             #[inline(always)]
             || {
                 for &column in &self.required {
                     let codes = &columns[column][rows.clone()];
-                    out.has_hole.iter_mut().zip(codes).for_each(|(has_hole, &code)| *has_hole |= !is_state(code));
+                    out.has_missing_cell
+                        .iter_mut()
+                        .zip(codes)
+                        .for_each(|(has_missing_cell, &code)| *has_missing_cell |= !is_state(code));
                 }
                 for family in &self.families {
                     out.cells.fill(0);
                     for &(column, codes) in &family.axes {
-                        // A hole becomes the last code, which is its own if it has one, and otherwise goes unread.
+                        // A missing cell becomes the last code, which is its own if it has one, and otherwise goes
+                        // unread.
                         for (cell, &code) in out.cells.iter_mut().zip(&columns[column][rows.clone()]) {
                             *cell = *cell * u32::from(codes) + u32::from(code.min(codes - 1));
                         }

@@ -21,7 +21,7 @@ use crate::policy::prediction::DRAWS_A_COMPLETION;
 use crate::tables::{Reading, Tables};
 
 pub(super) struct Conditional<'a> {
-    /// The factors of p(y | x) for a row without holes.
+    /// The factors of p(y | x) for a row without missing cells.
     pub product: Product,
     /// The features that they read, sorted. No other cell matters unless one of these is missing.
     blanket: Vec<usize>,
@@ -104,9 +104,10 @@ impl<'a> Conditional<'a> {
         scratch: &mut RowScratch,
         forecast: &mut Forecast,
     ) -> Result<()> {
-        let holes: Vec<usize> = self.blanket.iter().copied().filter(|&node| row.states[node] == MISSING).collect();
+        let missing_cells: Vec<usize> =
+            self.blanket.iter().copied().filter(|&node| row.states[node] == MISSING).collect();
         let mut lanes = tables.lanes();
-        if holes.is_empty() {
+        if missing_cells.is_empty() {
             scratch.score(&self.product, row, tables, 0..lanes);
             softmax(&mut scratch.scores, lanes, &mut scratch.spare);
             std::mem::swap(&mut forecast.draws, &mut scratch.scores);
@@ -115,22 +116,24 @@ impl<'a> Conditional<'a> {
         // The stream depends on the row's cells, and so not on its place in the table.
         let key = row.states.iter().fold(0, |key, &state| random::mix(key, state.into()));
         let rng = &mut random::stream(self.allowance.seed, "completions", key);
-        let completions = self.imputer.complete(row.states, &holes, self.allowance.ways, rng, scratch)?;
+        let completions = self.imputer.complete(row.states, &missing_cells, self.allowance.ways, rng, scratch)?;
         forecast.caveats.sampled = completions.sampled;
         if completions.sampled && each_draw {
             lanes = lanes.min(self.allowance.draws_of_sampled);
         }
         let windows = self.windows(&completions, lanes, each_draw);
 
-        let (settled, open) = self.product.split(row.question.network, |node| holes.binary_search(&node).is_ok());
+        let (settled, open) =
+            self.product.split(row.question.network, |node| missing_cells.binary_search(&node).is_ok());
         scratch.score(&settled, row, tables, 0..lanes);
         let base = std::mem::take(&mut scratch.scores);
         forecast.draws.clear();
         forecast.draws.resize(base.len(), 0.0);
         let mut filled = row.states.to_vec();
-        for ((states, weight), window) in completions.states.chunks(holes.len()).zip(&completions.weights).zip(windows)
+        for ((states, weight), window) in
+            completions.states.chunks(missing_cells.len()).zip(&completions.weights).zip(windows)
         {
-            holes.iter().zip(states).for_each(|(&hole, &state)| filled[hole] = state);
+            missing_cells.iter().zip(states).for_each(|(&missing_cell, &state)| filled[missing_cell] = state);
             scratch.scores.clear();
             base.chunks(lanes).for_each(|class| scratch.scores.extend_from_slice(&class[window.clone()]));
             let row = Row { states: &filled, ..row };

@@ -14,7 +14,8 @@ pub(super) struct Lookups<'s, 'a> {
     pub terms: &'s [LogitTable],
 }
 
-/// The tables of `product`, which is p(y | x) for a row without holes; none if even such a row has something to sum out.
+/// The tables of `product`, which is p(y | x) for a row without missing cells; none if even such a row has something to
+/// sum out.
 pub(super) fn terms(question: Question, product: &Product, columns: &[Option<usize>]) -> Vec<LogitTable> {
     let is_plain = product.clusters.is_empty() && columns[question.query].is_none();
     if is_plain { product.lookups.clone() } else { Vec::new() }

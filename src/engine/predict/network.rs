@@ -234,7 +234,7 @@ impl<'a> Kind<'a> {
                 return Ok(Self::Logistic(LogisticPredictor::new(fit, table, columns, weighed, allowance)));
             }
         }
-        // With nothing learned, all fits are the same, and the ordinary one sums holes out exactly.
+        // With nothing learned, all fits are the same, and the ordinary one sums missing cells out exactly.
         let learned = (0..columns.len()).any(|node| !network.is_known(node));
         if !weighed && !network.has_known_zero() && fit.draw_count().is_none() {
             let isolated =

@@ -156,7 +156,7 @@ impl<'a> Alternatives<'a> {
         Some(Self { question, tables, readers })
     }
 
-    /// Starts on a row that has no holes.
+    /// Starts on a row that has no missing cells.
     pub fn read(&self, columns: &[Vec<u16>], row: usize, RowCells { bases, shares }: &mut RowCells) {
         bases.clear();
         shares.clear();
@@ -182,7 +182,8 @@ impl<'a> Alternatives<'a> {
         scale_to_one(chances).map(drop)
     }
 
-    /// Sets the probability of each class without `node`, and returns p(row without it) / p(row). None if that overflows.
+    /// Sets the probability of each class without `node`, and returns p(row without it) / p(row). None if that
+    /// overflows.
     pub fn by_class(&self, cell: (usize, u16), row: &RowCells, shares: &mut [f64]) -> Option<f64> {
         shares.fill(0.0);
         self.vary(cell, row, |_, class, joint| shares[class] += joint);

@@ -68,7 +68,7 @@ impl<'a> Ordinary<'a> {
     }
 }
 
-/// The factors of a row with its holes summed out.
+/// The factors of a row with its missing cells summed out.
 pub(super) fn product(row: Row, extent: Extent, plans: &mut Plans) -> Result<Product> {
     Product::new(row.question, |node| row.states[node] != MISSING, |_| false, extent, plans)
 }

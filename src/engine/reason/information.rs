@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
+use bnql_base::math::sort::sort_descending;
 use bnql_model::data::MISSING;
 use bnql_model::ir::{Network, Variable};
 use rustc_hash::FxHashMap;
@@ -12,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::case::{Case, node_of};
 use super::joint::{places, shared_variable};
-use super::pooling::{Conditioned, Inquiry, Respondent, consult, forward, summarise};
+use super::pooling::{Component, Conditioned, Inquiry, consult, forward, summarise};
 use crate::eliminate::{Plan, Workspace, ancestral};
 use crate::fit::summary::Summary;
 use crate::run::Effort;
@@ -46,16 +47,16 @@ pub fn information(case: &Case, name: &str, effort: Effort) -> Result<Ranking> {
         }
         ranking
     };
-    ranking.variables.sort_by(|a, b| b.1.mean.total_cmp(&a.1.mean));
+    sort_descending(&mut ranking.variables, |it| it.1.mean);
     Ok(ranking)
 }
 
 /// In the order of the network: of every other variable, or of `only` one.
 fn of_some(case: &Case, name: &str, only: Option<&str>, effort: Effort) -> Result<Ranking> {
     let asked = shared_variable(case, name)?;
-    let respondents = consult(case, |fit| Pairs::new(case, &fit.network, name, only))?;
+    let components = consult(case, |fit| Pairs::new(case, &fit.network, name, only))?;
     let (mut names, mut slots) = (Vec::new(), FxHashMap::default());
-    for one in &respondents {
+    for one in &components {
         for other in one.inquiry.others.iter().map(|&node| &*one.fit.network.variable(node).name) {
             slots.entry(other).or_insert_with(|| {
                 names.push(other);
@@ -65,7 +66,7 @@ fn of_some(case: &Case, name: &str, only: Option<&str>, effort: Effort) -> Resul
     }
     // A variable that a member lacks tells it nothing.
     let statistics = |index: usize, cells: &[f64]| {
-        let (Respondent { fit, inquiry, .. }, mut values) = (&respondents[index], vec![0.0; names.len()]);
+        let (Component { fit, inquiry, .. }, mut values) = (&components[index], vec![0.0; names.len()]);
         for &node in &inquiry.others {
             let variable = fit.network.variable(node);
             values[slots[&*variable.name]] = mutual_information(&cells[inquiry.cells(node)], variable.size());
@@ -73,19 +74,19 @@ fn of_some(case: &Case, name: &str, only: Option<&str>, effort: Effort) -> Resul
         values
     };
     let mut means = vec![0.0; names.len()];
-    for (index, one) in respondents.iter().enumerate() {
+    for (index, one) in components.iter().enumerate() {
         means.iter_mut().zip(statistics(index, &one.cells)).for_each(|(mean, own)| *mean += one.share * own);
     }
-    if respondents.len() > 1 {
+    if components.len() > 1 {
         for (mean, other) in means.iter_mut().zip(&names) {
-            *mean = of_mixture(case, &respondents, &asked, other).unwrap_or(*mean);
+            *mean = of_mixture(case, &components, &asked, other).unwrap_or(*mean);
         }
     }
-    let summaries = summarise(case, &respondents, &means, effort, statistics);
+    let summaries = summarise(case, &components, &means, effort, statistics);
     let variables = names.iter().map(|&name| name.to_owned()).zip(summaries).collect();
 
     let mut classes = vec![0.0; asked.size()];
-    for one in &respondents {
+    for one in &components {
         let places = places([(&asked, one.fit.network.variable(one.inquiry.asked))]);
         places.into_iter().zip(&one.cells).for_each(|(class, own)| classes[class] += one.share * own);
     }
@@ -94,10 +95,10 @@ fn of_some(case: &Case, name: &str, only: Option<&str>, effort: Effort) -> Resul
 }
 
 /// The information in the members' mixed table of a pair, if they all have `other` and bin it alike.
-fn of_mixture(case: &Case, respondents: &[Respondent<Pairs>], asked: &Variable, other: &str) -> Option<f64> {
+fn of_mixture(case: &Case, components: &[Component<Pairs>], asked: &Variable, other: &str) -> Option<f64> {
     let other = shared_variable(case, other).ok()?;
     let mut table = vec![0.0; asked.size() * other.size()];
-    for Respondent { fit, inquiry, share, cells } in respondents {
+    for Component { fit, inquiry, share, cells } in components {
         let node = fit.network.find(&other.name)?;
         let places = places([(asked, fit.network.variable(inquiry.asked)), (&other, fit.network.variable(node))]);
         places.into_iter().zip(&cells[inquiry.cells(node)]).for_each(|(place, cell)| table[place] += share * cell);

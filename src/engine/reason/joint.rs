@@ -46,18 +46,18 @@ pub fn joint(case: &Case, names: &[&str], effort: Effort) -> Result<Joint> {
         Error::limit(format!("the combinations of these {count} variables pass the limit of {limit}"))
             .help("name fewer of them after `of`")
     })?;
-    let respondents = consult(case, |fit| JointInquiry::new(case, &fit.network, &variables))?;
+    let components = consult(case, |fit| JointInquiry::new(case, &fit.network, &variables))?;
     let scattered = |index: usize, own: &[f64]| {
         let mut cells = vec![0.0; size];
-        respondents[index].inquiry.places.iter().zip(own).for_each(|(&place, &cell)| cells[place] = cell);
+        components[index].inquiry.places.iter().zip(own).for_each(|(&place, &cell)| cells[place] = cell);
         cells
     };
     let mut means = vec![0.0; size];
-    for one in &respondents {
+    for one in &components {
         let cells = one.inquiry.places.iter().zip(&one.cells);
         cells.for_each(|(&place, cell)| means[place] = f64::min(means[place] + one.share * cell, 1.0));
     }
-    Ok(Joint { cells: summarise(case, &respondents, &means, effort, scattered), variables })
+    Ok(Joint { cells: summarise(case, &components, &means, effort, scattered), variables })
 }
 
 /// A variable with the states that it has in any member.

@@ -70,7 +70,7 @@ pub(super) fn forward<'w>(
 }
 
 /// One network of a fit, with what is asked of it and its answer.
-pub(super) struct Respondent<'a, I> {
+pub(super) struct Component<'a, I> {
     pub fit: &'a NetworkFit,
     pub inquiry: I,
     /// Its weight in this case. The shares sum to 1.
@@ -83,23 +83,23 @@ pub(super) struct Respondent<'a, I> {
 pub(super) fn consult<'a, I: Inquiry>(
     case: &'a Case,
     mut inquiry: impl FnMut(&'a NetworkFit) -> Result<I>,
-) -> Result<Vec<Respondent<'a, I>>> {
+) -> Result<Vec<Component<'a, I>>> {
     case.require_joint()?;
     let (blend, places) = Blend::of(&case.fit);
-    let (mut respondents, mut log_evidence) = (Vec::new(), Vec::new());
+    let (mut components, mut log_evidence) = (Vec::new(), Vec::new());
     for fit in places.into_iter().map(|place| place.fit) {
         let inquiry = inquiry(fit)?;
         let tables = Tables::new(&fit.network, &fit.tables, Reading::Sampled, usize::MAX);
         let mean = average(in_runs(&inquiry, &tables, tables.lanes(), average));
         log_evidence.push(mean.log_evidence - (tables.lanes() as f64).ln());
-        respondents.push(Respondent { fit, inquiry, share: 0.0, cells: mean.cells });
+        components.push(Component { fit, inquiry, share: 0.0, cells: mean.cells });
     }
-    let mut shares = vec![0.0; respondents.len()];
+    let mut shares = vec![0.0; components.len()];
     if blend.weigh(&|index| log_evidence[index], &mut shares, &mut Vec::new()) == f64::NEG_INFINITY {
         return Err(case.impossible());
     }
-    respondents.iter_mut().zip(shares).for_each(|(respondent, share)| respondent.share = share);
-    Ok(respondents)
+    components.iter_mut().zip(shares).for_each(|(component, share)| component.share = share);
+    Ok(components)
 }
 
 /// The answers weighted by their evidence, which is summed.
@@ -136,7 +136,7 @@ fn in_runs<T: Send>(
 /// Adds their uncertainty to the `means` of some statistics. `statistics` works them out from one draw's cells.
 pub(super) fn summarise<I: Inquiry>(
     case: &Case,
-    respondents: &[Respondent<I>],
+    components: &[Component<I>],
     means: &[f64],
     effort: Effort,
     statistics: impl Fn(usize, &[f64]) -> Vec<f64> + Sync,
@@ -144,14 +144,14 @@ pub(super) fn summarise<I: Inquiry>(
     let Some(mass) = effort.interval else {
         return means.iter().map(|&mean| Summary::of_mean(mean)).collect();
     };
-    if let [only] = respondents
+    if let [only] = components
         && Tables::new(&only.fit.network, &only.fit.tables, Reading::Drawn { seed: 0 }, 2).lanes() == 1
     {
         return means.iter().map(|&mean| certain(mean, Some(mass))).collect();
     }
-    let total = affordable_draws(respondents, means.len(), effort);
+    let total = affordable_draws(components, means.len(), effort);
     let (mut draws, mut reached) = (Vec::<Vec<f64>>::with_capacity(total), 0.0);
-    for (index, Respondent { fit, inquiry, share, .. }) in respondents.iter().enumerate() {
+    for (index, Component { fit, inquiry, share, .. }) in components.iter().enumerate() {
         reached += share;
         let wanted = ((reached * total as f64).round() as usize).min(total) - draws.len();
         if wanted > 0 {
@@ -170,10 +170,10 @@ pub(super) fn summarise<I: Inquiry>(
     means.par_iter().enumerate().map(summary).collect()
 }
 
-fn affordable_draws<I: Inquiry>(respondents: &[Respondent<I>], statistics: usize, effort: Effort) -> usize {
-    let held = respondents.iter().map(|one| one.fit.network.total_cells()).fold(statistics, usize::max);
-    let work: f64 = respondents.iter().map(|one| one.share * one.inquiry.work() as f64).sum();
-    let sampled = if let [only] = respondents { only.fit.draw_count() } else { None };
+fn affordable_draws<I: Inquiry>(components: &[Component<I>], statistics: usize, effort: Effort) -> usize {
+    let held = components.iter().map(|one| one.fit.network.total_cells()).fold(statistics, usize::max);
+    let work: f64 = components.iter().map(|one| one.share * one.inquiry.work() as f64).sum();
+    let sampled = if let [only] = components { only.fit.draw_count() } else { None };
     let usual = || sampled.unwrap_or(EXACT_DRAWS).min(((INTERVAL_WORK / work) as usize).max(FEWEST_DRAWS));
     effort.draws.unwrap_or_else(usual).min((HELD_CELLS / held).max(FEWEST_DRAWS))
 }

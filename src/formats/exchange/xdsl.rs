@@ -1,7 +1,7 @@
 //! XDSL, the format of GeNIe and SMILE.
 //!
-//! SMILE lays a table out with the last parent changing fastest. aGrUM, the library behind pyAgrum, reads and writes the
-//! same elements with the first parent fastest. It signs its files, so they are read as it meant them.
+//! SMILE lays a table out with the last parent changing fastest. aGrUM, the library behind pyAgrum, reads and writes
+//! the same elements with the first parent fastest. It signs its files, so they are read as it meant them.
 
 use bnql_base::diagnostic::{Log, Result};
 use bnql_base::wording::quote;

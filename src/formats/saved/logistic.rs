@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bnql_base::limits;
 use bnql_engine::fit::{NetworkFit, TargetModel};
-use bnql_engine::logistic::{Axis, AxisKind, Basis, LogisticFit, TermTable, WeightDraws, channels};
+use bnql_engine::logistic::{Axis, AxisKind, Basis, LogisticFit, TermTable, WeightDraws, outputs};
 use bnql_model::ir::{Factor, Interactions, Logistic, Shape, Term};
 
 use super::Flaw;
@@ -26,7 +26,7 @@ const SHAPES: [(Shape, layout::Shape); 4] = [
 ];
 const KINDS: [(AxisKind, layout::Kind); 5] = [
     (AxisKind::Labels, layout::Kind::Labels),
-    (AxisKind::Hole, layout::Kind::Hole),
+    (AxisKind::Missing, layout::Kind::Hole),
     (AxisKind::Smooth, layout::Kind::Smooth),
     (AxisKind::Monotone, layout::Kind::Monotone),
     (AxisKind::Departures, layout::Kind::Departures),
@@ -101,7 +101,7 @@ pub fn decode_fit(saved: layout::Fit, mut fit: NetworkFit, numbers: Numbers) -> 
     require(fit.network.parents(target).len() == states.len() && fit.ordinary.is_none())?;
     let classes = network.size(target);
     let total = |size: fn(&TermTable) -> usize| {
-        tables.iter().map(|it| size(it)).sum::<usize>().saturating_mul(channels(classes))
+        tables.iter().map(|it| size(it)).sum::<usize>().saturating_mul(outputs(classes))
     };
     let weights = total(TermTable::directions);
     require(total(TermTable::cells) <= limits::NETWORK_CELLS && (deviations > 0 || !mirrored))?;
@@ -116,10 +116,10 @@ pub fn decode_fit(saved: layout::Fit, mut fit: NetworkFit, numbers: Numbers) -> 
 fn table(axes: Vec<layout::Axis>, states: &[Option<usize>], numbers: Numbers) -> Result<TermTable, Flaw> {
     let is_alone = axes.len() == 1;
     let axis = |layout::Axis { column, kind, level_of, levels, directions }| {
-        let is_hole = kind == layout::Kind::Hole;
+        let is_missing_cell = kind == layout::Kind::Hole;
         let states = *states.get(column).ok_or_else(unsound)?;
-        require(is_hole == states.is_none())?;
-        require(!is_hole || is_alone && level_of == [0, 1])?;
+        require(is_missing_cell == states.is_none())?;
+        require(!is_missing_cell || is_alone && level_of == [0, 1])?;
         require(level_of.len() == states.unwrap_or(2) && directions != Some(0))?;
         require(
             level_of.iter().all(|&level| usize::from(level) < levels) && directions <= Some(levels.saturating_mul(2)),

@@ -28,15 +28,15 @@ pub(super) fn rows<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>)
     // Which cells are missing does not depend on the bins.
     let domain = &evaluator.world.domain;
     let variables = ids.into_iter().map(|id| evaluator.binned(id, domain.binning(id))).collect::<Result<Vec<_>>>()?;
-    let holed: Vec<&Variable> =
+    let with_missing: Vec<&Variable> =
         variables.iter().map(Arc::as_ref).filter(|variable| rows.missing(variable) > 0).collect();
-    let complete = match holed[..] {
+    let complete = match with_missing[..] {
         [] => rows.total() as f64,
         [only] => (rows.total() - rows.missing(only)) as f64,
-        _ if cells(&holed) <= SMALL_TABLE && !rows.is_weighted() => rows.counts(&holed)?.iter().sum(),
+        _ if cells(&with_missing) <= SMALL_TABLE && !rows.is_weighted() => rows.counts(&with_missing)?.iter().sum(),
         _ => {
             let mut complete = 0;
-            rows.scan(&holed, &mut |block| {
+            rows.scan(&with_missing, &mut |block| {
                 let is_complete = |&(row, _): &(usize, _)| block.columns.iter().all(|column| column[row] != MISSING);
                 complete += block.counts.iter().enumerate().filter(is_complete).map(|(_, weight)| weight).sum::<u64>();
                 Ok(())

@@ -24,7 +24,8 @@ fn spanning<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>, positi
     let pairs = (items.len() * items.len().saturating_sub(1) / 2) as u64;
     let (mut weighed, mut cheapest) = (0, u64::MAX);
     let parents = prim(items.len(), positive_only, |a, b| {
-        // The cheapest of the first pairs shows what the others will cost, long before the limit itself would be reached.
+        // The cheapest of the first pairs shows what the others will cost, long before the limit itself would be
+        // reached.
         if weighed == SAMPLED_PAIRS {
             let help =
                 format!("a tree over {} items weighs {pairs} pairs; give the family fewer features", items.len());

@@ -1,7 +1,7 @@
 //! The verbs of queries, one row each. The checker and the hints in errors both read these rows.
 //!
-//! A new verb needs its row, its word in `grammar/`, and an arm in `verbs::run_request`. Options have rows of their own,
-//! in `lang/options.rs`.
+//! A new verb needs its row, its word in `grammar/`, and an arm in `verbs::run_request`. Options have rows of their
+//! own, in `lang/options.rs`.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verb {

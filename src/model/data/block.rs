@@ -54,7 +54,8 @@ pub struct Block {
 }
 
 impl Block {
-    /// Leaves this many columns of each kind. All are empty but the carried ones, whose cells are there to be written over.
+    /// Leaves this many columns of each kind. All are empty but the carried ones, whose cells are there to be written
+    /// over.
     pub fn reset(&mut self, variables: usize, carried: usize) {
         self.columns.resize(variables, Vec::new());
         self.columns.iter_mut().for_each(Vec::clear);

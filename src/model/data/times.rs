@@ -1,5 +1,5 @@
-//! Dates and times as labels: which labels are dates, how a column's labels are ordered in time, and how typed dates are
-//! written.
+//! Dates and times as labels: which labels are dates, how a column's labels are ordered in time, and how typed dates
+//! are written.
 
 use chrono::{Datelike, Month, NaiveDate};
 

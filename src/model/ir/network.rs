@@ -265,7 +265,8 @@ impl Network {
         self.family(node).fold(0, |cell, member| cell * self.size(member) + state_of(member))
     }
 
-    /// The distance in a node's table between the cells for one state of `member` and the next; 0 if it has no such axis.
+    /// The distance in a node's table between the cells for one state of `member` and the next; 0 if it has no such
+    /// axis.
     pub fn stride(&self, node: usize, member: usize) -> usize {
         self.cell(node, |other| usize::from(other == member))
     }

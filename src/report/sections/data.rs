@@ -27,11 +27,11 @@ pub fn summary(table: &TableSummary) -> Vec<Block> {
     let mut sentences =
         vec![format!("{} ({}): {}, {columns}.", table.source, table.format, counted(table.rows, "row"))];
 
-    let holed = || variables().filter(|column| column.missing > 0);
-    if holed().next().is_some() {
-        let cells: u128 = holed().map(|column| u128::from(column.missing)).sum();
-        let (cells, columns) = (counted(cells, "cell"), counted(holed().count(), "column"));
-        sentences.push(format!("Missing: {cells} in {columns} ({}).", markers(holed())));
+    let with_missing = || variables().filter(|column| column.missing > 0);
+    if with_missing().next().is_some() {
+        let cells: u128 = with_missing().map(|column| u128::from(column.missing)).sum();
+        let (cells, columns) = (counted(cells, "cell"), counted(with_missing().count(), "column"));
+        sentences.push(format!("Missing: {cells} in {columns} ({}).", markers(with_missing())));
     }
     let named = |lead: &str, roles: &[ColumnRole]| {
         let names: Vec<_> = table.columns.iter().filter(|column| roles.contains(&column.role)).map(name).collect();

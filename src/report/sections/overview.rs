@@ -30,7 +30,7 @@ pub fn blocks(report: &Report) -> Vec<Block> {
     }
     let mut method = standings.iter().flat_map(|it| [it.design(), it.rule()]).collect::<Vec<_>>();
     method.extend(priors(report));
-    method.extend(holes(report));
+    method.extend(missing_cells(report));
     blocks.extend((!method.is_empty()).then(|| Block::Aside(method.join(" "))));
     blocks
 }
@@ -86,7 +86,7 @@ fn priors(report: &Report) -> Vec<String> {
     sentences.iter().take(MODELS_NAMED).map(sentence).collect()
 }
 
-fn holes(report: &Report) -> Option<String> {
+fn missing_cells(report: &Report) -> Option<String> {
     let columns = report.data.as_ref()?.columns.iter().filter(|column| column.role.is_variable());
     let cells: u128 = columns.map(|column| u128::from(column.missing)).sum();
     if cells == 0 {

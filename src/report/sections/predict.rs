@@ -20,7 +20,7 @@ impl Narrator {
             let fields = Field::all(prediction, first.carried.len().min(2), self.medium);
             let row = |(index, row): (usize, &PredictedRow)| {
                 let mut cells: Vec<Cell> = fields.iter().map(|field| field.text(index as u64, row).into()).collect();
-                cells.extend([Cell::toned(holes(row), Tone::Caution), explanation(row).into()]);
+                cells.extend([Cell::toned(missing_cells(row), Tone::Caution), explanation(row).into()]);
                 cells
             };
             let columns = fields
@@ -131,7 +131,7 @@ impl Field {
 }
 
 /// `2 missing, 1 unseen`; empty for a whole row.
-pub fn holes(row: &PredictedRow) -> String {
+pub fn missing_cells(row: &PredictedRow) -> String {
     let kinds = [(row.missing, "missing"), (row.unseen, "unseen")].into_iter().filter(|&(count, _)| count > 0);
     listed(kinds.map(|(count, kind)| format!("{count} {kind}")), usize::MAX)
 }

@@ -8,7 +8,7 @@ use crate::queries::results::{PredictedRow, Prediction};
 use crate::report::document::Kind;
 use crate::report::numbers::counted;
 use crate::report::sections::Medium;
-use crate::report::sections::predict::{Field, ROWS_SHOWN, explanation, holes};
+use crate::report::sections::predict::{Field, ROWS_SHOWN, explanation, missing_cells};
 
 /// The first rows set the widths of the columns.
 const ROWS_MEASURED: usize = 1000;
@@ -86,7 +86,7 @@ impl RowWriter {
             );
         }
         if row.missing + row.unseen > 0 {
-            let note = holes(row);
+            let note = missing_cells(row);
             let used: usize = self.slots.iter().map(|slot| GAP + slot.width).sum();
             let fits = !self.screen.terminal || used + GAP + note.len() <= self.screen.width;
             let (end, indent) = if fits { ("", GAP) } else { ("\n", INDENT + self.slots[0].width + GAP) };

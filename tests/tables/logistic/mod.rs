@@ -2,6 +2,7 @@
 
 mod cells;
 mod coverage;
+mod hard_tables;
 mod language;
 mod numbers;
 mod verbs;

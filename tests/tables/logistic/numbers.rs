@@ -113,7 +113,7 @@ fn a_monotone_term_is_monotone_in_every_draw() {
 }
 
 #[test]
-fn holes_that_are_missing_at_random_bias_no_effect() {
+fn missing_cells_that_are_missing_at_random_bias_no_effect() {
     // b follows a and has no effect, c is independent of both, and a is lost more often where b is 1.
     let (folder, rng, mut text) = (Folder::new(), &mut seeded(4), String::from("a,b,c,y\n"));
     for _ in 0..40_000 {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use bnql_base::math::log_beta;
+use bnql_base::math::sort::descending;
 use bnql_base::math::vector::LANES;
 use bnql_model::ir::Network;
 
@@ -180,7 +181,7 @@ fn drafts(network: &Network, alphas: &[f64], usage: &[f64]) -> Vec<PendingRow> {
                 continue;
             }
             let (mut read, unread): (Vec<usize>, Vec<usize>) = possible.partition(|&cell| usage[cell] > 0.0);
-            read.sort_by(|&a, &b| usage[b].total_cmp(&usage[a]));
+            descending(&mut read, &|at| usage[at]);
             let mut entries: Vec<(u32, f64)> = read.into_iter().map(|cell| (cell as u32, alphas[cell])).collect();
             entries.extend((!unread.is_empty()).then(|| (NONE, unread.iter().map(|&cell| alphas[cell]).sum())));
             drafts.push(PendingRow { node, index, entries });

@@ -158,8 +158,8 @@ impl Coordinates {
         total(prior) - 0.5 * squares.sum::<f64>() - self.log_normaliser
     }
 
-    /// After [`Self::forward`], the gradient of the log prior plus `heat` times a function with these cell adjoints.
-    pub fn backward(&self, state: &mut State, heat: f64, cell_adjoints: &[f64], gradient: &mut [f64]) {
+    /// After [`Self::forward`], the gradient of the log prior plus `beta` times a function with these cell adjoints.
+    pub fn backward(&self, state: &mut State, beta: f64, cell_adjoints: &[f64], gradient: &mut [f64]) {
         let State { logs: adjoints, thetas, normalisers, loads } = state;
         adjoints.copy_from_slice(&self.alphas);
         loads.fill([0.0; LANES]);
@@ -167,7 +167,7 @@ impl Coordinates {
             loads.as_flattened_mut()[place] = precision * normalisers.as_flattened()[place];
         }
         let flat = adjoints.as_flattened_mut();
-        self.cells.iter().for_each(|&(entry, cell)| flat[entry as usize] += heat * cell_adjoints[cell as usize]);
+        self.cells.iter().for_each(|&(entry, cell)| flat[entry as usize] += beta * cell_adjoints[cell as usize]);
         vectorised(
             #[inline(always)]
             || {

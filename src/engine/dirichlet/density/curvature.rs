@@ -35,7 +35,8 @@ pub(super) fn curvature(density: &Density, points: &[&[f64]]) -> BlockMatrix {
             if points.len() > 1 { 0.4 * alpha * alpha * (1.0 - 2.0 * alpha).max(0.0) } else { 0.0 }
         };
         let total = weight + row.entries().map(floor).sum::<f64>();
-        // A covariance sees only differences. Those between two states' descendants fade with each arc, and are cut off.
+        // A covariance sees only differences. Those between two states' descendants fade with each arc, and are cut
+        // off.
         let (reference, least) = (row.entries().next().unwrap_or(0), density.negligible / total.sqrt().max(1.0));
         let shares: Vec<(f64, Sparse)> = (row.entries())
             .map(|entry| {

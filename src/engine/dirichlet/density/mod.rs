@@ -100,7 +100,7 @@ impl Density {
                 .help("use fewer parents, states or features"));
         }
         let is_straight = likelihood.kind == LikelihoodKind::Conditional
-            && !likelihood.has_holes()
+            && !likelihood.has_missing_cells()
             && is_fully_linked(&network, &coordinates);
         let block_ends = block_ends(&likelihood, &coordinates);
         let negligible = 1e-3 * weakest.powi(2);
@@ -238,7 +238,7 @@ impl LogDensity for Density {
     fn evaluate_each(
         &self,
         points: &[f64],
-        heat: f64,
+        beta: f64,
         gradients: &mut [f64],
         parts: &mut [Parts],
         scratches: &mut [Scratch],
@@ -251,7 +251,7 @@ impl LogDensity for Density {
         self.likelihood.evaluate(scratches, !parts.is_empty());
         parts.iter_mut().zip(&*scratches).for_each(|(parts, scratch)| parts.likelihood = scratch.tape.sum);
         for (at, Scratch { state, tape }) in scratches.iter_mut().enumerate() {
-            self.coordinates.backward(state, heat, &tape.adjoints, &mut gradients[own(at)]);
+            self.coordinates.backward(state, beta, &tape.adjoints, &mut gradients[own(at)]);
         }
     }
 
@@ -317,7 +317,8 @@ pub(super) fn block_ends(likelihood: &Likelihood, coordinates: &Coordinates) -> 
     ends
 }
 
-/// Adds blocks of whole parts, each of at most `most` coordinates unless one part has more. A block ends at each of `cuts`.
+/// Adds blocks of whole parts, each of at most `most` coordinates unless one part has more. A block ends at each of
+/// `cuts`.
 fn pack(ends: &mut Vec<usize>, part_ends: &[usize], cuts: &[usize], most: usize) {
     let mut last_part = 0;
     for &end in part_ends {

@@ -1,4 +1,4 @@
-//! Compiling rows to a [`Likelihood`]. Equal patterns, and equal surroundings of a hole, are stored once.
+//! Compiling rows to a [`Likelihood`]. Equal patterns, and equal surroundings of a missing cell, are stored once.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -83,7 +83,7 @@ pub(in crate::dirichlet) struct Builder<'a> {
     patterns: FxHashMap<Box<[Lookup]>, usize>,
     /// Rows by pattern and class. A summed-out target has the class `MISSING`.
     outcomes: FxHashMap<(usize, u16), f64>,
-    holes: Vec<bool>,
+    missing_cells: Vec<bool>,
     pattern: Vec<Lookup>,
     bases: Vec<u32>,
 }
@@ -111,7 +111,7 @@ impl<'a> Builder<'a> {
             columns,
             patterns: FxHashMap::default(),
             outcomes: FxHashMap::default(),
-            holes: Vec::new(),
+            missing_cells: Vec::new(),
             pattern,
             bases: Vec::new(),
         }
@@ -151,17 +151,17 @@ impl<'a> Builder<'a> {
     }
 
     fn routes(&mut self, row: &[u16]) -> Result<Routes> {
-        self.holes.clear();
-        self.holes.extend(row.iter().map(|&state| state == MISSING));
-        if let Some(routes) = self.factorisations.get(&self.holes) {
+        self.missing_cells.clear();
+        self.missing_cells.extend(row.iter().map(|&state| state == MISSING));
+        if let Some(routes) = self.factorisations.get(&self.missing_cells) {
             return Ok(routes.clone());
         }
-        let factors = Factorisation::new(self.network, self.kind, &self.holes, self.conjugate);
+        let factors = Factorisation::new(self.network, self.kind, &self.missing_cells, self.conjugate);
         let indices = factors.groups.iter().map(|group| self.index_of(group)).collect::<Result<_>>()?;
         let routes = Rc::new((factors, indices));
-        // In a wide table with scattered holes, nearly every row has a factorisation of its own.
+        // In a wide table with scattered missing cells, nearly every row has a factorisation of its own.
         if self.factorisations.len() * row.len() < 1 << 22 {
-            self.factorisations.insert(self.holes.clone(), routes.clone());
+            self.factorisations.insert(self.missing_cells.clone(), routes.clone());
         }
         Ok(routes)
     }
@@ -174,7 +174,7 @@ impl<'a> Builder<'a> {
         let plan = Plan::new(
             self.network,
             &group.cluster.nodes,
-            |node| group.cluster.holes.binary_search(&node).is_err(),
+            |node| group.cluster.missing_cells.binary_search(&node).is_err(),
             &keep,
         )?;
         let width = keep.first().map_or(1, |&target| self.network.size(target));

@@ -75,7 +75,7 @@ impl Likelihood {
     }
 
     /// Whether any row lacks a cell that matters.
-    pub fn has_holes(&self) -> bool {
+    pub fn has_missing_cells(&self) -> bool {
         !self.components.is_empty() || self.softmax.as_ref().is_some_and(Softmax::has_gaps)
     }
 

@@ -171,11 +171,11 @@ fn run<D: LogDensity>(
     let mut particles: Vec<_> = (0..length.particles).map(|_| mover.spawn(rng)).collect();
     let mut log_weights = vec![0.0; length.particles];
     let log_mean = |log_weights: &[f64]| log_sum_exp(log_weights) - (log_weights.len() as f64).ln();
-    let (mut heat, mut banked) = (0.0, 0.0);
+    let (mut beta, mut banked) = (0.0, 0.0);
     for knot in &schedule.knots {
-        let rise = (knot.heat - heat) / length.stages as f64;
+        let rise = (knot.beta - beta) / length.stages as f64;
         for _ in 0..length.stages {
-            heat += rise;
+            beta += rise;
             log_weights.iter_mut().zip(&particles).for_each(|(weight, particle)| *weight += rise * particle.excess);
             if effective_size(&log_weights) < 0.5 * length.particles as f64 {
                 banked += log_mean(&log_weights);
@@ -183,7 +183,7 @@ fn run<D: LogDensity>(
                 log_weights.fill(0.0);
             }
             for particle in &mut particles {
-                mover.advance(particle, heat, &knot.tuning, rng);
+                mover.advance(particle, beta, &knot.tuning, rng);
             }
         }
     }

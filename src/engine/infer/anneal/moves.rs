@@ -1,4 +1,5 @@
-//! Moves along a path of densities, base × exp(heat × excess), as the heat goes from 0 to 1.
+//! Moves along a path of densities, base × exp(inverse temperature × excess), as the inverse temperature goes from 0 to
+//! 1.
 
 use bnql_base::cancel::checkpoint;
 use bnql_base::math::vector::{add, add_scaled, dot, vectorised};
@@ -31,13 +32,14 @@ impl<'a> Base<'a> {
 #[derive(Clone)]
 pub(super) struct Particle {
     pub position: Vec<f64>,
-    /// From the prior, the gradient of the whole density at the last heat. From a Gaussian, that of the excess.
+    /// From the prior, the gradient of the whole density at the last inverse temperature. From a Gaussian, that of the
+    /// excess.
     pub force: Vec<f64>,
     base: f64,
     pub excess: f64,
 }
 
-/// How to move at one heat.
+/// How to move at one inverse temperature.
 #[derive(Clone)]
 pub(super) struct Tuning {
     pub step: f64,
@@ -95,40 +97,40 @@ impl<'a, D: LogDensity> Mover<'a, D> {
         self.proposal.clone()
     }
 
-    /// One move that leaves the density at this heat as it is. Returns its probability of acceptance.
-    pub fn advance(&mut self, particle: &mut Particle, heat: f64, tuning: &Tuning, rng: &mut Stream) -> f64 {
-        let Some(slices) = &tuning.slices else { return self.trajectory(particle, heat, tuning, rng) };
-        let height = particle.base + heat * particle.excess;
+    /// One move that leaves the density at this inverse temperature as it is. Returns its probability of acceptance.
+    pub fn advance(&mut self, particle: &mut Particle, beta: f64, tuning: &Tuning, rng: &mut Stream) -> f64 {
+        let Some(slices) = &tuning.slices else { return self.trajectory(particle, beta, tuning, rng) };
+        let height = particle.base + beta * particle.excess;
         let mut position = particle.position.clone();
         slices.sweep(&mut position, height, &tuning.scales, rng, |point| {
             self.proposal.position.copy_from_slice(point);
-            self.evaluate(heat);
-            self.proposal.base + heat * self.proposal.excess
+            self.evaluate(beta);
+            self.proposal.base + beta * self.proposal.excess
         });
         self.proposal.position = position;
-        self.evaluate(heat);
+        self.evaluate(beta);
         std::mem::swap(particle, &mut self.proposal);
         1.0
     }
 
     /// One Metropolis-corrected Hamiltonian trajectory.
-    fn trajectory(&mut self, particle: &mut Particle, heat: f64, tuning: &Tuning, rng: &mut Stream) -> f64 {
+    fn trajectory(&mut self, particle: &mut Particle, beta: f64, tuning: &Tuning, rng: &mut Stream) -> f64 {
         self.proposal.position.copy_from_slice(&particle.position);
         match self.path {
-            Path::Prior(..) => self.evaluate(heat),
+            Path::Prior(..) => self.evaluate(beta),
             Path::Gaussian(..) => self.proposal.force.copy_from_slice(&particle.force),
         }
         fill_normal(rng, &mut self.velocity);
         let energy = |particle: &Particle, velocity: &[f64]| {
-            0.5 * vectorised(|| dot(velocity, velocity)) - particle.base - heat * particle.excess
+            0.5 * vectorised(|| dot(velocity, velocity)) - particle.base - beta * particle.excess
         };
         let before = energy(particle, &self.velocity);
         let step = tuning.step * rng.random_range(0.7..1.3);
         for _ in 0..tuning.leaps() {
-            self.kick(0.5 * step, heat, tuning);
+            self.kick(0.5 * step, beta, tuning);
             self.drift(step, tuning);
-            self.evaluate(heat);
-            self.kick(0.5 * step, heat, tuning);
+            self.evaluate(beta);
+            self.kick(0.5 * step, beta, tuning);
             let error = energy(&self.proposal, &self.velocity) - before;
             if error.is_nan() || error > DIVERGENCE {
                 return 0.0;
@@ -141,13 +143,13 @@ impl<'a, D: LogDensity> Mover<'a, D> {
         chance
     }
 
-    fn kick(&mut self, time: f64, heat: f64, tuning: &Tuning) {
+    fn kick(&mut self, time: f64, beta: f64, tuning: &Tuning) {
         match self.path {
             Path::Prior(..) => {
                 let pulls = self.proposal.force.iter().zip(&tuning.scales);
                 self.velocity.iter_mut().zip(pulls).for_each(|(v, (force, scale))| *v += time * scale * force);
             }
-            Path::Gaussian(..) => add_scaled(&mut self.velocity, time * heat, &self.proposal.force),
+            Path::Gaussian(..) => add_scaled(&mut self.velocity, time * beta, &self.proposal.force),
         }
     }
 
@@ -161,13 +163,13 @@ impl<'a, D: LogDensity> Mover<'a, D> {
         }
     }
 
-    fn evaluate(&mut self, heat: f64) {
+    fn evaluate(&mut self, beta: f64) {
         checkpoint();
         self.gradients += 1;
         let Particle { position, force, base, excess } = &mut self.proposal;
         match &mut self.path {
             Path::Prior(density, scratch) => {
-                let parts = density.evaluate(position, heat, force, scratch);
+                let parts = density.evaluate(position, beta, force, scratch);
                 (*base, *excess) = (parts.prior, parts.likelihood);
             }
             Path::Gaussian(whitened, log_volume) => {

@@ -1,5 +1,5 @@
-//! A pilot run that picks the heats and tunes the moves, so that the runs that count follow a fixed schedule and are
-//! unbiased.
+//! A pilot run that picks the inverse temperatures and tunes the moves, so that the runs that count follow a fixed
+//! schedule and are unbiased.
 
 use bnql_base::math::{mean, softmax, variance};
 use bnql_base::random::{Stream, stream};
@@ -20,7 +20,7 @@ const KNOT_GRADIENTS: f64 = (GROUPS * GROUP_SIZE * MOVES * 10) as f64;
 
 /// The end of one stretch of the path, and how to move within it.
 pub(super) struct Knot {
-    pub heat: f64,
+    pub beta: f64,
     pub tuning: Tuning,
 }
 
@@ -61,26 +61,26 @@ pub(super) fn pilot<D: LogDensity>(
     };
     tuning.slices = slices(&particles);
     let mut schedule = Schedule { knots: Vec::new(), variance: 0.0, gradients: 0 };
-    let mut heat: f64 = 0.0;
-    while heat < 1.0 {
+    let mut beta: f64 = 0.0;
+    while beta < 1.0 {
         let excesses: Vec<f64> = particles.iter().map(|particle| particle.excess.max(-1e100)).collect();
         let spread = variance(&excesses).sqrt();
         // Where the knots would run out, grow geometrically instead.
-        let least = heat.powf(1.0 - 1.0 / (max_knots - schedule.knots.len()) as f64);
-        let closes_in = gaussian.is_some() && 1.0 - heat > LAST_STRETCH;
-        let longest = if closes_in { LONGEST_STRETCH.min(CLOSING_SHARE * (1.0 - heat)) } else { LONGEST_STRETCH };
-        let next = (heat + (KNOT_SPREAD / spread).min(longest)).max(least).min(1.0);
-        schedule.variance += ((next - heat) * spread).powi(2);
-        let log_weights: Vec<f64> = excesses.iter().map(|excess| (next - heat) * excess).collect();
+        let least = beta.powf(1.0 - 1.0 / (max_knots - schedule.knots.len()) as f64);
+        let closes_in = gaussian.is_some() && 1.0 - beta > LAST_STRETCH;
+        let longest = if closes_in { LONGEST_STRETCH.min(CLOSING_SHARE * (1.0 - beta)) } else { LONGEST_STRETCH };
+        let next = (beta + (KNOT_SPREAD / spread).min(longest)).max(least).min(1.0);
+        schedule.variance += ((next - beta) * spread).powi(2);
+        let log_weights: Vec<f64> = excesses.iter().map(|excess| (next - beta) * excess).collect();
         resample(&mut particles, &log_weights, rng);
-        heat = next;
+        beta = next;
         if gaussian.is_none() {
             tuning.scales = scales(&particles, &tuning.scales);
         }
         meter.plan(KNOT_GRADIENTS * cost);
         for attempt in 1..=8 {
             let advance = |(group, (mover, rng)): (&mut [Particle], &mut (Mover<D>, Stream))| {
-                group.iter_mut().map(|particle| mover.advance(particle, heat, &tuning, rng)).sum::<f64>()
+                group.iter_mut().map(|particle| mover.advance(particle, beta, &tuning, rng)).sum::<f64>()
             };
             let chances: Vec<f64> = particles.par_chunks_mut(GROUP_SIZE).zip(&mut groups).map(advance).collect();
             let acceptance = mean(&chances) / GROUP_SIZE as f64;
@@ -91,7 +91,7 @@ pub(super) fn pilot<D: LogDensity>(
         }
         meter.advance(KNOT_GRADIENTS * cost);
         tuning.slices = slices(&particles);
-        schedule.knots.push(Knot { heat, tuning: tuning.clone() });
+        schedule.knots.push(Knot { beta, tuning: tuning.clone() });
     }
     schedule.gradients = groups.iter().map(|(mover, _)| mover.gradients).sum();
     schedule

@@ -135,7 +135,8 @@ impl<'a> Scorer<'a> {
         }
     }
 
-    /// A logistic target has no children, so its three conditional scores are one, and a joint score adds the features'.
+    /// A logistic target has no children, so its three conditional scores are one, and a joint score adds the
+    /// features'.
     fn of_logistic(&self, context: Context, name: &str, network: &Arc<Network>, target: usize) -> Result<Score> {
         let fitter = WeightFitter::new(context, name, network, Some(self.rows))?;
         let evidence = |precision: f64| {

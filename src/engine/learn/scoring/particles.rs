@@ -1,8 +1,9 @@
-//! The prequential score when holes leave the counts uncertain.
+//! The prequential score when missing cells leave the counts uncertain.
 //!
-//! This is sequential imputation (Kong, Liu and Wong 1994) with resampling: a particle is one way of filling the holes
-//! so far, kept as counts. Now and then a Gibbs sweep fills all the earlier holes afresh. The estimate has a bias that
-//! falls with the number of particles, so two sizes are run, and the bias that they imply is part of the error.
+//! This is sequential imputation (Kong, Liu and Wong 1994) with resampling: a particle is one way of filling the
+//! missing cells so far, kept as counts. Now and then a Gibbs sweep fills all the earlier missing cells afresh. The
+//! estimate has a bias that falls with the number of particles, so two sizes are run, and the bias that they imply is
+//! part of the error.
 
 use bnql_base::cancel::checkpoint;
 use bnql_base::diagnostic::{Error, Result};
@@ -82,7 +83,7 @@ pub(super) fn score(
     }
 }
 
-/// The rows in order, each with the plan for its holes.
+/// The rows in order, each with the plan for its missing cells.
 struct Sequence {
     states: Vec<u16>,
     plan_of: Vec<u32>,
@@ -203,7 +204,8 @@ impl<'a> Filter<'a> {
         plan.forward(particles, &mut self.workspace, load).to_vec()
     }
 
-    /// After [`Self::predict`], fills the row's holes for each particle and counts it. Returns whether it had any.
+    /// After [`Self::predict`], fills the row's missing cells for each particle and counts it. Returns whether it had
+    /// any.
     fn absorb(&mut self, index: usize, by_class: &[f64], rng: &mut Stream) -> bool {
         let (network, plan, particles) = (self.network, self.plan(index), self.particles);
         let (mut row, target) = (self.row(index).to_vec(), network.target().unwrap_or(0));
@@ -241,7 +243,7 @@ impl<'a> Filter<'a> {
         }
     }
 
-    /// Draws each particle's tables given its counts, and then its holes given those tables.
+    /// Draws each particle's tables given its counts, and then its missing cells given those tables.
     fn sweep(&mut self, filled: &[usize], rng: &mut Stream) {
         if filled.is_empty() {
             return;

@@ -48,7 +48,7 @@ struct RowLookup {
     is_child: bool,
 }
 
-/// The score in closed form, when no hole leaves a count uncertain.
+/// The score in closed form, when no missing cell leaves a count uncertain.
 pub fn from_counts(network: &Network, rows: &Rows) -> Result<Score> {
     let Some(target) = network.target() else { return Ok(Score::new(0.0, Estimator::Exact)) };
     let tables: Vec<LogitTable> = network.logit_tables(target).collect();

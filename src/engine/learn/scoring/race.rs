@@ -67,8 +67,8 @@ impl PriorPaths {
         Self(all.iter().map(stronger).collect())
     }
 
-    /// The score has one peak as the prior weakens. Past that peak, where the approximation is at its worst and annealing
-    /// at its dearest, a network can be no better than the stronger priors.
+    /// The score has one peak as the prior weakens. Past that peak, where the approximation is at its worst and
+    /// annealing at its dearest, a network can be no better than the stronger priors.
     fn cap(&self, contenders: &mut [Contender]) {
         for index in (0..contenders.len()).filter(|&index| self.0[index].is_some()) {
             let stronger: Vec<Contender> =

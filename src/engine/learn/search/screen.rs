@@ -40,7 +40,7 @@ impl<'a> Screener<'a> {
         Ok(Arc::new(Network::new(nodes.collect(), self.start.target())?))
     }
 
-    /// One family's term of a joint score. With holes, the rows complete in the family stand for all the rows.
+    /// One family's term of a joint score. With missing cells, the rows complete in the family stand for all the rows.
     pub fn family(&self, child: usize, parents: &[usize]) -> Result<f64> {
         remember(&self.families, &(child, parents.to_vec()), || {
             let variables: Vec<_> = parents.iter().chain([&child]).map(|&node| self.start.variable(node)).collect();

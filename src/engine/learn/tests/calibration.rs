@@ -19,7 +19,7 @@ use crate::testing::*;
 
 const TRIALS: u64 = 400;
 const ROWS: usize = 30;
-const HOLES: f64 = 0.2;
+const MISSING_CELLS: f64 = 0.2;
 /// The draws that the truth is ranked among, which makes ten ranks.
 const RANKED: usize = 9;
 
@@ -28,13 +28,13 @@ fn rows_from(rng: &mut Stream, network: &Network, log_theta: &[f64], kind: Likel
     let row = |_| {
         if kind == LikelihoodKind::Conditional {
             // Features drawn from θ would say something about θ that the supervised posterior does not use.
-            let features = random_row(rng, network, HOLES);
+            let features = random_row(rng, network, MISSING_CELLS);
             let masses =
                 (0..network.size(target)).map(|y| enumerate(network, log_theta, &with(&features, target, y as u16)));
             return with(&features, target, choose(rng, masses) as u16);
         }
         let whole = draw_row(rng, network, log_theta);
-        whole.into_iter().map(|state| if rng.random_bool(HOLES) { MISSING } else { state }).collect()
+        whole.into_iter().map(|state| if rng.random_bool(MISSING_CELLS) { MISSING } else { state }).collect()
     };
     (0..ROWS).map(row).collect()
 }

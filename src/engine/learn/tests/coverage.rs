@@ -1,4 +1,4 @@
-//! The errors of estimated scores, held against sums over every way to fill the holes.
+//! The errors of estimated scores, held against sums over every way to fill the missing cells.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use crate::testing::*;
 
 type Row = Vec<u16>;
 
-/// A network whose target has a child, and seven rows with three holes among their features.
+/// A network whose target has a child, and seven rows with three missing cells among their features.
 fn small_case(case: u64) -> (Arc<Network>, Vec<Row>) {
     let rng = &mut stream(case, "small case", 0);
     let mut networks = std::iter::repeat_with(|| random_network(rng, 4));
@@ -31,11 +31,11 @@ fn small_case(case: u64) -> (Arc<Network>, Vec<Row>) {
     (Arc::new(network), rows)
 }
 
-/// log p(rows), as a sum of closed forms over every way to fill the holes.
+/// log p(rows), as a sum of closed forms over every way to fill the missing cells.
 fn log_evidence(network: &Network, rows: &mut [Row]) -> f64 {
-    let hole =
+    let missing_cell =
         rows.iter().enumerate().find_map(|(at, row)| Some((at, row.iter().position(|&state| state == MISSING)?)));
-    if let Some((at, node)) = hole {
+    if let Some((at, node)) = missing_cell {
         let fill = |state| {
             rows[at][node] = state as u16;
             log_evidence(network, rows)

@@ -1,4 +1,4 @@
-//! All four scores against plain Monte Carlo, on random networks with hidden variables and holes.
+//! All four scores against plain Monte Carlo, on random networks with hidden variables and missing cells.
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! The effects that a posterior lists: the same look-ups, read against one row of baselines and not averaged over rows.
 //!
-//! The supervised posterior does not identify the tables, only p(y | x). Each effect is a difference of log odds between
-//! two full rows of features, so it is identified whatever the graph.
+//! The supervised posterior does not identify the tables, only p(y | x). Each effect is a difference of log odds
+//! between two full rows of features, so it is identified whatever the graph.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -3,6 +3,8 @@
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::limits;
 use bnql_base::math::normalised;
+use bnql_base::math::sort::descending;
+use bnql_base::math::sort::sort_descending;
 
 use super::{Comparison, Question, Reference, sums};
 use crate::grid::{Grid, Runs};
@@ -74,7 +76,7 @@ impl Planner<'_> {
     fn interactions(&self, name: &str, most_cells: usize, log: &Log) -> Vec<(Group, Option<f64>)> {
         let mut found = sums::interactions(self.model, self.population);
         found.retain(|&(_, importance)| importance > NEGLIGIBLE);
-        found.sort_by(|a, b| b.1.total_cmp(&a.1));
+        sort_descending(&mut found, |it| it.1);
         let (all, most) = (found.len(), limits::INTERACTIONS);
         if all > most {
             log.note(
@@ -114,7 +116,7 @@ impl Planner<'_> {
     fn axis(&self, feature: usize, runs: Runs, size: usize) -> GroupAxis {
         let by_rows = |counts: &[f64]| {
             let mut order: Vec<usize> = (0..counts.len()).collect();
-            order.sort_by(|&a, &b| counts[b].total_cmp(&counts[a]));
+            descending(&mut order, &|at| counts[at]);
             order
         };
         let (counts, all) = (self.population.counts(feature), runs.0.len());

@@ -37,7 +37,7 @@ impl<'a> RowAverager<'a> {
             true => all.picks(most_rows, &mut rng).map(|row| (row.clone(), 1.0)).collect(),
             false => all.rows.iter().cloned().zip(all.weights.iter().copied()).collect(),
         };
-        // An effect compares full rows, so a hole takes a state at random.
+        // An effect compares full rows, so a missing cell takes a state at random.
         let counts: Vec<Vec<f64>> = (0..model.features.len())
             .map(|feature| normalised(population.counts(feature)[..model.values[feature]].into()))
             .collect();

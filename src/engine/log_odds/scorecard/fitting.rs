@@ -1,4 +1,4 @@
-//! Moves points towards some lessons' probabilities, by lowering their cross-entropy one term at a time.
+//! Moves points towards some soft targets' probabilities, by lowering their cross-entropy one term at a time.
 //!
 //! A row reads one cell of a term, so a term's cells take their Newton steps independently. With the curvature
 //! 2p(1 − p), which bounds the softmax's, all the classes can step at once, and for two classes the step is exact.
@@ -25,18 +25,18 @@ const LONGEST_STEP: f64 = 0.5;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Movable {
     All,
-    OfHoles,
+    OfMissingCells,
     Intercept,
 }
 
-pub(super) fn fit(card: &mut Scorecard, lessons: &Lessons, cells: Movable) {
+pub(super) fn fit(card: &mut Scorecard, soft_targets: &SoftTargets, cells: Movable) {
     if cells == Movable::All {
-        shrink(card, lessons);
+        shrink(card, soft_targets);
     }
     let (classes, start) = (card.target.size(), card.terms.clone());
     let places: Vec<Vec<usize>> =
-        start.iter().map(|term| lessons.rows.iter().map(|row| term.cell(row)).collect()).collect();
-    let mut given: Vec<f64> = lessons.rows.iter().flat_map(|row| card.probabilities(row)).collect();
+        start.iter().map(|term| soft_targets.rows.iter().map(|row| term.cell(row)).collect()).collect();
+    let mut given: Vec<f64> = soft_targets.rows.iter().flat_map(|row| card.probabilities(row)).collect();
     let moving = if cells == Movable::Intercept { 1 } else { start.len() };
     for _ in 0..SWEEPS {
         bnql_base::cancel::checkpoint();
@@ -48,7 +48,7 @@ pub(super) fn fit(card: &mut Scorecard, lessons: &Lessons, cells: Movable) {
                 start.points.iter().zip(&term.points).map(|(from, now)| pull * (from - now)).collect();
             let mut curvatures = vec![pull; slopes.len()];
             for (((given, taught), weight), place) in
-                given.chunks(classes).zip(&lessons.probabilities).zip(&lessons.weights).zip(places)
+                given.chunks(classes).zip(&soft_targets.probabilities).zip(&soft_targets.weights).zip(places)
             {
                 for (cell, (given, taught)) in (place * classes..).zip(given.iter().zip(taught)) {
                     slopes[cell] += weight * (taught - given);
@@ -57,7 +57,7 @@ pub(super) fn fit(card: &mut Scorecard, lessons: &Lessons, cells: Movable) {
             }
             let mut factors = vec![1.0; slopes.len()];
             for cell in 0..slopes.len() {
-                if cells != Movable::OfHoles || term.is_of_hole(cell / classes) {
+                if cells != Movable::OfMissingCells || term.is_of_missing_cell(cell / classes) {
                     let step = (slopes[cell] / curvatures[cell]).clamp(-LONGEST_STEP, LONGEST_STEP);
                     term.points[cell] += step;
                     factors[cell] = step.exp();
@@ -77,9 +77,9 @@ pub(super) fn fit(card: &mut Scorecard, lessons: &Lessons, cells: Movable) {
 }
 
 /// Multiplies all the points by the best one factor. Most of what averaging over a posterior does is such a shrinking,
-/// which this carries over to the cells that no lesson reads.
-fn shrink(card: &mut Scorecard, lessons: &Lessons) {
-    let scores: Vec<Vec<f64>> = lessons.rows.iter().map(|row| card.scores(row)).collect();
+/// which this carries over to the cells that no soft target reads.
+fn shrink(card: &mut Scorecard, soft_targets: &SoftTargets) {
+    let scores: Vec<Vec<f64>> = soft_targets.rows.iter().map(|row| card.scores(row)).collect();
     // The slope of the cross-entropy, which rises with the factor.
     let slope = |factor: f64| -> f64 {
         let of_row = |((scores, taught), weight): ((&Vec<f64>, &Vec<f64>), &f64)| {
@@ -92,7 +92,7 @@ fn shrink(card: &mut Scorecard, lessons: &Lessons) {
                     .map(|((given, taught), score)| (given - taught) * score)
                     .sum::<f64>()
         };
-        scores.iter().zip(&lessons.probabilities).zip(&lessons.weights).map(of_row).sum()
+        scores.iter().zip(&soft_targets.probabilities).zip(&soft_targets.weights).map(of_row).sum()
     };
     if slope(1.0) <= SETTLED {
         return;
@@ -111,7 +111,7 @@ const RUN: usize = 256;
 const MIXING: f64 = 0.25;
 
 #[derive(Clone, Default)]
-pub(super) struct Lessons {
+pub(super) struct SoftTargets {
     pub rows: Vec<Vec<u16>>,
     /// Each row's share; they sum to about 1.
     pub weights: Vec<f64>,
@@ -130,8 +130,8 @@ impl<'a> Teacher<'a> {
     }
 
     /// A row that a known table rules out teaches nothing, and is left out.
-    pub fn teach(&self, patterns: Patterns) -> Result<Lessons> {
-        let (total, mut lessons) = (patterns.weights.iter().sum::<f64>(), Lessons::default());
+    pub fn label(&self, patterns: Patterns) -> Result<SoftTargets> {
+        let (total, mut soft_targets) = (patterns.weights.iter().sum::<f64>(), SoftTargets::default());
         for (rows, weights) in patterns.rows.chunks(RUN).zip(patterns.weights.chunks(RUN)) {
             let (mut rows, mut weights) = (rows.to_vec(), weights.to_vec());
             let forecasts = loop {
@@ -141,15 +141,15 @@ impl<'a> Teacher<'a> {
                     Err(Failure::TooLarge { error, .. }) => return Err(error),
                 }
             };
-            lessons.probabilities.extend((0..rows.len()).map(|row| forecasts.means(row).to_vec()));
-            lessons.weights.extend(weights.iter().map(|weight| weight / total));
-            lessons.rows.extend(rows);
+            soft_targets.probabilities.extend((0..rows.len()).map(|row| forecasts.means(row).to_vec()));
+            soft_targets.weights.extend(weights.iter().map(|weight| weight / total));
+            soft_targets.rows.extend(rows);
         }
-        Ok(lessons)
+        Ok(soft_targets)
     }
 }
 
-impl Lessons {
+impl SoftTargets {
     /// Both sets, which count alike.
     pub fn joined(first: &Self, second: &Self) -> Self {
         Self {
@@ -186,7 +186,7 @@ pub(super) fn mixed(patterns: &Patterns, read: &[usize], rng: &mut Stream) -> Pa
 }
 
 /// About `count` rows that each have one feature replaced by a code that is no state, all the `changes` in turn.
-pub(super) fn holed(patterns: &Patterns, changes: &[(usize, u16)], count: usize, rng: &mut Stream) -> Patterns {
+pub(super) fn with_missing(patterns: &Patterns, changes: &[(usize, u16)], count: usize, rng: &mut Stream) -> Patterns {
     let mut rows: Vec<Vec<u16>> = patterns.picks(count, rng).cloned().collect();
     rows.shuffle(rng);
     rows.iter_mut().zip(changes.iter().cycle()).for_each(|(row, &(feature, code))| row[feature] = code);

@@ -2,7 +2,7 @@
 //!
 //! The mean scores would not. A predictive probability is a mean over draws of a softmax, which lies nearer the middle
 //! than the softmax of the mean does, and for a rare outcome well above it. So the points start there (`card`), and are
-//! then fitted (`fitting`) to what `predict` says of the training rows and of rows like them (`lessons`).
+//! then fitted (`fitting`) to what `predict` says of the training rows and of rows like them (`soft targets`).
 
 mod fitting;
 
@@ -15,7 +15,7 @@ use bnql_model::ir::Kind;
 use bnql_model::ir::Variable;
 use serde::Serialize;
 
-use self::fitting::{Lessons, Movable, Teacher};
+use self::fitting::{Movable, SoftTargets, Teacher};
 use super::look_up;
 use super::look_up::LookUp;
 use super::model::LogOdds;
@@ -34,20 +34,24 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, name: &str, log: &Log) -> Result<(Scor
     let mut card = Scorecard::start(&model, &population, name)?;
     let (teacher, patterns) = (Teacher::new(&model)?, population.patterns());
     let mut rng = random::stream(fit.seed, "scorecard", 0);
-    let real = teacher.teach(patterns.clone())?;
+    let real = teacher.label(patterns.clone())?;
     let read = card.read();
     let missing: Vec<(usize, u16)> = read.iter().map(|&feature| (feature, MISSING)).collect();
     let new: Vec<(usize, u16)> = read.iter().filter(|&&it| card.tells_new[it]).map(|&it| (it, NEW)).collect();
 
-    let mixed = teacher.teach(fitting::mixed(patterns, &read, &mut rng))?;
-    fitting::fit(&mut card, &Lessons::joined(&real, &mixed), Movable::All);
-    let holed =
-        teacher.teach(fitting::holed(patterns, &[&missing[..], &new].concat(), policy::scorecard::ROWS, &mut rng))?;
-    fitting::fit(&mut card, &Lessons::joined(&real, &holed), Movable::OfHoles);
+    let mixed = teacher.label(fitting::mixed(patterns, &read, &mut rng))?;
+    fitting::fit(&mut card, &SoftTargets::joined(&real, &mixed), Movable::All);
+    let with_missing = teacher.label(fitting::with_missing(
+        patterns,
+        &[&missing[..], &new].concat(),
+        policy::scorecard::ROWS,
+        &mut rng,
+    ))?;
+    fitting::fit(&mut card, &SoftTargets::joined(&real, &with_missing), Movable::OfMissingCells);
     fitting::fit(&mut card, &real, Movable::Intercept);
     card.tidy();
 
-    let fresh = teacher.teach(fitting::holed(patterns, &missing, policy::scorecard::ROWS / 8, &mut rng))?;
+    let fresh = teacher.label(fitting::with_missing(patterns, &missing, policy::scorecard::ROWS / 8, &mut rng))?;
     let ((mean, largest, of_means), (with_a_hole, ..)) = (real.gaps(&card), fresh.gaps(&card));
     let gap = Gap { mean, largest, of_means, with_a_hole, simulated: population.was_simulated() };
     if gap.simulated {
@@ -145,7 +149,7 @@ impl Term {
         self.grid.cell(places.zip(&self.grid.sizes).map(place))
     }
 
-    pub(super) fn is_of_hole(&self, cell: usize) -> bool {
+    pub(super) fn is_of_missing_cell(&self, cell: usize) -> bool {
         self.grid.states(cell).zip(&self.runs).any(|(place, runs)| place >= runs.0.len())
     }
 
@@ -167,8 +171,8 @@ impl Term {
     fn fill(&mut self, axis: usize, offset: usize, shares: &[f64]) {
         let run = self.points.len() / self.grid.cells() * self.grid.stride(axis);
         for lines in self.points.chunks_mut(run * self.grid.sizes[axis]) {
-            let (known, hole) = lines.split_at_mut(run * shares.len());
-            for (start, points) in hole[offset * run..][..run].iter_mut().enumerate() {
+            let (known, missing_cell) = lines.split_at_mut(run * shares.len());
+            for (start, points) in missing_cell[offset * run..][..run].iter_mut().enumerate() {
                 *points = known[start..].iter().step_by(run).zip(shares).map(|(value, share)| value * share).sum();
             }
         }

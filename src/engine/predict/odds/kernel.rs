@@ -1,7 +1,7 @@
 //! Arithmetic on odds against the first class. Call it inside `vectorised`.
 //!
-//! Odds lie in chunks of draws, small enough to stay in registers while a row's factors are multiplied. The chunks of the
-//! later classes follow one another, and then come those of the next draws.
+//! Odds lie in chunks of draws, small enough to stay in registers while a row's factors are multiplied. The chunks of
+//! the later classes follow one another, and then come those of the next draws.
 
 use std::ops::Range;
 
@@ -65,8 +65,8 @@ fn normaliser<T: Real>(factors: Factors<T>, block: usize, odds: &mut [Chunk<T>])
     sum
 }
 
-/// Adds each class's probabilities in some `blocks` of draws to its `sums`. `live` is 1 for a draw and 0 for the padding
-/// after the last, and `spare` has a chunk for each later class.
+/// Adds each class's probabilities in some `blocks` of draws to its `sums`. `live` is 1 for a draw and 0 for the
+/// padding after the last, and `spare` has a chunk for each later class.
 #[inline(always)]
 pub(super) fn add_probabilities<T: Real>(
     factors: Factors<T>,

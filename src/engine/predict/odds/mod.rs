@@ -1,4 +1,4 @@
-//! The fast path over draws, for rows without holes whose logits are a sum of terms.
+//! The fast path over draws, for rows without missing cells whose logits are a sum of terms.
 //!
 //! Narrow terms are merged, and each merged cell holds its odds against the first class in every draw. A row then
 //! multiplies a few vectors and divides once, where adding logits would take an exponential for each draw and class.

@@ -8,9 +8,10 @@ use bnql_base::math::vector::{LANES, vectorised};
 use super::kernel::{self, Chunk, Strands, WIDTH};
 use super::{Odds, Precision, Terms};
 
-/// The chunks of each factor that every row of a run reads before the next. So few of all the factors stay in the cache.
+/// The chunks of each factor that every row of a run reads before the next. So few of all the factors stay in the
+/// cache.
 const CHUNKS_AT_ONCE: usize = 4;
-/// The cell of a row that has a hole.
+/// The cell of a row that has a missing cell.
 const NO_CELL: usize = usize::MAX;
 
 /// Where some rows lie in the merged tables.
@@ -125,8 +126,8 @@ impl Odds {
         Some(())
     }
 
-    /// Appends a row's factors, and returns a bound on the size of its logits. None if the row has a hole, or if they are
-    /// too large for this precision.
+    /// Appends a row's factors, and returns a bound on the size of its logits. None if the row has a missing cell, or
+    /// if they are too large for this precision.
     #[inline]
     pub(super) fn add_factors<'a, T: Precision>(
         &'a self,

@@ -1,4 +1,4 @@
-//! One row's mean probabilities with a hole in one column after another.
+//! One row's mean probabilities with a missing cell in one column after another.
 
 use bnql_base::math::vector::{LANES, vectorised};
 
@@ -49,8 +49,8 @@ impl Odds {
 }
 
 impl<'a, T: Precision> Varied<'a, T> {
-    /// Turns the row's own `means` into those with a hole in `column`, whose states then have these `chances`. None if
-    /// the logits would grow too large.
+    /// Turns the row's own `means` into those with a missing cell in `column`, whose states then have these `chances`.
+    /// None if the logits would grow too large.
     pub fn means_without(&mut self, column: usize, chances: &[f64], means: &mut [f64]) -> Option<()> {
         let Self { odds, terms, columns, row, run, reach, .. } = *self;
         let Some(readers) = odds.readers.get(column).filter(|readers| !readers.is_empty()) else { return Some(()) };

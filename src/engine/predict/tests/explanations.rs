@@ -9,7 +9,7 @@ fn naive_bayes_is_explained_by_its_weights_of_evidence() {
     let tables = [vec![0.3, 0.7], table(0.6, 0.3), table(0.2, 0.6), table(0.8, 0.1), table(0.5, 0.5)];
     let fit = fit(fitted(&network, tables.map(TablePosterior::Fixed).to_vec(), None));
     let predictor = Predictor::for_target(&fit, Detail::MEANS).unwrap();
-    // The row with a hole takes the general path, and the other the fast one.
+    // The row with a missing cell takes the general path, and the other the fast one.
     let columns = block(&predictor, &[vec![0, 0, 0, 0, MISSING], vec![0; 5]]).columns;
     for (row, explanation) in predictor.explain(&columns, &[0, 0]).unwrap().into_iter().enumerate() {
         let describe = |reason| predictor.contribution(&columns, row, reason);

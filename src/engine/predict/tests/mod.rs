@@ -60,10 +60,10 @@ fn forecast(fit: &Fit, detail: Detail, rows: &[Vec<u16>]) -> Forecasts {
 }
 
 /// Random rows in which the target and the hidden variables are missing.
-fn new_rows(rng: &mut Stream, network: &Network, count: usize, holes: f64) -> Vec<Vec<u16>> {
+fn new_rows(rng: &mut Stream, network: &Network, count: usize, missing_cells: f64) -> Vec<Vec<u16>> {
     let unseen = |node: usize| Some(node) == network.target() || network.variable(node).hidden;
     let mask = |row: Vec<u16>| (0..row.len()).map(|node| if unseen(node) { MISSING } else { row[node] }).collect();
-    (0..count).map(|_| mask(random_row(rng, network, holes))).collect()
+    (0..count).map(|_| mask(random_row(rng, network, missing_cells))).collect()
 }
 
 /// p(class, row) for each class of the target.

@@ -10,10 +10,12 @@ fn network_for(seed: u64, rng: &mut Stream) -> Network {
 
 /// p(y | row, θ), averaged over every completion of the missing features under `ordinary`.
 fn completed(network: &Network, log_theta: &[f64], ordinary: &[f64], row: &[u16]) -> Vec<f64> {
-    let is_hole =
+    let is_missing_cell =
         |&node: &usize| row[node] == MISSING && Some(node) != network.target() && !network.variable(node).hidden;
-    let Some(hole) = (0..row.len()).find(is_hole) else { return normalised(joint(network, log_theta, row)) };
-    let rows = (0..network.size(hole)).map(|state| with(row, hole, state as u16));
+    let Some(missing_cell) = (0..row.len()).find(is_missing_cell) else {
+        return normalised(joint(network, log_theta, row));
+    };
+    let rows = (0..network.size(missing_cell)).map(|state| with(row, missing_cell, state as u16));
     let total = enumerate(network, ordinary, row);
     weighted_sum(
         rows.map(|row| (enumerate(network, ordinary, &row) / total, completed(network, log_theta, ordinary, &row))),
@@ -122,14 +124,14 @@ fn sampled_completions_agree_with_enumerated_ones() {
 
 #[test]
 fn sampled_completions_follow_the_ordinary_posterior() {
-    const HOLES: usize = 14;
+    const MISSING_CELLS: usize = 14;
     let rng = &mut stream(1, "completions", 1);
-    let network = naive_bayes(HOLES + 2, |_| Cpt::Dirichlet(1.0));
+    let network = naive_bayes(MISSING_CELLS + 2, |_| Cpt::Dirichlet(1.0));
     let (log_theta, ordinary) = (random_tables(rng, &network), random_tables(rng, &network));
     let fit = fit(fitted(&network, fixed(&network, &log_theta), Some(dirichlet(&network, &ordinary, 9.0))));
-    let rows = [[vec![MISSING; HOLES + 1], vec![0, 1]].concat()];
-    let exact = forecast(&fit, Detail { completions: 4 << HOLES, ..Detail::MEANS }, &rows);
-    let detail = Detail { completions: 2 << HOLES, ..Detail::MEANS };
+    let rows = [[vec![MISSING; MISSING_CELLS + 1], vec![0, 1]].concat()];
+    let exact = forecast(&fit, Detail { completions: 4 << MISSING_CELLS, ..Detail::MEANS }, &rows);
+    let detail = Detail { completions: 2 << MISSING_CELLS, ..Detail::MEANS };
     let estimate = forecast(&fit, detail, &rows);
     assert!(estimate.caveats(0).sampled && !exact.caveats(0).sampled);
     assert_close(estimate.means(0), exact.means(0), 3.0 * detail.sampling_error());

@@ -1,4 +1,5 @@
-//! Numbers the distinct texts of a column. This is the only work done for every cell, so it is kept to a few instructions.
+//! Numbers the distinct texts of a column. This is the only work done for every cell, so it is kept to a few
+//! instructions.
 
 use rustc_hash::FxHashMap;
 

@@ -10,7 +10,7 @@ use rand::RngExt;
 use super::{Loaded, column_of, load, target_y};
 use crate::read::Schema;
 
-/// Columns `a`, `b` and `y` with holes, where `y` is mostly `0`, and a `site` for every ten rows.
+/// Columns `a`, `b` and `y` with missing cells, where `y` is mostly `0`, and a `site` for every ten rows.
 fn random_table(rows: usize) -> Loaded {
     let mut rng = bnql_base::random::stream(1, "table", 0);
     let mut cell = |labels: &[&'static str]| labels[rng.random_range(0..labels.len())];

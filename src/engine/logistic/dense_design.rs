@@ -1,13 +1,15 @@
-//! The directions whose weights are correlated in the Gaussian, as a dense design matrix that is made a few rows at a time.
+//! The directions whose weights are correlated in the Gaussian, as a dense design matrix that is made a few rows at a
+//! time.
 //!
-//! The products are in single precision. They give only covariances: the mean is found by look-ups, in double precision.
+//! The products are in single precision. They give only covariances: the mean is found by look-ups, in double
+//! precision.
 
 use bnql_base::cancel::checkpoint;
 use bnql_base::math::matrix::{Columns, Matrix, Part, add_product, view, zeros};
 use bnql_base::math::vector::vectorised;
 
-use super::design::{Design, channel};
-use super::policy::{FEWEST_PANEL_CASES, PANEL_WORK};
+use super::design::{Design, output};
+use super::policy::{DENSE_WORK, FEWEST_DENSE_CASES};
 use super::sites::{Sites, rivals};
 use super::table::Buffers;
 
@@ -15,16 +17,16 @@ const CHUNK: usize = 1024;
 /// A site with less precision than this share of the mean adds nothing worth the work.
 const NEGLIGIBLE: f64 = 1e-3;
 
-pub struct Panel {
-    /// The terms that have directions in the panel, each with those directions multiplied out, cell by cell.
+pub struct DenseDesign {
+    /// The terms that have directions in the dense design, each with those directions multiplied out, cell by cell.
     terms: Vec<(usize, Vec<f32>)>,
     /// The design's direction for each column.
     pub directions: Vec<usize>,
-    /// Whether the channels are correlated too. If so there is one block, channel by channel; if not, a block for each.
+    /// Whether the outputs are correlated too. If so there is one block, output by output; if not, a block for each.
     pub is_coupled: bool,
 }
 
-impl Panel {
+impl DenseDesign {
     /// `directions` ascend.
     pub fn new(design: &Design, directions: Vec<usize>, is_coupled: bool) -> Self {
         let mut terms = Vec::new();
@@ -50,19 +52,19 @@ impl Panel {
     }
 
     /// For each block, the design's weight at each of its places.
-    pub fn blocks(&self, channels: usize) -> Vec<Vec<usize>> {
-        let of_channel = |channel: usize| self.directions.iter().map(move |direction| direction * channels + channel);
+    pub fn blocks(&self, outputs: usize) -> Vec<Vec<usize>> {
+        let of_output = |output: usize| self.directions.iter().map(move |direction| direction * outputs + output);
         match self.is_coupled {
-            true => vec![(0..channels).flat_map(of_channel).collect()],
-            false => (0..channels).map(|channel| of_channel(channel).collect()).collect(),
+            true => vec![(0..outputs).flat_map(of_output).collect()],
+            false => (0..outputs).map(|output| of_output(output).collect()).collect(),
         }
     }
 
     /// The most cases of one class that the dense products read. They come shuffled, so the first are a fair sample.
     fn most_of_a_class(&self, design: &Design) -> usize {
         let classes = design.cases.classes();
-        let affordable = (PANEL_WORK / ((classes - 1) * self.width().pow(2)) as f64) as usize;
-        (affordable.max(FEWEST_PANEL_CASES) / classes).max(CHUNK / 8)
+        let affordable = (DENSE_WORK / ((classes - 1) * self.width().pow(2)) as f64) as usize;
+        (affordable.max(FEWEST_DENSE_CASES) / classes).max(CHUNK / 8)
     }
 
     /// How many cases the dense products read.
@@ -90,19 +92,19 @@ impl Panel {
         chunks
     }
 
-    /// Whether products are taken for each class and rival. Otherwise they are taken for each channel, which costs as
+    /// Whether products are taken for each class and rival. Otherwise they are taken for each output, which costs as
     /// much for a row, and nothing that grows as the square of the classes.
     fn by_pairs(&self, design: &Design) -> bool {
-        self.is_coupled && design.channels > 1
+        self.is_coupled && design.outputs > 1
     }
 
     /// The sites' curvature in each block.
     pub fn curvature(&self, design: &Design, sites: &Sites) -> Vec<Matrix> {
         let (cases, classes, width) = (design.cases, design.cases.classes(), self.width());
-        let mut blocks: Vec<Matrix> = self.blocks(design.channels).iter().map(|b| zeros(b.len(), b.len())).collect();
-        let by_channel = (!self.by_pairs(design)).then(|| sites.bends_of_cases(design));
+        let mut blocks: Vec<Matrix> = self.blocks(design.outputs).iter().map(|b| zeros(b.len(), b.len())).collect();
+        let by_output = (!self.by_pairs(design)).then(|| sites.curvatures_of_cases(design));
         let (precisions, each) =
-            by_channel.as_ref().map_or((&sites.precisions, classes - 1), |all| (all, design.channels));
+            by_output.as_ref().map_or((&sites.precisions, classes - 1), |all| (all, design.outputs));
         let least = NEGLIGIBLE * bnql_base::math::mean(precisions);
         let (mut rows, mut scaled, mut gram) = (Vec::new(), Vec::new(), zeros::<f32>(width, width));
         for (class, chunk) in self.chunks(design) {
@@ -112,7 +114,7 @@ impl Panel {
                 scaled.clear();
                 for (&(case, weight), row) in chunk.iter().zip(rows.chunks_exact(width)) {
                     let precision =
-                        precisions[case * each + at] * if by_channel.is_some() { 1.0 } else { cases.counts[case] };
+                        precisions[case * each + at] * if by_output.is_some() { 1.0 } else { cases.counts[case] };
                     if precision > least {
                         let root = (weight * precision).sqrt() as f32;
                         scaled.extend(row.iter().map(|entry| root * entry));
@@ -121,7 +123,7 @@ impl Panel {
                 gram.fill(0.0);
                 let scaled = view(&scaled, width);
                 add_product((gram.view_mut(), Part::Lower), 1.0, (scaled, Part::Full), scaled.t());
-                if by_channel.is_some() {
+                if by_output.is_some() {
                     add_lower(&mut blocks[at], (0, 0), 1.0, &gram);
                     continue;
                 }
@@ -131,8 +133,8 @@ impl Panel {
                 }
             }
         }
-        // The squares between two channels are symmetric, and have only their lower triangles so far.
-        for high in (0..if self.is_coupled { design.channels } else { 0 }).map(|channel| channel * width) {
+        // The squares between two outputs are symmetric, and have only their lower triangles so far.
+        for high in (0..if self.is_coupled { design.outputs } else { 0 }).map(|output| output * width) {
             for low in (0..high).step_by(width) {
                 for column in 1..width {
                     (0..column)
@@ -151,7 +153,7 @@ impl Panel {
         let (mut rows, mut forms) = (Vec::new(), Vec::new());
         let class_of: Vec<usize> = design.cases.labelled().map(|(_, class)| class).collect();
         let of_block = |block: &Matrix| self.form(|row, column| block[(row, column)]);
-        let of_channels: Vec<_> = covariances.iter().filter(|_| !self.by_pairs(design)).map(of_block).collect();
+        let of_outputs: Vec<_> = covariances.iter().filter(|_| !self.by_pairs(design)).map(of_block).collect();
         for (class, chunk) in self.chunks(design) {
             self.fill(design, &chunk, &mut rows);
             let of_pair = |rival: usize| {
@@ -165,7 +167,7 @@ impl Panel {
             let of_pairs: Vec<_> = rivals(class, classes).filter(|_| self.by_pairs(design)).map(of_pair).collect();
             let mut products = zeros(width, chunk.len());
             forms.clear();
-            for form in of_channels.iter().chain(&of_pairs) {
+            for form in of_outputs.iter().chain(&of_pairs) {
                 checkpoint();
                 products.fill(0.0);
                 add_product((products.view_mut(), Part::Full), 1.0, (form.view(), Part::Lower), view(&rows, width));
@@ -176,7 +178,7 @@ impl Panel {
                 );
             }
             for (place, &(case, _)) in chunk.iter().enumerate() {
-                let of = |class| channel(class, classes).map_or(0.0, |at| forms[at * chunk.len() + place]);
+                let of = |class| output(class, classes).map_or(0.0, |at| forms[at * chunk.len() + place]);
                 for (at, rival) in rivals(class_of[case], classes).enumerate() {
                     variances[case * (classes - 1) + at] = if of_pairs.is_empty() {
                         of(class_of[case]) + of(rival)
@@ -200,7 +202,7 @@ impl Panel {
         form
     }
 
-    /// The design matrix of some cases, row by row. A case with holes gets the mean of its completions' rows.
+    /// The design matrix of some cases, row by row. A case with missing cells gets the mean of its completions' rows.
     fn fill(&self, design: &Design, chunk: &[(usize, f64)], rows: &mut Vec<f32>) {
         let (cases, width) = (design.cases, self.width());
         rows.clear();
@@ -209,7 +211,7 @@ impl Panel {
         for (at, basis) in &self.terms {
             let (cells, size) = (&design.terms[*at].cells, basis.len() / design.terms[*at].table.cells());
             let rows = rows.chunks_exact_mut(width);
-            if cases.holed.is_empty() && size == 1 {
+            if cases.with_missing.is_empty() && size == 1 {
                 rows.zip(chunk).for_each(|(row, &(case, _))| row[start] = basis[usize::from(cells[case])]);
             } else {
                 for (&(case, _), row) in chunk.iter().zip(rows) {

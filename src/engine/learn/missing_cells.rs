@@ -1,15 +1,17 @@
-//! When holes can bias the effects of a conditional fit.
+//! When missing cells can bias the effects of a conditional fit.
 //!
-//! Such a fit sums a hole out under tables that are not p(x). In the rows that lack a feature, any feature that is
-//! related to it then stands in for it, and takes over part of its effect. Missing completely at random does not help.
+//! Such a fit sums a missing cell out under tables that are not p(x). In the rows that lack a feature, any feature that
+//! is related to it then stands in for it, and takes over part of its effect. Missing completely at random does not
+//! help.
 
 use bnql_base::diagnostic::Log;
+use bnql_base::math::sort::descending;
 use bnql_model::data::Rows;
 use bnql_model::ir::Network;
 
 use crate::features::dependence;
 use crate::fit::{Fit, TargetModel};
-use crate::policy::holes::{LEAST_INFORMATION, LEAST_SHARE, MOST_PAIRS, SIGNIFICANCE};
+use crate::policy::missing_cells::{LEAST_INFORMATION, LEAST_SHARE, MOST_PAIRS, SIGNIFICANCE};
 
 /// Every query that shows the effects or the tables of a fit calls this. `rows` are those that it was trained on.
 pub fn warn_of_bias(log: &Log, name: &str, fit: &Fit, rows: Option<&Rows>) {
@@ -27,18 +29,18 @@ fn check(log: &Log, name: &str, network: &Network, rows: &Rows) {
     let share = |node: usize| rows.missing(network.variable(node)) as f64 / rows.total() as f64;
     let mut features = network.markov_blanket(target);
     features.retain(|&node| share(node) < 1.0);
-    features.sort_by(|&a, &b| share(b).total_cmp(&share(a)));
-    let holed = features.iter().take_while(|&&node| share(node) >= LEAST_SHARE);
-    let pairs = holed.flat_map(|&a| features.iter().filter(move |&&b| b != a).map(move |&b| (a, b)));
+    descending(&mut features, &|at| share(at));
+    let with_missing = features.iter().take_while(|&&node| share(node) >= LEAST_SHARE);
+    let pairs = with_missing.flat_map(|&a| features.iter().filter(move |&&b| b != a).map(move |&b| (a, b)));
     let are_related = |&(a, b): &(usize, usize)| {
         let counts = rows.counts(&[target, a, b].map(|node| network.variable(node)));
         counts.is_ok_and(|counts| are_dependent(&counts, network.size(a), network.size(b)))
     };
-    if let Some((holed, other)) = pairs.take(MOST_PAIRS).find(are_related) {
-        let percent = 100.0 * share(holed);
-        let [holed, other] = [holed, other].map(|node| &network.variable(node).name);
+    if let Some((with_missing, other)) = pairs.take(MOST_PAIRS).find(are_related) {
+        let percent = 100.0 * share(with_missing);
+        let [with_missing, other] = [with_missing, other].map(|node| &network.variable(node).name);
         let message = format!(
-            "the effects of {name} may be biased: `{holed}` is missing in {percent:.0}% of the rows and is related to \
+            "the effects of {name} may be biased: `{with_missing}` is missing in {percent:.0}% of the rows and is related to \
              `{other}`, which then takes over part of its effect. A logistic model such as `additive()` avoids that"
         );
         log.warn("biased-effects", message);

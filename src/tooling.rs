@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Log};
+use bnql_base::math::sort::Order;
 use bnql_base::random::stream;
 use bnql_engine::dirichlet::LikelihoodKind;
 use bnql_engine::infer::{LogDensity, Whitened};
@@ -61,7 +62,7 @@ pub fn network(extension: &str, bytes: &[u8]) -> Result<()> {
         let back = format.read("out", text.as_bytes()).expect("what is written can be read");
         let variables = |network: &Network| {
             let mut variables: Vec<Variable> = network.nodes().iter().map(|node| node.variable.clone()).collect();
-            variables.sort_by(|a, b| a.name.cmp(&b.name));
+            variables.order_by(|a, b| a.name.cmp(&b.name));
             variables
         };
         assert_eq!(variables(&back), variables(&network));

@@ -5,5 +5,6 @@ pub mod diagnostic;
 pub mod escape;
 pub mod limits;
 pub mod math;
+pub mod parallel;
 pub mod random;
 pub mod wording;

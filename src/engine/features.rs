@@ -10,7 +10,7 @@ use std::sync::Arc;
 use bnql_base::cancel::checkpoint;
 use bnql_base::diagnostic::Result;
 use bnql_base::math::normalised;
-use bnql_base::math::sort::descending;
+use bnql_base::math::sort::Order;
 use bnql_base::random::stream;
 use bnql_model::data::UNKNOWN;
 use bnql_model::data::{MISSING, Rows};
@@ -109,7 +109,7 @@ impl Vertex {
         let runs = ((rows / policy::ROWS_A_CELL).sqrt() as usize).clamp(fewest, most).min(ordered);
         let mut labels: Vec<usize> = (ordered..counts.len()).collect();
         if labels.len() > policy::LABEL_GROUPS + 1 {
-            descending(&mut labels, &|label| counts[label]);
+            labels.order_descending(|&label| counts[label]);
         }
         let mut group_of: Vec<u16> = (0..counts.len()).map(|state| (state * runs / ordered.max(1)) as u16).collect();
         for (rank, label) in labels.into_iter().enumerate() {
@@ -364,7 +364,7 @@ impl Linker {
     fn link(&self, vertices: &mut [Vertex], declared: &Network) {
         let is_fixed = |vertex: &Vertex| !vertex.is_indicator && !is_free(declared, vertex.node);
         let mut waiting: Vec<usize> = (0..vertices.len()).collect();
-        descending(&mut waiting, &|at| if vertices[at].is_indicator { 0.0 } else { vertices[at].counts.iter().sum() });
+        waiting.order_descending(|&at| if vertices[at].is_indicator { 0.0 } else { vertices[at].counts.iter().sum() });
         let mut gains: Vec<f64> = vertices.iter().map(|it| if is_fixed(it) { f64::INFINITY } else { 0.0 }).collect();
         let mut neighbours: Vec<Vec<usize>> = vec![Vec::new(); vertices.len()];
         while let Some(&first) = waiting.first() {

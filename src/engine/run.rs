@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bnql_base::cancel::{Cancel, checkpoint};
 use bnql_base::diagnostic::{Error, Log, Message, Result};
+use bnql_base::parallel;
 use bnql_model::data::Rows;
 use bnql_model::ir::Network;
-use rayon::prelude::*;
 
 use crate::infer::Meter;
 
@@ -147,7 +147,7 @@ impl Context<'_> {
             let log = Log::default();
             (task(Context { log: &log, ..*self }, item), log)
         };
-        let done: Vec<_> = items.par_iter().with_max_len(1).map(run).collect();
+        let done: Vec<_> = parallel::map(items, run);
         done.iter().for_each(|(_, log)| self.log.absorb(log));
         done.into_iter().map(|(result, _)| result).collect()
     }

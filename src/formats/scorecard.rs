@@ -1,6 +1,7 @@
 //! A scorecard as a file: a table of points for a person, or one `SELECT` for a database.
 
 use bnql_base::diagnostic::{Error, Result};
+use bnql_base::math::sort::Order;
 use bnql_base::{escape, limits};
 use bnql_engine::log_odds::scorecard::{Gap, Runs, Scorecard, Term};
 use bnql_files::write::CsvFile;
@@ -220,7 +221,7 @@ impl StateTests {
         let mut marks: Vec<String> = ["", "nan"].map(String::from).into();
         marks.extend_from_slice(ColumnMarkers::of(markers, &variable.name).texts());
         marks = spellings(&marks).concat().into_iter().map(|mark| mark.to_lowercase()).collect();
-        marks.sort();
+        marks.order_by(Ord::cmp);
         marks.dedup();
         tests.push((format!("{cell} IS NULL OR {}", is_among(&marks)), missing_cell));
         // Multiplying makes a number of SQLite's text. A column that has labels too is text everywhere.

@@ -1,5 +1,6 @@
 //! A network as a `model` declaration that can be pasted into a file.
 
+use bnql_base::math::sort::Order;
 use bnql_model::data::{Binning, Rows};
 use bnql_model::ir::{Cpt, Logistic, Network, Term, Variable};
 
@@ -82,7 +83,7 @@ fn arcs(network: &Network) -> impl Iterator<Item = String> {
             None => families.push((network.parents(node), vec![node])),
         }
     }
-    families.sort_by_key(|(parents, _)| parents.len());
+    families.order_by_key(|(parents, _)| parents.len());
     let line = |(parents, children): (&[usize], Vec<usize>)| {
         format!("{} -> {}", references(network, parents), references(network, &children))
     };
@@ -115,7 +116,7 @@ fn tables_and_priors(network: &Network) -> Vec<String> {
             None => priors.push((prior, vec![node])),
         }
     }
-    priors.sort_by_key(|(_, members)| std::cmp::Reverse(members.len()));
+    priors.order_by_key(|(_, members)| std::cmp::Reverse(members.len()));
     for (index, (prior, members)) in priors.iter().enumerate() {
         match index {
             0 if prior == "dirichlet(1)" => {}

@@ -2,6 +2,7 @@
 
 use bnql_base::diagnostic::Error;
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 use bnql_model::ir::topological_order;
 
 use super::files::Files;
@@ -47,7 +48,7 @@ impl Dependencies {
                 pending.extend(&self.globals[id].globals);
             }
         }
-        found.sort_unstable_by_key(|&id| self.rank[id]);
+        found.order_by_key(|&id| self.rank[id]);
         found
     }
 }

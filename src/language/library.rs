@@ -1,6 +1,7 @@
 //! The standard library: every `.bn` file in `stdlib/`, embedded in the binary.
 
 use bnql_base::diagnostic::Result;
+use bnql_base::math::sort::Order;
 use include_dir::{Dir, include_dir};
 
 use super::syntax::ast::{DefinitionKind, Statement};
@@ -65,7 +66,7 @@ pub(super) fn parsed(mut wanted: Vec<&'static str>) -> Result<Vec<(&'static str,
             chosen.push(entry);
         }
     }
-    chosen.sort_by_key(|entry| entry.family);
+    chosen.order_by_key(|entry| entry.family);
     chosen.iter().map(|entry| Ok((entry.family, entry.parse()?))).collect()
 }
 
@@ -74,7 +75,7 @@ fn entries() -> Vec<LibraryFile> {
         Some(LibraryFile { family: file.path().to_str()?.strip_suffix(".bn")?, text: file.contents_utf8()? })
     };
     let mut entries: Vec<LibraryFile> = FOLDER.files().filter_map(entry).collect();
-    entries.sort_by_key(|entry| entry.family);
+    entries.order_by_key(|entry| entry.family);
     entries
 }
 

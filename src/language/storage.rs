@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bnql_base::diagnostic::{Error, Result, Span};
+use bnql_base::math::sort::Order;
 use bnql_engine::fit::Fit;
 use bnql_model::ir::Network;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -88,7 +89,7 @@ impl Storage {
     pub fn check_outputs(&self, files: &Files, errors: &mut Vec<Error>) -> Vec<PathBuf> {
         let loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let mut loaded: Vec<&PathBuf> = loaded.values().map(|(path, _)| path).collect();
-        loaded.sort();
+        loaded.order_by(Ord::cmp);
         let sources = files.files.iter().filter_map(|file| file.path.as_ref());
         let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());
         for path in sources.chain(&self.tables).chain(loaded) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 use bnql_base::wording::{quote, written_name};
 use bnql_engine::assess::{self, Assessed, Assessment, Design, Place, Subgroups, TestTable};
 use bnql_engine::fit::Fit;
@@ -199,7 +200,7 @@ impl HeldOutFile {
     pub fn write(self, assessed: &Assessed, classes: &[String], rule: &Rule, carried: &Verbatim) -> Result<()> {
         let mut file = self.0;
         let mut cases: Vec<_> = assessed.held_out.cases().iter().collect();
-        cases.sort_by_key(|case| (case.repeat, case.origin));
+        cases.order_by_key(|case| (case.repeat, case.origin));
         let sized = assessed.models.iter().any(|(model, _)| model.rows.is_some());
         let counted = cases.iter().any(|case| case.count != 1);
         let weighted = cases.iter().any(|case| case.weight != cases[0].weight);

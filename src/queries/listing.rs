@@ -2,9 +2,9 @@
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::limits;
+use bnql_base::parallel;
 use bnql_engine::fit::Fit;
 use bnql_model::ir::Network;
-use rayon::prelude::*;
 
 use super::results::{Parameter, Summary};
 use crate::language::{Request, Verb};
@@ -22,7 +22,7 @@ pub(super) fn check_listable(network: &Network) -> Result<()> {
 
 /// Names the summaries of each node's cells.
 pub(super) fn parameters(network: &Network, summaries: impl Fn(usize) -> Vec<Summary> + Sync) -> Vec<Parameter> {
-    let tables: Vec<Vec<Summary>> = (0..network.nodes().len()).into_par_iter().map(&summaries).collect();
+    let tables: Vec<Vec<Summary>> = parallel::map(0..network.nodes().len(), &summaries);
     let mut parameters = Vec::with_capacity(network.total_cells());
     for (node, table) in tables.iter().enumerate() {
         let variable = network.variable(node);

@@ -4,6 +4,7 @@
 //! the posterior predictive distribution.
 
 use bnql_base::diagnostic::{Error, Result};
+use bnql_base::parallel;
 use bnql_base::{limits, random};
 use bnql_engine::fit::simulate::AncestralSampler;
 use bnql_engine::fit::{FitMethod, Fitted};
@@ -12,7 +13,6 @@ use bnql_engine::learn::fitting::{self, Purpose};
 use bnql_engine::run::Context;
 use bnql_files::write::{WholeFile, write_csv_cell};
 use bnql_model::ir::{Network, Node};
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::results::{Answer, Simulation};
@@ -163,7 +163,7 @@ impl<'a> Simulator<'a> {
         context.plan(blocks);
         for first in (0..blocks).step_by(BLOCKS_AT_ONCE as usize) {
             let batch = first..blocks.min(first + BLOCKS_AT_ONCE);
-            for block in batch.into_par_iter().map(draw_block).collect::<Vec<_>>() {
+            for block in parallel::map(batch, draw_block) {
                 take(block)?;
                 context.advance(1);
             }

@@ -21,7 +21,7 @@ const MODELS: [(&str, f64); 9] = [
     ("= auto()", 1e-6),
     ("{ logistic y given a * b, linear(c) }", 1e-6),
     ("{ additive(xs = [a, c]); b -> a }", 1e-6),
-    ("{ additive(); table c { 0.1, 0.2, 0.2, 0.2, 0.2, 0.1 } }", 1e-6),
+    ("{ additive(); table b { b0 = 0.3, b1 = 0.7 } }", 1e-6),
 ];
 
 /// Dependent features with missing cells, whose being missing depends on another feature and tells of the class.

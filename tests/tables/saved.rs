@@ -44,8 +44,8 @@ fn a_version_1_file_still_gives_its_predictions() {
 #[test]
 fn a_version_2_file_still_gives_its_predictions() {
     // A logistic table's draws are added up in single precision. The rows with missing cells have too many completions
-    // to try, and the frozen answers come from another sample of them.
-    assert_predictions(include_bytes!("version-2.bnm"), include_str!("version-2.json"), [1e-6, 0.01]);
+    // to try, and the frozen answers come from another sample of them, whose stated error is 0.03.
+    assert_predictions(include_bytes!("version-2.bnm"), include_str!("version-2.json"), [1e-6, 0.03]);
 }
 
 /// `version-3.bnm` averages two logistic tables with a Dirichlet network. They were fitted to weighted rows of iris

@@ -1,5 +1,7 @@
 //! Sorting: indices by a key, and draws in linear time with the place that each came from.
 
+use std::cmp::Ordering;
+
 use super::vector::{extremes, vectorised};
 
 /// Bits of the key that each of the two radix passes sorts by.
@@ -83,24 +85,58 @@ impl Sorter {
     }
 }
 
-/// Orders indices from the largest key down, and keeps equals in their order. It is not generic, since every copy of
-/// the standard library's sort is slow to compile.
-pub fn descending(indices: &mut [usize], key: &dyn Fn(usize) -> f64) {
-    let mut keyed: Vec<(f64, usize)> = indices.iter().map(|&index| (key(index), index)).collect();
-    keyed.sort_by(|a, b| b.0.total_cmp(&a.0));
-    indices.iter_mut().zip(keyed).for_each(|(index, (_, own))| *index = own);
+/// Stable sorts for slices whose speed does not matter. The standard ones are compiled afresh, at great length, for
+/// every type and closure; these all share one sort of indices.
+pub trait Order<T> {
+    fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
+
+    fn order_by_key<K: Ord>(&mut self, key: impl Fn(&T) -> K) {
+        self.order_by(|a, b| key(a).cmp(&key(b)));
+    }
+
+    /// With the largest key first.
+    fn order_descending(&mut self, key: impl Fn(&T) -> f64) {
+        self.order_by(|a, b| key(b).total_cmp(&key(a)));
+    }
 }
 
-/// The same for any items.
-pub fn sort_descending<T>(items: &mut Vec<T>, key: impl Fn(&T) -> f64) {
-    let mut order: Vec<usize> = (0..items.len()).collect();
-    descending(&mut order, &|index| key(&items[index]));
-    let mut unsorted: Vec<Option<T>> = items.drain(..).map(Some).collect();
-    items.extend(order.into_iter().filter_map(|index| unsorted[index].take()));
+impl<T> Order<T> for [T] {
+    fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
+        for (a, b) in swaps_that_sort(self.len(), &|a, b| compare(&self[a], &self[b])) {
+            self.swap(a, b);
+        }
+    }
+}
+
+fn swaps_that_sort(length: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<(usize, usize)> {
+    let (mut sources, mut swaps): (Vec<usize>, _) = ((0..length).collect(), Vec::new());
+    sources.sort_by(|&a, &b| compare(a, b));
+    // Each cycle of the permutation is followed once, and its places are marked as they are filled.
+    for start in 0..length {
+        let mut place = start;
+        while sources[place] != start && sources[place] != place {
+            let source = std::mem::replace(&mut sources[place], place);
+            swaps.push((place, source));
+            place = source;
+        }
+        sources[place] = place;
+    }
+    swaps
 }
 
 #[cfg(test)]
 mod tests {
+
+    #[test]
+    fn the_shared_sort_is_the_standard_stable_one() {
+        for length in [0, 1, 2, 7, 100] {
+            let mut items: Vec<(u32, u32)> = (0..length).map(|at| (at * at * 31 % 11, at)).collect();
+            let mut expected = items.clone();
+            expected.sort_by_key(|item| item.0);
+            items.order_by_key(|item| item.0);
+            assert_eq!(items, expected);
+        }
+    }
 
     use proptest::prelude::*;
 

@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bnql_base::diagnostic::{Error, Log, Result};
+use bnql_base::math::sort::Order;
+use bnql_base::parallel;
 use bnql_base::{limits, random};
 use bnql_model::data::Copies;
 use bnql_model::data::{Folds, Rows};
-use rayon::prelude::*;
 
 use super::compare::{self, Entrant, EvaluatedModel};
 use super::metrics::{Case, HeldOut, Metrics, Probabilities};
@@ -86,8 +87,8 @@ fn run_trials(context: Context, task: &Assessment, splits: &Splits, sizes: &[Opt
             })
             .collect::<Vec<_>>()
     };
-    let mut done: Vec<_> = (0..rayon::current_num_threads().min(count)).into_par_iter().flat_map_iter(worker).collect();
-    done.sort_by_key(|&(index, ..)| index);
+    let mut done: Vec<_> = parallel::map(0..parallel::threads().min(count), worker).into_iter().flatten().collect();
+    done.order_by_key(|&(index, ..)| index);
     done.into_iter().map(|(_, trial, log)| trial.inspect(|_| context.log.absorb(&log))).collect()
 }
 

@@ -3,8 +3,8 @@
 use bnql_base::math::beta::Beta;
 use bnql_base::math::quantile::Quantiles;
 use bnql_base::math::vector;
+use bnql_base::parallel;
 use ndarray::{ArrayView2, Axis};
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -40,7 +40,7 @@ impl Summary {
 
 /// The mean of each cell, table by table.
 pub fn mean_tables(fit: &NetworkFit) -> Vec<Vec<f64>> {
-    (0..fit.tables.len()).into_par_iter().map(|node| means(fit, node)).collect()
+    parallel::map(0..fit.tables.len(), |node| means(fit, node))
 }
 
 /// The mean of each cell of a node's table.
@@ -56,12 +56,11 @@ pub fn summaries(fit: &NetworkFit, node: usize, interval: Option<f64>) -> Vec<Su
 
         _ if states == 1 => vec![certain(1.0, interval); fit.network.rows(node)],
         TablePosterior::Dirichlet(counts) => {
-            let tasks = counts.par_chunks(CELLS_PER_TASK.next_multiple_of(states));
-            tasks.flat_map_iter(|rows| of_dirichlet(rows, states, interval)).collect()
+            let tasks = counts.chunks(CELLS_PER_TASK.next_multiple_of(states));
+            parallel::map(tasks, |rows| Vec::from_iter(of_dirichlet(rows, states, interval))).concat()
         }
         TablePosterior::Draws(draws) => {
-            let rows: Vec<_> = draws.axis_chunks_iter(Axis(1), states).collect();
-            rows.into_par_iter().flat_map_iter(|row| of_sampled_row(row, interval)).collect()
+            parallel::map(draws.axis_chunks_iter(Axis(1), states), |row| of_sampled_row(row, interval)).concat()
         }
     }
 }

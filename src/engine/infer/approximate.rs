@@ -5,8 +5,8 @@
 //! mean gradient, and a precision equal to the mean curvature.
 
 use bnql_base::math::vector::{add_scaled, dot};
+use bnql_base::parallel;
 use bnql_base::random::Stream;
-use rayon::prelude::*;
 
 use super::{BlockMatrix, Gaussian, LogDensity, Whitened, fill_normal, lbfgs};
 
@@ -122,12 +122,12 @@ struct Probe {
 /// Shifts the Gaussian to raise the mean log density over fixed noise.
 fn recentre<D: LogDensity>(density: &D, gaussian: &mut Gaussian, noise: &[Vec<f64>], gradients: &mut u64) -> Probe {
     let (dim, at_once) = (density.dim().max(1), Whitened::points_at_once(density, gaussian));
-    let each = noise.len().div_ceil(rayon::current_num_threads()).next_multiple_of(at_once);
+    let each = noise.len().div_ceil(parallel::threads()).next_multiple_of(at_once);
     let mut workers: Vec<_> = noise.chunks(each).map(|_| Whitened::new(density, gaussian)).collect();
     let (mut slopes, mut excesses) = (vec![0.0; noise.len() * dim], vec![0.0; noise.len()]);
     let mean_excess = |shift: &[f64], gradient: &mut [f64]| {
-        let shares = noise.par_chunks(each).zip(slopes.par_chunks_mut(each * dim)).zip(excesses.par_chunks_mut(each));
-        shares.zip(&mut workers).for_each(|(((noise, slopes), values), whitened)| {
+        let shares = noise.chunks(each).zip(slopes.chunks_mut(each * dim)).zip(excesses.chunks_mut(each));
+        parallel::map(shares.zip(&mut workers), |(((noise, slopes), values), whitened)| {
             for ((noise, slopes), values) in
                 noise.chunks(at_once).zip(slopes.chunks_mut(at_once * dim)).zip(values.chunks_mut(at_once))
             {

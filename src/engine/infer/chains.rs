@@ -1,8 +1,8 @@
 //! The chains between stretches, and their warm-up. They share one Gaussian and one step size.
 
 use bnql_base::math::mean;
+use bnql_base::parallel;
 use bnql_base::random::{Stream, stream};
-use rayon::prelude::*;
 
 use super::approximate::refit;
 use super::{Gaussian, LogDensity, Meter, Whitened, hmc, nuts};
@@ -124,13 +124,12 @@ impl<'a, D: LogDensity> Chains<'a, D> {
             let run = |(start, rng): &mut (&[f64], Stream)| {
                 nuts::run(density, gaussian, start, stretch, adapt_to, rng, meter)
             };
-            chains.par_iter_mut().map(run).collect()
+            parallel::map(&mut chains, run)
         } else {
             let lengths = || stream(self.seed, "lengths", self.stretches);
-            let group =
-                chains.len().div_ceil(rayon::current_num_threads()).min(Whitened::points_at_once(density, gaussian));
+            let group = chains.len().div_ceil(parallel::threads()).min(Whitened::points_at_once(density, gaussian));
             let run = |chains: &mut [_]| hmc::run(density, gaussian, chains, stretch, lengths(), meter);
-            chains.par_chunks_mut(group).flat_map_iter(run).collect()
+            parallel::map(chains.chunks_mut(group), run).into_iter().flatten().collect()
         };
         for (position, trace) in self.positions.iter_mut().zip(&traces) {
             trace.points.last().inspect(|last| position.clone_from(last));

@@ -5,8 +5,8 @@
 
 use bnql_base::math::sort::{Ranked, Sorter};
 use bnql_base::math::vector;
+use bnql_base::parallel;
 use ndarray::{ArrayView2, Axis, s};
-use rayon::prelude::*;
 use statrs::function::erf::erfc_inv;
 
 /// The shortest chain whose halves have a variance.
@@ -45,16 +45,14 @@ pub fn convergence(draws: &[f64], chains: usize) -> Option<Convergence> {
 /// [`convergence`] gives any.
 pub fn worst(draws: ArrayView2<f64>, chains: usize) -> Option<Convergence> {
     let layout = Layout::new(draws.nrows(), chains)?;
-    let blocks: Vec<_> = draws.axis_chunks_iter(Axis(1), COLUMNS_AT_ONCE).collect();
-    blocks
-        .into_par_iter()
-        .map_init(<(Vec<f64>, Workspace)>::default, |(columns, workspace), block| {
-            layout.gather(block, columns);
-            let judged = columns.chunks(layout.kept()).filter_map(|column| workspace.judge(&layout, column));
-            judged.reduce(Convergence::worse)
-        })
-        .flatten_iter()
-        .reduce_with(Convergence::worse)
+    let judge = |(columns, workspace): &mut (Vec<f64>, Workspace), block| {
+        layout.gather(block, columns);
+        columns.chunks(layout.kept()).filter_map(|column| workspace.judge(&layout, column)).reduce(Convergence::worse)
+    };
+    parallel::map_with(draws.axis_chunks_iter(Axis(1), COLUMNS_AT_ONCE), judge)
+        .into_iter()
+        .flatten()
+        .reduce(Convergence::worse)
 }
 
 /// What all quantities of one run share.

@@ -5,7 +5,7 @@
 //! help.
 
 use bnql_base::diagnostic::Log;
-use bnql_base::math::sort::descending;
+use bnql_base::math::sort::Order;
 use bnql_model::data::Rows;
 use bnql_model::ir::Network;
 
@@ -29,7 +29,7 @@ fn check(log: &Log, name: &str, network: &Network, rows: &Rows) {
     let share = |node: usize| rows.missing(network.variable(node)) as f64 / rows.total() as f64;
     let mut features = network.markov_blanket(target);
     features.retain(|&node| share(node) < 1.0);
-    descending(&mut features, &|at| share(at));
+    features.order_descending(|&at| share(at));
     let with_missing = features.iter().take_while(|&&node| share(node) >= LEAST_SHARE);
     let pairs = with_missing.flat_map(|&a| features.iter().filter(move |&&b| b != a).map(move |&b| (a, b)));
     let are_related = |&(a, b): &(usize, usize)| {

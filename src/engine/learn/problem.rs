@@ -3,12 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use bnql_base::diagnostic::Result;
-use bnql_base::math::sort::sort_descending;
+use bnql_base::math::sort::Order;
 use bnql_base::math::vector::dot;
+use bnql_base::parallel;
 use bnql_base::random::{derive, stream};
 use bnql_model::data::Rows;
 use bnql_model::ir::Network;
-use rayon::prelude::*;
 
 use crate::dirichlet::{Density, Likelihood, LikelihoodKind};
 use crate::infer::{Approximation, LogDensity, Mode, find_mode, fit_variational};
@@ -155,8 +155,7 @@ pub fn climb(density: &Density, has_hidden: bool, seed: u64, tolerance: f64) -> 
     let first = usize::from(has_hidden);
     let start = |index: usize| density.start((index > 0).then_some(&mut stream(seed, "climb", index as u64)));
     let starts = first..first + wanted.min(affordable.max(1));
-    let mut modes: Vec<Mode> =
-        starts.into_par_iter().map(|index| find_mode(density, start(index), tolerance)).collect();
-    sort_descending(&mut modes, |it| it.value);
+    let mut modes: Vec<Mode> = parallel::map(starts, |index| find_mode(density, start(index), tolerance));
+    modes.order_descending(|it| it.value);
     modes
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
+use bnql_base::parallel;
 use bnql_base::random::{derive, stream};
 use bnql_model::data::Rows;
 use bnql_model::ir::{Network, TableKind};
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use super::problem::Problem;
 use crate::dirichlet::{Density, LikelihoodKind};
@@ -110,7 +110,7 @@ fn expand(density: &Density, nodes: &[usize], points: &[Vec<f64>], seed: u64) ->
         let parts = draws.chunks_mut(DRAWS_A_TASK * network.cells(node).len());
         tasks.iter_mut().zip(parts).for_each(|(task, part)| task.push(part));
     }
-    tasks.into_par_iter().zip(points.par_chunks(DRAWS_A_TASK)).enumerate().for_each(|(task, (mut parts, points))| {
+    parallel::map(tasks.into_iter().zip(points.chunks(DRAWS_A_TASK)).enumerate(), |(task, (mut parts, points))| {
         let (mut scratch, mut log_theta) = (density.scratch(), vec![0.0; network.total_cells()]);
         let rng = &mut stream(seed, "unread", task as u64);
         for (index, point) in points.iter().enumerate() {
@@ -148,8 +148,8 @@ fn watch(density: &Density, points: &[Vec<f64>], on_tables: bool) -> Array2<f64>
     };
     let width = quantities(&mut density.scratch(), &points[0]).len();
     let mut watched = vec![0.0; points.len() * width];
-    let tasks = watched.par_chunks_mut(DRAWS_A_TASK * width.max(1)).zip(points.par_chunks(DRAWS_A_TASK));
-    tasks.for_each(|(rows, points)| {
+    let tasks = watched.chunks_mut(DRAWS_A_TASK * width.max(1)).zip(points.chunks(DRAWS_A_TASK));
+    parallel::map(tasks, |(rows, points)| {
         let mut scratch = density.scratch();
         rows.chunks_mut(width)
             .zip(points)

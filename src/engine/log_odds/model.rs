@@ -1,6 +1,7 @@
 //! The networks of a fit, on one set of features. Where they bin a feature differently, it gets all their cut points.
 
 use bnql_base::diagnostic::{Error, Result};
+use bnql_base::math::sort::Order;
 use bnql_model::data::bins;
 use bnql_model::ir::MISSING_STATE;
 use bnql_model::ir::Variable;
@@ -166,7 +167,7 @@ fn refine(shared: &mut Variable, own: &Variable) -> Result<()> {
         (None, None) => shared.states = labels,
         (Some(known), Some(more)) => {
             let mut cuts = [known, more].concat();
-            cuts.sort_by(f64::total_cmp);
+            cuts.order_by(f64::total_cmp);
             cuts.dedup();
             *shared = bins::variable(&own.name, cuts);
             shared.states.extend(labels);

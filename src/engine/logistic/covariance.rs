@@ -6,7 +6,7 @@ use bnql_base::math::matrix::checked_inverse_root;
 use bnql_base::math::matrix::{
     Columns, Matrix, Part, add_product, from_fn, half_form_and_log_determinant, inverse_root, zeros,
 };
-use bnql_base::math::sort::descending;
+use bnql_base::math::sort::Order;
 use bnql_base::math::vector::{add_scaled, dot, vectorised};
 use ndarray::ArrayView2;
 
@@ -181,11 +181,11 @@ impl Partition {
         for term in design.terms.iter().filter(|term| term.directions.len() > WIDEST_TERM) {
             let own = &mut strengths[design.weights(term)];
             let mut order: Vec<usize> = (0..own.len()).collect();
-            descending(&mut order, &|at| own[at]);
+            order.order_descending(|&at| own[at]);
             order[WIDEST_TERM / 2 * outputs..].iter().for_each(|&weight| own[weight] = 0.0);
         }
         let ascending = |mut values: Vec<f64>| {
-            values.sort_unstable_by(f64::total_cmp);
+            values.order_by(f64::total_cmp);
             values
         };
         // Over the sites' total precision, a strength is the variance that the weight's prior adds to a typical margin.
@@ -200,7 +200,7 @@ impl Partition {
         let strongest: Vec<f64> =
             strengths.chunks(outputs).map(|all| all.iter().copied().fold(0.0, f64::max)).collect();
         let mut directions: Vec<usize> = (0..strongest.len()).filter(|&at| strongest[at] > weak).collect();
-        descending(&mut directions, &|at| strongest[at]);
+        directions.order_descending(|&at| strongest[at]);
         // With very many classes, even a block for each is too much unless it is narrow.
         directions.truncate((3 * WIDEST_BLOCK / outputs.isqrt()).min(WIDEST_BLOCK));
         directions.sort_unstable();

@@ -3,10 +3,9 @@
 //! A pool is a set of weights that share a scale. Given the rest of the model, its evidence is a function of one log
 //! scale, which quadrature integrates against the cavity: what the effects say of that scale without this pool.
 
-use std::collections::BTreeMap;
-
 use bnql_base::math::vector::dot;
 use bnql_base::math::{log_sum_exp, softmax};
+use rustc_hash::FxHashMap;
 
 /// The nodes of the trapezoid rule on each side of the mode, and their spacing in standard deviations.
 const NODES: i32 = 7;
@@ -162,7 +161,8 @@ impl Hyperprior {
     /// The log evidence with the scales integrated out, less that at the present scales.
     pub fn log_evidence(&self) -> f64 {
         // The upper triangle of the effects' precision in units of their spreads, column by column, and their slopes.
-        let mut columns: Vec<BTreeMap<usize, f64>> = (0..self.means.len()).map(|at| [(at, 1.0)].into()).collect();
+        let mut columns: Vec<FxHashMap<usize, f64>> =
+            (0..self.means.len()).map(|at| FxHashMap::from_iter([(at, 1.0)])).collect();
         let mut slopes: Vec<f64> = self.means.iter().zip(&self.spreads).map(|(mean, spread)| -mean / spread).collect();
         let mut sum = -0.5 * dot(&slopes, &slopes);
         for (pool, Tilted { site, log_evidence }) in self.pools.iter().zip(self.tilts()) {
@@ -181,7 +181,7 @@ impl Hyperprior {
             sum += 0.5 * (slope * slope / pivot - pivot.ln());
             for (&column, entry) in &rest {
                 slopes[column] -= entry * slope / pivot;
-                for (&row, other) in rest.range(..=column) {
+                for (&row, other) in rest.iter().filter(|(row, _)| **row <= column) {
                     *columns[column].entry(row).or_default() -= entry * other / pivot;
                 }
             }

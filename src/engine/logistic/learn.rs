@@ -1,11 +1,11 @@
 //! The whole of learning a logistic table: its terms, its scales and a Gaussian for its weights.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
 use bnql_base::math::matrix::{Matrix, view};
+use bnql_base::math::sort::Order;
 use bnql_base::math::vector::{add_scaled, dot, vectorised};
 use bnql_base::random::Stream;
 use bnql_model::ir::{Factor, Logistic, Term};
@@ -47,7 +47,8 @@ impl Learned {
     /// `name` gives a parent's name, for errors.
     pub fn new(cases: Cases, model: &Logistic, name: impl Fn(usize) -> String) -> Result<Self> {
         let maker = Maker::new(&cases);
-        let (mut tables, mut fixed) = (vec![Arc::new(TermTable { axes: Vec::new() })], BTreeMap::new());
+        let (mut tables, mut fixed) =
+            (vec![Arc::new(TermTable { axes: Vec::new() })], rustc_hash::FxHashMap::default());
         let mains: Vec<Factor> =
             model.terms.iter().filter(|term| term.factors.len() == 1).map(|term| term.factors[0]).collect();
         for term in &model.terms {
@@ -69,7 +70,7 @@ impl Learned {
         if let Some(plan) = &model.search {
             // An interaction would undo a monotone effect.
             let mut factors: Vec<Factor> = mains.iter().copied().filter(|factor| !factor.shape.is_monotone()).collect();
-            factors.sort_by_key(|factor| factor.parent);
+            factors.order_by_key(|factor| factor.parent);
             (sweep, bounds) = ForwardSearch { maker: &maker, plan, factors }.run(&mut fit, sweep);
         }
         let (fewest, most) = LAST_SWEEPS.into_inner();

@@ -13,7 +13,7 @@ use bnql_base::math::log_sum_exp;
 use bnql_base::math::matrix::{
     Columns, Matrix, Part, add_product, from_fn, half_form_and_log_determinant, inverse_root, zeros,
 };
-use bnql_base::math::sort::sort_descending;
+use bnql_base::math::sort::Order;
 use ndarray::{ArrayView2, s};
 
 use super::dense_design::DenseDesign;
@@ -68,7 +68,7 @@ impl Proposal {
 
 /// The most promising proposals, as many as are worth a closer look.
 pub fn best(mut proposals: Vec<Proposal>) -> Vec<Proposal> {
-    sort_descending(&mut proposals, |proposal| proposal.profit);
+    proposals.order_descending(|proposal| proposal.profit);
     let mut room = SHORTLIST;
     proposals.retain(|it| room.checked_sub(it.table.directions().max(2)).inspect(|&left| room = left).is_some());
     proposals
@@ -177,7 +177,9 @@ fn quadratics(fit: &mut Propagation, sweep: &Sweep, wider: &Design) -> Vec<Quadr
 }
 
 pub fn parents(table: &TermTable) -> Parents {
-    table.columns().collect::<BTreeSet<_>>().into_iter().collect()
+    let mut parents: Parents = table.columns().collect();
+    parents.sort_unstable();
+    parents
 }
 
 /// The log Bayes factor averaged over some multiples of a term's scale, and the best of those.

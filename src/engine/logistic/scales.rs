@@ -3,8 +3,10 @@
 //! There is an effect for the whole model, one for the kind of variation, one for each variable, and so on down to one
 //! for a term's part in a single class. Terms thus learn from each other how large effects are, and still may differ.
 
-use std::collections::BTreeMap;
 use std::f64::consts::FRAC_1_SQRT_2;
+
+use bnql_base::math::sort::Order;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::design::Design;
 use super::hyperprior::{Hyperprior, Measurement, Pool, Site};
@@ -12,7 +14,7 @@ use super::policy::{MOMENTUM, prior};
 use super::table::{AxisKind, TermTable};
 
 /// The kind of variation that a direction describes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Variation {
     Missing,
     Labels,
@@ -25,7 +27,7 @@ enum Variation {
 }
 
 /// The weights that an effect bears on. A term is known by its columns, and its order is their number.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Group {
     Intercept,
     All,
@@ -60,13 +62,13 @@ struct Effect {
 
 pub struct Scales {
     /// The scales that the model fixes, by their terms' columns.
-    fixed: BTreeMap<Vec<usize>, f64>,
+    fixed: FxHashMap<Vec<usize>, f64>,
     /// Whether any scale is left to the rows. The intercept's is then too.
     learns: bool,
     features: usize,
-    effects: BTreeMap<Group, Effect>,
+    effects: FxHashMap<Group, Effect>,
     /// By the narrowest group of each pool.
-    sites: BTreeMap<Group, Site>,
+    sites: FxHashMap<Group, Site>,
 }
 
 /// Weights of one term that share a learned scale.
@@ -93,8 +95,8 @@ pub struct Moments<'a> {
 }
 
 impl Scales {
-    pub fn new(fixed: BTreeMap<Vec<usize>, f64>, features: usize, learns: bool) -> Self {
-        Self { fixed, learns, features: features.max(1), effects: BTreeMap::new(), sites: BTreeMap::new() }
+    pub fn new(fixed: FxHashMap<Vec<usize>, f64>, features: usize, learns: bool) -> Self {
+        Self { fixed, learns, features: features.max(1), effects: FxHashMap::default(), sites: FxHashMap::default() }
     }
 
     /// The prior standard deviation of each of a term's weights.
@@ -154,9 +156,11 @@ impl Scales {
             let first = design.weights(term).start;
             sharings.extend(self.sharings(&term.table, design.outputs).into_iter().map(|sharing| (first, sharing)));
         }
-        let mut places: BTreeMap<&Group, usize> = BTreeMap::new();
-        places.extend(sharings.iter().flat_map(|(_, sharing)| &sharing.groups).map(|(group, _)| (group, 0)));
-        places.values_mut().zip(0..).for_each(|(place, at)| *place = at);
+        let distinct: FxHashSet<&Group> =
+            sharings.iter().flat_map(|(_, sharing)| &sharing.groups).map(|it| &it.0).collect();
+        let mut groups: Vec<Group> = distinct.into_iter().cloned().collect();
+        groups.order_by(Ord::cmp);
+        let places: FxHashMap<&Group, usize> = groups.iter().zip(0..).collect();
         let measure = |at: usize| Measurement::new(moments.means[at], moments.variances[at], moments.scales[at]);
         let pool = |(first, sharing): &(usize, Sharing)| Pool {
             measurements: sharing.weights.iter().map(|weight| measure(first + weight)).collect(),
@@ -164,12 +168,12 @@ impl Scales {
             site: self.sites.get(sharing.own()).copied(),
         };
         let hyperprior = Hyperprior {
-            spreads: places.keys().map(|group| group.spread()).collect(),
-            means: places.keys().map(|group| self.effect(group).mean).collect(),
+            spreads: groups.iter().map(Group::spread).collect(),
+            means: groups.iter().map(|group| self.effect(group).mean).collect(),
             pools: sharings.iter().map(pool).collect(),
         };
         let owners = sharings.iter().map(|(_, sharing)| sharing.own().clone()).collect();
-        (hyperprior, places.into_keys().cloned().collect(), owners)
+        (hyperprior, groups, owners)
     }
 
     fn effect(&self, group: &Group) -> Effect {
@@ -193,7 +197,9 @@ impl Scales {
             return Vec::new();
         }
         let (columns, variations) = (table.columns().collect::<Vec<_>>(), variations(table));
-        let (order, kinds) = (columns.len(), std::collections::BTreeSet::from_iter(variations.iter().copied()));
+        let (order, mut kinds) = (columns.len(), variations.clone());
+        kinds.order_by(Ord::cmp);
+        kinds.dedup();
         let inherited = if order == 1 { 1.0 } else { prior::INHERITED };
         let sharing = |kind: Variation, output: usize| {
             let mut groups = vec![(Group::All, 1.0), (Group::Order(order), 1.0), (Group::Kind(order, kind), 1.0)];

@@ -3,7 +3,7 @@
 //! Each is a score test: Pearson's statistic of the residuals over the cells of coarsened variables.
 
 use bnql_base::cancel::checkpoint;
-use bnql_base::math::sort::sort_descending;
+use bnql_base::math::sort::Order;
 
 use super::cases::Cases;
 use super::design::scatter;
@@ -45,7 +45,7 @@ impl<'a> Screen<'a> {
         // About the largest of so many standard normal variables.
         let chance = (2.0 * (tested.len().max(2) as f64).ln()).sqrt();
         tested.retain(|(_, deviate)| *deviate > chance);
-        sort_descending(&mut tested, |(_, deviate)| *deviate);
+        tested.order_descending(|(_, deviate)| *deviate);
         tested.into_iter().take(FINALISTS).map(|(columns, _)| columns).collect()
     }
 

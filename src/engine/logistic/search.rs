@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use bnql_base::math::sort::descending;
+use bnql_base::math::sort::Order;
 use bnql_model::ir::{Factor, Interactions};
 
 use super::design::Design;
@@ -106,7 +106,7 @@ impl ForwardSearch<'_> {
             sizes[term.table.axes[0].column] += fit.mean[fit.design.weights(term)].iter().map(|w| w * w).sum::<f64>();
         }
         let mut columns: Vec<usize> = self.factors.iter().map(|factor| factor.parent).collect();
-        descending(&mut columns, &|column| sizes[column]);
+        columns.order_descending(|&column| sizes[column]);
         columns
     }
 

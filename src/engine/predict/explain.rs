@@ -5,8 +5,8 @@
 //! cell unknown. For ordinary naive Bayes on two classes, that is the weight of evidence.
 
 use bnql_base::cancel::checkpoint;
+use bnql_base::parallel;
 use bnql_model::data::{UNKNOWN, is_state, state_name};
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::network::{Kind, NetworkPredictor};
@@ -73,7 +73,8 @@ impl Predictor<'_> {
             })
             .err()
         };
-        explanations.par_chunks_mut(RUN).enumerate().find_map_first(explain_run).map_or(Ok(explanations), Err)
+        let failures = parallel::map(explanations.chunks_mut(RUN).enumerate(), explain_run);
+        failures.into_iter().flatten().next().map_or(Ok(explanations), Err)
     }
 
     /// A reason in words.

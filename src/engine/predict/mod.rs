@@ -23,9 +23,10 @@ mod worker;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use bnql_base::diagnostic::{Error, Result};
+use bnql_base::math::sort::Order;
+use bnql_base::parallel;
 use bnql_model::data::{Block, Expected};
 use bnql_model::ir::Variable;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use self::blend::Blend;
@@ -105,7 +106,7 @@ impl<'a> Predictor<'a> {
         read_columns.dedup();
         let name = |column: &usize| &columns.expected[*column].variable.name;
         let mut by_name = read_columns.clone();
-        by_name.sort_by_key(name);
+        by_name.order_by_key(name);
         let features = by_name.chunk_by(|a, b| name(a) == name(b)).map(<[usize]>::to_vec).collect();
         let query = shared.ok_or_else(|| Error::new("the fit has no members"))?;
         Ok(Self {
@@ -178,7 +179,7 @@ impl<'a> Predictor<'a> {
         let failure = if is_light && self.members.len() == 1 {
             outputs.into_iter().enumerate().find_map(work)
         } else {
-            outputs.into_par_iter().enumerate().find_map_first(work)
+            parallel::map(outputs.into_iter().enumerate(), work).into_iter().flatten().next()
         };
         failure.map_or(Ok(Forecasts { classes, means, spreads, caveats }), Err)
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
-use bnql_base::math::sort::sort_descending;
+use bnql_base::math::sort::Order;
 use bnql_model::data::MISSING;
 use bnql_model::ir::{Network, Variable};
 use rustc_hash::FxHashMap;
@@ -47,7 +47,7 @@ pub fn information(case: &Case, name: &str, effort: Effort) -> Result<Ranking> {
         }
         ranking
     };
-    sort_descending(&mut ranking.variables, |it| it.1.mean);
+    ranking.variables.order_descending(|it| it.1.mean);
     Ok(ranking)
 }
 

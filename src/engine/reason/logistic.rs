@@ -7,10 +7,10 @@
 use bnql_base::cancel::checkpoint;
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
+use bnql_base::parallel;
 use bnql_model::data::MISSING;
 use bnql_model::ir::{Cpt, MISSING_STATE, Network, Variable};
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use super::case::{Case, Relation, Wiring, indicator_of, rewire};
 use crate::eliminate::impute::Ways;
@@ -107,7 +107,7 @@ fn tabulate(
         let found = predictor.predict(buffers)?.map(|sampled| (buffers.draws.clone(), sampled));
         Ok(found.unwrap_or_else(|| (vec![1.0 / classes as f64; classes * draws], false)))
     };
-    let rows: Vec<Result<_>> = (0..grid.cells()).into_par_iter().map_init(RowBuffers::default, row).collect();
+    let rows: Vec<Result<_>> = parallel::map_with(0..grid.cells(), row);
     let (rows, sampled): (Vec<Vec<f64>>, Vec<bool>) = rows.into_iter().collect::<Result<_>>()?;
     if sampled.contains(&true) {
         case.note_sampling(0.5 / (ways as f64).sqrt());

@@ -8,8 +8,8 @@ use std::ops::Range;
 use bnql_base::cancel::checkpoint;
 use bnql_base::diagnostic::Result;
 use bnql_base::math::log_sum_exp;
+use bnql_base::parallel;
 use bnql_base::random;
-use rayon::prelude::*;
 
 use super::case::Case;
 use crate::eliminate::{Plan, Workspace};
@@ -130,7 +130,7 @@ fn in_runs<T: Send>(
         let workspace = &mut Workspace::default();
         return runs.map(|index| run(workspace, index)).collect();
     }
-    runs.into_par_iter().map_init(Workspace::default, run).collect()
+    parallel::map_with(runs, run)
 }
 
 /// Adds their uncertainty to the `means` of some statistics. `statistics` works them out from one draw's cells.
@@ -167,7 +167,7 @@ pub(super) fn summarise<I: Inquiry>(
         mean,
         ..of_draws(&draws.iter().map(|draw| draw[index]).collect::<Vec<_>>(), Some(mass))
     };
-    means.par_iter().enumerate().map(summary).collect()
+    parallel::map(means.iter().enumerate(), summary)
 }
 
 fn affordable_draws<I: Inquiry>(components: &[Component<I>], statistics: usize, effort: Effort) -> usize {

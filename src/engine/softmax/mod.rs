@@ -7,6 +7,7 @@ mod kernel;
 
 use std::ops::Range;
 
+use bnql_base::math::sort::Order;
 use bnql_base::math::vector::{LANES, add, exp, larger, ln, vectorised};
 
 pub use self::kernel::{Operand, Slots};
@@ -169,7 +170,7 @@ pub(super) fn merge(mut open: Vec<Column>, next_slot: u32, max_slots: usize) -> 
     const PARTNERS_TRIED: usize = 3;
     let (mut done, mut pairs) = (Vec::new(), Vec::new());
     // Narrowest last, as in building a Huffman code.
-    open.sort_by_key(|column| std::cmp::Reverse(column.slots));
+    open.order_by_key(|column| std::cmp::Reverse(column.slots));
     while let Some(narrowest) = open.pop() {
         // A combination costs more than a lookup, so it must serve a few patterns.
         let limit = (narrowest.picks.len() / 3).min(max_slots).max(narrowest.slots);

@@ -1,6 +1,7 @@
 //! The layout of a classifier: the target on the left, and the other variables in a column, with the arcs among them
 //! bowing out to the right.
 
+use bnql_base::math::sort::Order;
 use rustc_hash::FxHashSet;
 
 use super::{Arc, BOX_HEIGHT, Layout, MARGIN, Point, Route};
@@ -47,13 +48,13 @@ pub fn lay_out(widths: &[f64], arcs: &[Arc], target: usize) -> Layout {
 fn order(nodes: usize, arcs: &[Arc], target: usize) -> Vec<usize> {
     let mut neighbours = vec![Vec::new(); nodes];
     let mut faintest_first: Vec<&Arc> = arcs.iter().rev().collect();
-    faintest_first.sort_by(|a, b| a.probability.total_cmp(&b.probability));
+    faintest_first.order_by(|a, b| a.probability.total_cmp(&b.probability));
     for arc in faintest_first {
         neighbours[arc.from].push(arc.to);
         neighbours[arc.to].push(arc.from);
     }
     let mut roots: Vec<usize> = (0..nodes).collect();
-    roots.sort_by_key(|&node| neighbours[node].is_empty());
+    roots.order_by_key(|&node| neighbours[node].is_empty());
     let mut pending: Vec<usize> = roots.into_iter().rev().collect();
     let (mut seen, mut order) = (vec![false; nodes], Vec::new());
     seen[target] = true;

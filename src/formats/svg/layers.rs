@@ -1,6 +1,8 @@
 //! The layout of any graph, from the top down, after Sugiyama, Tagawa and Toda (1981): put the nodes in layers, order
 //! each layer so that few arcs cross, then slide each node towards its neighbours.
 
+use bnql_base::math::sort::Order;
+
 use super::{Arc, BOX_HEIGHT, Layout, MARGIN, Point, Route};
 
 const PITCH: f64 = 68.0;
@@ -143,7 +145,7 @@ fn settle(items: &mut [Item], layers: &mut [Vec<usize>], sweep: usize) {
         };
         let mut wishes: Vec<(usize, f64)> = layer.iter().map(|&item| (item, wish(item))).collect();
         if reorder {
-            wishes.sort_by(|a, b| a.1.total_cmp(&b.1));
+            wishes.order_by(|a, b| a.1.total_cmp(&b.1));
         }
         let (order, wishes): (Vec<usize>, Vec<f64>) = wishes.into_iter().unzip();
         *layer = order;

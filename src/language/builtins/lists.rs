@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 
 use crate::language::eval::{Eval, Evaluator};
 use crate::language::placed::{Arguments, Placed};
@@ -135,7 +136,7 @@ pub(super) fn sort<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>)
         keyed.push((key, item));
     }
     check_comparable(&keyed.iter().map(|(key, _)| key).collect::<Vec<_>>())?;
-    keyed.sort_by(|(a, _), (b, _)| a.compare(b).unwrap_or(Ordering::Equal));
+    keyed.order_by(|(a, _), (b, _)| a.compare(b).unwrap_or(Ordering::Equal));
     Ok(Value::list(keyed.into_iter().map(|(_, item)| item.clone()).collect())?)
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Result, Span};
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 use bnql_engine::learn::{Model, Recipe, ScoreKind, Search};
 use bnql_model::ir::{Cpt, Network, topological_order};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -172,7 +173,7 @@ fn check_constraints(keep: &[(String, String)], forbid: &[(String, String)], is_
             .help("remove it from one"));
     }
     let mut names: Vec<&str> = keep.iter().flat_map(|(parent, child)| [&**parent, child]).collect();
-    names.sort_unstable();
+    names.order_by(Ord::cmp);
     names.dedup();
     let index: FxHashMap<&str, usize> = names.iter().copied().zip(0..).collect();
     let mut parents = vec![Vec::new(); names.len()];

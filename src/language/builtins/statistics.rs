@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 use bnql_model::data::MISSING;
 use bnql_model::ir::Variable;
 
@@ -92,7 +93,7 @@ fn information(counts: &[f64], height: usize, width: usize) -> f64 {
             terms.extend(filled.map(|(count, column)| count * (count * slice_total / (row_total * column)).ln()));
         }
     }
-    terms.sort_unstable_by(f64::total_cmp);
+    terms.order_by(f64::total_cmp);
     if total > 0.0 { (terms.iter().sum::<f64>() / total).max(0.0) } else { 0.0 }
 }
 

@@ -2,6 +2,7 @@
 
 use bnql_base::diagnostic::{Error, closest};
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 
 use super::layout::TokenFlaw;
 use super::parse::Rule;
@@ -194,7 +195,7 @@ fn wanted(expected: &[Rule]) -> Vec<String> {
         wanted.retain(|words| matches!(&**words, "`)`" | "`]`" | "`}`"));
         wanted.insert(0, if in_block { "a statement" } else { "a value" }.into());
     }
-    wanted.sort_by_key(|words| words == "the end of the line");
+    wanted.order_by_key(|words| words == "the end of the line");
     wanted
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, ErrorKind, Result, Source, Span};
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 use pest::Parser;
 use pest::error::{ErrorVariant, InputLocation};
 
@@ -46,7 +47,7 @@ impl StatementReader<'_> {
         let mut flaws: Vec<(usize, TokenFlaw)> =
             flaws[first..].iter().copied().take_while(|(index, _)| statement.contains(index)).collect();
         // A quote that is never closed hides the brackets after it, so it is the cause to report.
-        flaws.sort_by_key(|&(_, flaw)| flaw != TokenFlaw::Invalid);
+        flaws.order_by_key(|&(_, flaw)| flaw != TokenFlaw::Invalid);
         let bytes = self.bytes(&statement);
         while self.errors.len() < limits::ERRORS {
             let faulty = if let Some(&(index, flaw)) = flaws.first() {

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use bnql_base::math::sort::Order;
+
 use super::number::show;
 use crate::ir::Kind;
 use crate::ir::Variable;
@@ -114,7 +116,7 @@ impl Histogram {
     fn isolate_ties(&self, bins: usize) -> Vec<Range<usize>> {
         let (count, weight) = (self.values.len(), |index: usize| self.weight(&(index..index + 1)));
         let mut tied: Vec<usize> = (0..count).filter(|&index| weight(index) > 1).collect();
-        tied.sort_by_key(|&index| std::cmp::Reverse(weight(index)));
+        tied.order_by_key(|&index| std::cmp::Reverse(weight(index)));
         let mut edges = BTreeSet::from([0, count]);
         let mut rest = self.below[count];
         for (index, bins_left) in tied.into_iter().zip((1..=bins as u64).rev()) {
@@ -202,7 +204,7 @@ pub fn minimum_description_length(mut points: Vec<(f64, u16, f64)>, classes: usi
             pending.extend([&run[..split], &run[split..]]);
         }
     }
-    cuts.sort_by(f64::total_cmp);
+    cuts.order_by(f64::total_cmp);
     cuts
 }
 

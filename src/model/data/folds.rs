@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 use bnql_base::random::{self, Stream};
 use bnql_base::wording::{plural, quote, written_name};
 use rand::RngExt;
@@ -348,7 +349,7 @@ impl Rows {
         declared: Option<&[String]>,
     ) -> Result<Vec<Vec<Share>>> {
         let mut timed = self.times(column, declared)?;
-        timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        timed.order_by(|a, b| a.0.total_cmp(&b.0));
         let labelled = |moment: &[(f64, Share)]| -> u64 {
             moment.iter().filter(|(_, share)| classes[share.0] != MISSING).map(|(_, share)| share.1).sum()
         };

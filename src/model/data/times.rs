@@ -1,6 +1,7 @@
 //! Dates and times as labels: which labels are dates, how a column's labels are ordered in time, and how typed dates
 //! are written.
 
+use bnql_base::math::sort::Order;
 use chrono::{Datelike, Month, NaiveDate};
 
 use super::number::{self, Decimal};
@@ -81,7 +82,7 @@ fn each<T>(count: usize, value: impl Fn(usize) -> Option<T>) -> Result<Vec<T>, u
 /// How many of the keys lie below each.
 fn ranks<T: PartialOrd>(keys: &[T]) -> Vec<f64> {
     let mut sorted: Vec<&T> = keys.iter().collect();
-    sorted.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+    sorted.order_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
     keys.iter().map(|key| sorted.partition_point(|other| *other < key) as f64).collect()
 }
 
@@ -105,7 +106,7 @@ fn numbered(labels: &[String]) -> Result<Vec<f64>, usize> {
         let mut numbers: Vec<&str> = runs(label).filter(|run| run.as_bytes()[0].is_ascii_digit()).collect();
         // Bare numbers and marks are a date gone wrong, unless they are a season such as `2019/20`.
         let is_named = label.contains(char::is_alphabetic) || matches!(numbers[..], [year, _] if is_year(year));
-        numbers.sort_by_key(|digits| !is_year(digits));
+        numbers.order_by_key(|digits| !is_year(digits));
         let numbers = numbers.iter().map(|digits| digits.parse().ok()).collect::<Option<Vec<u64>>>()?;
         (is_named && (1..=2).contains(&numbers.len()) && frame(label) == frame(&labels[0])).then_some(numbers)
     };

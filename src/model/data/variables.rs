@@ -2,6 +2,7 @@
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 use bnql_base::wording::quote;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -31,7 +32,7 @@ impl Rows {
         let mut variable = bins::variable(column, self.cuts(found, binning)?);
         let mut words: Vec<String> =
             found.words.iter().filter(|word| !variable.states.contains(word)).cloned().collect();
-        words.sort();
+        words.order_by(Ord::cmp);
         variable.states.extend(words);
         lock(&self.caches().variables).entry(column.into()).or_default().push((binning.clone(), variable.clone()));
         Ok(variable)

@@ -1,5 +1,7 @@
 //! How the table was read.
 
+use bnql_base::math::sort::Order;
+
 use super::Medium;
 use crate::queries::results::{ColumnRole, ColumnSummary, TableSummary};
 use crate::report::document::{Block, Cell, Column, Table, Tone};
@@ -99,7 +101,7 @@ pub fn name(column: &ColumnSummary) -> &str {
 fn markers<'a>(columns: impl IntoIterator<Item = &'a ColumnSummary>) -> String {
     let markers = columns.into_iter().flat_map(|column| &column.markers);
     let mut markers: Vec<&str> = markers.map(|marker| if marker.is_empty() { "empty" } else { marker }).collect();
-    markers.sort_unstable();
+    markers.order_by(Ord::cmp);
     markers.dedup();
     listed(markers, NAMES_SHOWN)
 }

@@ -1,5 +1,7 @@
 //! What a model turned out to be: its members, its arcs and its graph.
 
+use bnql_base::math::sort::Order;
+
 use super::{Medium, Narrator, score};
 use crate::formats::svg::{LEAST_PROBABILITY, Marks};
 use crate::queries::results::{Candidate, Choice, Graph, GraphArc, Structure};
@@ -127,7 +129,7 @@ fn interactions(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
 fn flatten<'a>(choice: &'a Choice, depth: usize, flat: &mut Vec<(usize, &'a Candidate)>) {
     let value = |member: &Candidate| member.score.map_or(f64::NEG_INFINITY, |score| score.value);
     let mut members: Vec<&Candidate> = choice.members.iter().collect();
-    members.sort_by(|a, b| b.weight.total_cmp(&a.weight).then(value(b).total_cmp(&value(a))));
+    members.order_by(|a, b| b.weight.total_cmp(&a.weight).then(value(b).total_cmp(&value(a))));
     for member in members {
         flat.push((depth, member));
         if let Some(inner) = &member.choice {
@@ -140,7 +142,7 @@ fn flatten<'a>(choice: &'a Choice, depth: usize, flat: &mut Vec<(usize, &'a Cand
 fn arcs(graph: &Graph, medium: Medium) -> Table {
     let hundredths = |arc: &GraphArc| (arc.probability * 100.0).round() as u32;
     let mut arcs: Vec<&GraphArc> = graph.arcs.iter().collect();
-    arcs.sort_by_key(|arc| (std::cmp::Reverse(hundredths(arc)), Some(&arc.from) != graph.target.as_ref(), &arc.from));
+    arcs.order_by_key(|arc| (std::cmp::Reverse(hundredths(arc)), Some(&arc.from) != graph.target.as_ref(), &arc.from));
     let groups: Vec<_> = arcs.chunk_by(|a, b| a.from == b.from && hundredths(a) == hundredths(b)).collect();
     let most = if medium == Medium::Brief { CHILDREN_SHOWN } else { usize::MAX };
     let row = |group: &&[&GraphArc]| {

@@ -1,5 +1,7 @@
 //! The opening of the page: what the whole run comes to, for a reader who reads nothing else.
 
+use bnql_base::math::sort::Order;
+
 use super::evaluate::{Standings, is_winner};
 use crate::queries::results::{Answer, Effect, Report};
 use crate::report::document::Block;
@@ -67,7 +69,7 @@ fn ranking(answer: &Answer) -> Option<(&str, Vec<(&str, f64)>)> {
         _ => return None,
     };
     let mut variables: Vec<(&str, f64)> = sizes.into_iter().filter(|(_, size)| *size > 0.0).collect();
-    variables.sort_by(|a, b| b.1.total_cmp(&a.1));
+    variables.order_descending(|it| it.1);
     let mut seen = rustc_hash::FxHashSet::default();
     variables.retain(|(name, _)| seen.insert(*name));
     (!variables.is_empty()).then_some((model, variables))

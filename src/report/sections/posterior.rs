@@ -1,5 +1,6 @@
 //! `posterior`, `supervised posterior` and `estimate`.
 
+use bnql_base::math::sort::Order;
 use bnql_engine::policy::sampling::{MAX_RHAT, MIN_ESS};
 
 use super::{Medium, Narrator, assignments, contrasts, interval_cell, interval_title, reasoning};
@@ -52,7 +53,7 @@ impl Narrator {
             candidates.clone().find(|candidate| candidate.model == member.model).map_or(0.0, |found| found.weight)
         };
         let mut members: Vec<&Posterior> = posterior.members.iter().collect();
-        members.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+        members.order_by(|a, b| weight(b).total_cmp(&weight(a)));
         let shown = match self.medium {
             Medium::Brief => usize::from(posterior.effects.is_empty()),
             Medium::Full => usize::MAX,
@@ -113,7 +114,7 @@ pub(super) fn target_first<'a>(parameters: &'a [Parameter], graph: &'a Graph) ->
         (graph.target.as_ref() != Some(variable), !graph.markov_blanket.contains(variable), start - table.len()..start)
     };
     let mut tables: Vec<_> = parameters.chunk_by(|a, b| a.variable == b.variable).map(place).collect();
-    tables.sort_by_key(|&(other, outside, _)| (other, outside));
+    tables.order_by_key(|&(other, outside, _)| (other, outside));
     tables.into_iter().flat_map(|(_, _, cells)| cells)
 }
 

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use bnql_base::escape;
+use bnql_base::math::sort::Order;
 
 use super::{Medium, Narrator, fit_name};
 use crate::queries::results::{PredictedRow, Prediction, Summary};
@@ -35,7 +36,7 @@ impl Narrator {
         counts.retain(|&(_, &count)| {
             count > 0 || prediction.classes.len() <= CLASSES_SIDE_BY_SIDE || prediction.row_count == 0
         });
-        counts.sort_by_key(|&(_, &count)| std::cmp::Reverse(count));
+        counts.order_by_key(|&(_, &count)| std::cmp::Reverse(count));
         let most = if self.medium == Medium::Brief { CLASSES_COUNTED } else { usize::MAX };
         let counts = listed(counts.iter().map(|(class, count)| format!("{} as {class}", grouped(count))), most);
         let (rows, table) = (counted(prediction.row_count, "row"), &prediction.on);

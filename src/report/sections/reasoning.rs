@@ -1,5 +1,7 @@
 //! Answers about one case: probabilities, combinations, the most probable explanation and the information ranking.
 
+use bnql_base::math::sort::Order;
+
 use super::posterior::{summary_cells, summary_columns};
 use super::{Narrator, interval_cell, interval_title};
 use crate::formats::svg::Marks;
@@ -42,7 +44,7 @@ impl Narrator {
         columns.extend(summary_columns("probability", posterior.interval));
         let mut entries: Vec<&Probability> = posterior.probabilities.iter().collect();
         for states in entries.chunk_by_mut(|a, b| a.variable == b.variable).filter(|it| it.len() > STATES_IN_ORDER) {
-            states.sort_by(|a, b| b.summary.mean.total_cmp(&a.summary.mean));
+            states.order_descending(|it| it.summary.mean);
         }
         let table = self.medium.table(columns, entries.iter().copied().map(row), entries.len(), PROBABILITIES_SHOWN);
         Table { keys: 2, grouped: 1, ..table }
@@ -57,7 +59,7 @@ impl Narrator {
         let labels = variables.iter().map(|(variable, _)| Column::label(variable));
         let columns = labels.chain(summary_columns("probability", posterior.interval)).collect();
         let mut entries: Vec<&Combination> = posterior.joint.iter().collect();
-        entries.sort_by(|a, b| b.summary.mean.total_cmp(&a.summary.mean));
+        entries.order_descending(|it| it.summary.mean);
         let table = self.medium.table(columns, entries.iter().copied().map(row), entries.len(), COMBINATIONS_SHOWN);
         Table { keys: variables.len(), ..table }
     }

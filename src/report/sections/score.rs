@@ -1,5 +1,7 @@
 //! `score`.
 
+use bnql_base::math::sort::Order;
+
 use super::{Medium, Narrator};
 use crate::queries::results::{Score, ScoreKind, ScoredModel, Scores, Winner};
 use crate::report::chart::Axis;
@@ -71,7 +73,7 @@ fn table(scores: &Scores, sizes: &[&[ScoredModel]], medium: Medium) -> Table {
     let (mut rows, mut omitted) = (Vec::new(), 0);
     for (&kind, &models) in scores.by.iter().flat_map(|kind| sizes.iter().map(move |models| (kind, models))) {
         let mut ranked: Vec<_> = models.iter().filter_map(|model| Some((model, model.scores.get(&kind)?))).collect();
-        ranked.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
+        ranked.order_descending(|it| it.1.value);
         let shown = medium.room(ranked.len(), MODELS_SHOWN);
         omitted += ranked.len() - shown;
         let winner = scores.winners.iter().find(|winner| winner.by == kind && winner.rows == models[0].rows);

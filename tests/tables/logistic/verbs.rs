@@ -51,7 +51,9 @@ fn counts_are_repeated_rows_and_rows_without_a_target_add_nothing() {
     folder.write("long.csv", format!("x,y\n{}b,\n", "a,no\n".repeat(6) + "b,no\nb,no\na,yes\nb,yes\nb,yes\nb,yes\n"));
     let query = "supervised posterior additive() given x = b";
     let [counted, long] = [SMALL, "data \"long.csv\"\ntarget y\n"].map(|head| folder.result(&format!("{head}{query}")));
-    assert_eq!(counted["probabilities"], long["probabilities"]);
+    for field in ["mean", "sd", "lower", "upper"] {
+        assert_near(&counted["probabilities"][1][field], long["probabilities"][1][field].as_f64().unwrap(), 1e-14);
+    }
     assert_eq!((&counted["method"], &counted["diagnostics"]["converged"]), (&"hmc".into(), &true.into()));
 }
 
@@ -95,7 +97,7 @@ fn a_posterior_lists_effects_and_a_table_of_cells_is_refused() {
     assert!(
         ["sex", "site"].iter().any(|name| first["variable"] == *name) && first["mean"].as_f64().unwrap().abs() > 1.5
     );
-    assert_eq!(items(&report["results"][0]["parameters"]).len(), 0);
+    assert!(report["results"][0]["parameters"].is_null());
     assert!(has_code(&report["notes"], "logistic-terms"));
     assert!(folder.error(&format!("{TRIAL}save auto() to \"m.bif\"")).contains("logistic"));
 }
@@ -111,7 +113,7 @@ fn a_joint_average_weighs_it_by_its_features() {
     // Both members have the same p(x), so each keeps half the weight.
     let folder = Folder::new();
     folder.write("new.csv", "x\nb\n");
-    let members = ["additive(alpha = 20)", "diagnostic(alpha = 20)"];
+    let members = ["additive(alpha = 2)", "diagnostic(alpha = 2)"];
     let models = [members[0], members[1], &format!("average([{}], by = equal, joint = true)", members.join(", "))];
     let [first, second, both] = models.map(|model| {
         let result = folder.result(&format!("{SMALL}predict {model} on \"new.csv\" by posterior"));

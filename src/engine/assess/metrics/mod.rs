@@ -6,6 +6,7 @@ mod ranking;
 #[cfg(test)]
 mod tests;
 
+use bnql_base::math::sort::Order;
 use serde::Serialize;
 
 use self::calibration::Event;
@@ -195,7 +196,7 @@ const LOW_THRESHOLDS: [f64; 3] = [0.001, 0.002, 0.005];
 fn curve(events: &[Event], own: Option<f64>) -> Vec<NetBenefit> {
     let hundredths = (1..100).map(|step| f64::from(step) / 100.0);
     let mut thresholds: Vec<f64> = LOW_THRESHOLDS.into_iter().chain(hundredths).chain(own).collect();
-    thresholds.sort_by(f64::total_cmp);
+    thresholds.order_by(f64::total_cmp);
     thresholds.dedup();
     // The weight of the others and of the events that reach just so many thresholds.
     let mut reaching = vec![[0.0; 2]; thresholds.len() + 1];

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use bnql_base::math::log_beta;
-use bnql_base::math::sort::descending;
+use bnql_base::math::sort::Order;
 use bnql_base::math::vector::LANES;
 use bnql_model::ir::Network;
 
@@ -32,7 +32,7 @@ impl Coordinates {
         let mut depths = vec![0; hosts.len()];
         network.order().iter().for_each(|&node| depths[node] = hosts[node].map_or(0, |host| depths[host] + 1));
         let mut drafts = drafts(network, alphas, usage);
-        drafts.sort_by_key(|draft| (Reverse(depths[draft.node]), draft.entries.len()));
+        drafts.order_by_key(|draft| (Reverse(depths[draft.node]), draft.entries.len()));
 
         let mut built = Self {
             rows: Vec::new(),
@@ -181,7 +181,7 @@ fn drafts(network: &Network, alphas: &[f64], usage: &[f64]) -> Vec<PendingRow> {
                 continue;
             }
             let (mut read, unread): (Vec<usize>, Vec<usize>) = possible.partition(|&cell| usage[cell] > 0.0);
-            descending(&mut read, &|at| usage[at]);
+            read.order_descending(|&at| usage[at]);
             let mut entries: Vec<(u32, f64)> = read.into_iter().map(|cell| (cell as u32, alphas[cell])).collect();
             entries.extend((!unread.is_empty()).then(|| (NONE, unread.iter().map(|&cell| alphas[cell]).sum())));
             drafts.push(PendingRow { node, index, entries });

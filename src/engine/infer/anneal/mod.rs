@@ -10,8 +10,8 @@ mod schedule;
 mod slice;
 
 use bnql_base::math::{effective_size, log_sum_exp, mean, variance};
+use bnql_base::parallel;
 use bnql_base::random::{Stream, stream};
-use rayon::prelude::*;
 
 pub use self::moves::Base;
 use self::moves::Mover;
@@ -114,7 +114,7 @@ pub fn anneal<D: LogDensity>(
         let length = length_of(size);
         let work = sweep * (length.stages * length.particles) as f64;
         meter.plan(work * more as f64);
-        done.0.par_extend((started..started + more).into_par_iter().map(|index| {
+        done.0.extend(parallel::map(started..started + more, |index| {
             let ending = run(density, base, &schedule, length, &mut stream(seed, "run", index as u64));
             meter.advance(work);
             ending
@@ -151,12 +151,12 @@ pub fn anneal_briefly<D: LogDensity>(
     let length = Length { stages: affordable.max(1.0) as usize, particles: 1 };
     let work = cost * schedule.leaps() * length.stages as f64;
     meter.plan(work * ROUGH_RUNS as f64);
-    let ends = (0..ROUGH_RUNS).into_par_iter().map(|index| {
+    let ends = parallel::map(0..ROUGH_RUNS, |index| {
         let ending = run(density, Base::Gaussian(gaussian), &schedule, length, &mut stream(seed, "run", index as u64));
         meter.advance(work);
         ending
     });
-    Runs(ends.collect()).log_integral()
+    Runs(ends).log_integral()
 }
 
 /// The log weight of one run, and where its first particle ended.

@@ -2,9 +2,9 @@
 //! schedule and are unbiased.
 
 use bnql_base::math::{mean, softmax, variance};
+use bnql_base::parallel;
 use bnql_base::random::{Stream, stream};
 use rand::RngExt;
-use rayon::prelude::*;
 
 use super::moves::{Base, Mover, Particle, Tuning};
 use super::slice::Slices;
@@ -82,7 +82,7 @@ pub(super) fn pilot<D: LogDensity>(
             let advance = |(group, (mover, rng)): (&mut [Particle], &mut (Mover<D>, Stream))| {
                 group.iter_mut().map(|particle| mover.advance(particle, beta, &tuning, rng)).sum::<f64>()
             };
-            let chances: Vec<f64> = particles.par_chunks_mut(GROUP_SIZE).zip(&mut groups).map(advance).collect();
+            let chances: Vec<f64> = parallel::map(particles.chunks_mut(GROUP_SIZE).zip(&mut groups), advance);
             let acceptance = mean(&chances) / GROUP_SIZE as f64;
             tuning.step = (tuning.step * (1.2 * (acceptance - 0.75)).exp()).min(longest_step);
             if attempt >= MOVES && acceptance > 0.4 {

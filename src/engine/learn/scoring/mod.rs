@@ -11,6 +11,7 @@ mod tests;
 use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Log, Result};
+use bnql_base::math::sort::Order;
 use bnql_base::math::{log_sum_exp, softmax};
 use bnql_model::data::Rows;
 use bnql_model::ir::TargetTable;
@@ -193,7 +194,7 @@ pub fn mixture(hypotheses: &[Hypothesis], scores: &[Score]) -> Score {
     let se = shares.iter().zip(scores).map(|(share, score)| (share * score.se).powi(2)).sum::<f64>().sqrt();
     let mut weighty: Vec<(f64, &Score)> = shares.into_iter().zip(scores).filter(|&(share, _)| share > 1e-6).collect();
     // The method named is that of the heaviest member that is not exact.
-    weighty.sort_by(|a, b| a.1.is_exact().cmp(&b.1.is_exact()).then(b.0.total_cmp(&a.0)));
+    weighty.order_by(|a, b| a.1.is_exact().cmp(&b.1.is_exact()).then(b.0.total_cmp(&a.0)));
     let reliable = weighty.iter().all(|&(share, score)| score.reliable || share < 0.01);
     let estimator = weighty.first().map_or(Estimator::Exact, |(_, score)| score.estimator);
     Score { se, reliable, ..Score::new(log_sum_exp(&terms), estimator) }

@@ -1,6 +1,7 @@
 //! Racing (Maron and Moore 1994): scoring many networks against each other while spending little on the hopeless ones.
 
 use bnql_base::diagnostic::Result;
+use bnql_base::math::sort::Order;
 use bnql_base::random::derive;
 use bnql_model::ir::{Cpt, Network};
 
@@ -42,7 +43,7 @@ pub fn race(context: Context, name: &str, all: &[Hypothesis], scorer: Scorer) ->
         }
         // Two at a time, the least known and then the cheapest first: each better score may rule out dearer members.
         let rank = |index: &usize| (contenders[*index].stage, contenders[*index].work as u64);
-        open.sort_by_key(rank);
+        open.order_by_key(rank);
         open.truncate(2);
         let found = context.each(&open, |context, &index| contenders[index].refine(context, &all[index], scorer))?;
         open.into_iter().zip(found).for_each(|(index, contender)| contenders[index] = contender);

@@ -1,7 +1,7 @@
 //! Hill climbing on the screening values, within a budget.
 
 use bnql_base::diagnostic::Result;
-use bnql_base::math::sort::sort_descending;
+use bnql_base::math::sort::Order;
 use bnql_model::ir::{Cpt, Network, topological_order};
 use rustc_hash::FxHashSet;
 
@@ -44,7 +44,7 @@ impl<'a> Climb<'a> {
                 Ok(value.ok().flatten().unwrap_or(f64::NEG_INFINITY))
             })?;
             let mut tried: Vec<(f64, Move)> = values.into_iter().zip(moves).collect();
-            sort_descending(&mut tried, |it| it.0);
+            tried.order_descending(|it| it.0);
             self.met.extend(
                 tried.iter().take(FINALISTS).filter_map(|&(value, step)| Some((value, rules.apply(&graph, step)?))),
             );
@@ -79,7 +79,7 @@ impl<'a> Climb<'a> {
             let gain: f64 = changes.iter().map(gain).sum::<Result<f64>>()?;
             scored.push((rules.is_conditional && self.rejected.contains(&changes), gain, step));
         }
-        sort_descending(&mut scored, |it| it.1);
+        scored.order_descending(|it| it.1);
         let mut places = [0, 0];
         let place = |(is_rejected, _, step): (bool, f64, Move)| {
             let next =
@@ -88,7 +88,7 @@ impl<'a> Climb<'a> {
             ((is_rejected, *next), step)
         };
         let mut placed: Vec<_> = scored.into_iter().map(place).collect();
-        placed.sort_by_key(|&(place, _)| place);
+        placed.order_by_key(|&(place, _)| place);
         Ok(placed.into_iter().map(|(_, step)| step).collect())
     }
 }

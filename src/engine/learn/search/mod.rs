@@ -6,7 +6,7 @@ mod screen;
 use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Log, Result};
-use bnql_base::math::sort::sort_descending;
+use bnql_base::math::sort::Order;
 use bnql_model::data::Rows;
 use bnql_model::ir::Network;
 use bnql_model::ir::TargetTable;
@@ -62,7 +62,7 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
         context.log.note("search-budget", format!("{name} used up its budget before it had tried every move"));
     }
 
-    sort_descending(&mut climb.met, |it| it.0);
+    climb.met.order_descending(|it| it.0);
     let mut graphs: Vec<ParentSets> = Vec::new();
     for (_, graph) in climb.met {
         if graphs.len() < FINALISTS && graph != first && !graphs.contains(&graph) {

@@ -6,10 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bnql_base::diagnostic::{Log, Result};
-use bnql_base::math::sort::sort_descending;
+use bnql_base::math::sort::Order;
 use bnql_base::math::vector::add_scaled;
+use bnql_base::parallel;
 use bnql_base::random;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::fit::summary::{as_object, certain, of_draws};
@@ -91,7 +91,7 @@ pub fn of(fit: &Fit, name: &str, interval: Option<f64>, log: Option<&Log>) -> Re
         mean.is_finite().then_some((contrast, mean))
     };
     let keep_largest = |chosen: &mut Vec<(Contrast, f64)>| {
-        sort_descending(chosen, |(_, mean)| mean.abs());
+        chosen.order_descending(|(_, mean)| mean.abs());
         chosen.truncate(most);
     };
     let (mut chosen, mut total) = (Vec::new(), 0);
@@ -131,7 +131,7 @@ pub fn of(fit: &Fit, name: &str, interval: Option<f64>, log: Option<&Log>) -> Re
             if is_certain { certain(*mean, interval) } else { Summary { mean: *mean, ..of_draws(&draws, interval) } },
         )
     };
-    Ok(chosen.par_iter().zip(draws).map(effect).collect())
+    Ok(parallel::map(chosen.iter().zip(draws), effect))
 }
 
 impl<'a> Contrasts<'a> {

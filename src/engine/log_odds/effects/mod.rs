@@ -12,9 +12,10 @@ mod sums;
 mod tests;
 
 use bnql_base::diagnostic::{Log, Result};
+use bnql_base::math::sort::Order;
+use bnql_base::parallel;
 use bnql_base::random;
 use bnql_model::data::Rows;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use self::listing::Listing;
@@ -64,9 +65,9 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Resu
     let list =
         |(index, (group, importance)): (usize, &(Group, _))| Ok(listing.of(group, *importance, surface(group, index)?));
     // All are gathered first, so that which error is given does not depend on the threads.
-    let listed: Vec<Result<_>> = plan.groups.par_iter().enumerate().map(list).collect();
+    let listed: Vec<Result<_>> = parallel::map(plan.groups.iter().enumerate(), list);
     let mut listed = listed.into_iter().collect::<Result<Vec<_>>>()?;
-    listed.sort_by(|a, b| {
+    listed.order_by(|a, b| {
         let is_interaction = |listed: &listing::Listed| listed.importance.axes.len() > 1;
         is_interaction(a).cmp(&is_interaction(b)).then(b.importance.value.total_cmp(&a.importance.value))
     });

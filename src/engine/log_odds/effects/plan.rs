@@ -3,8 +3,7 @@
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::limits;
 use bnql_base::math::normalised;
-use bnql_base::math::sort::descending;
-use bnql_base::math::sort::sort_descending;
+use bnql_base::math::sort::Order;
 
 use super::{Comparison, Question, Reference, sums};
 use crate::grid::{Grid, Runs};
@@ -76,7 +75,7 @@ impl Planner<'_> {
     fn interactions(&self, name: &str, most_cells: usize, log: &Log) -> Vec<(Group, Option<f64>)> {
         let mut found = sums::interactions(self.model, self.population);
         found.retain(|&(_, importance)| importance > NEGLIGIBLE);
-        sort_descending(&mut found, |it| it.1);
+        found.order_descending(|it| it.1);
         let (all, most) = (found.len(), limits::INTERACTIONS);
         if all > most {
             log.note(
@@ -116,7 +115,7 @@ impl Planner<'_> {
     fn axis(&self, feature: usize, runs: Runs, size: usize) -> GroupAxis {
         let by_rows = |counts: &[f64]| {
             let mut order: Vec<usize> = (0..counts.len()).collect();
-            descending(&mut order, &|at| counts[at]);
+            order.order_descending(|&at| counts[at]);
             order
         };
         let (counts, all) = (self.population.counts(feature), runs.0.len());

@@ -7,6 +7,7 @@
 mod fitting;
 
 use bnql_base::diagnostic::{Error, Log, Result};
+use bnql_base::math::sort::Order;
 use bnql_base::math::{self, normalised};
 use bnql_base::{limits, random};
 use bnql_model::data::Rows;
@@ -233,7 +234,7 @@ impl Scorecard {
                 (0..classes).for_each(|class| missing[class] += scores[classes + class] - scores[class]);
             }
         }
-        terms.sort_by(|a, b| (a.features.len(), &a.features).cmp(&(b.features.len(), &b.features)));
+        terms.order_by(|a, b| (a.features.len(), &a.features).cmp(&(b.features.len(), &b.features)));
         Ok(Self { target: model.target.clone(), features: model.features.clone(), tells_new, terms })
     }
 

@@ -3,6 +3,7 @@
 use bnql_base::diagnostic::Error;
 use bnql_base::diagnostic::{Log, Result};
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 use bnql_base::wording::quote;
 use bnql_model::data::column::{Cells, Codes, Column, Meanings, Pick};
 use bnql_model::data::number::{self, Decimal};
@@ -216,7 +217,7 @@ impl<'a> ColumnBuilder<'a> {
         };
         let (words, mut markers) = self.non_numbers.report(&self.name, &shared.source.places, shared.log);
         markers.extend(self.markers_seen);
-        markers.sort();
+        markers.order_by(Ord::cmp);
         Ok(Some(Column {
             is_ordered: self.declaration.orders(&cells),
             name: self.name,

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use bnql_base::diagnostic::Log;
+use bnql_base::math::sort::Order;
 use bnql_base::wording::{quote, quote_some, written_name};
 use bnql_model::data::bins;
 use bnql_model::data::column::Meanings;
@@ -48,7 +49,7 @@ pub fn states(column: &str, values: &[Value], codes: usize, merge: Merge, log: &
         groups
     };
     let rank = |(label, same): &Group| same[0].number.or_else(|| bins::lower_end(label)).unwrap_or(f64::INFINITY);
-    groups.sort_by(|a, b| rank(a).total_cmp(&rank(b)).then_with(|| a.0.cmp(&b.0)));
+    groups.order_by(|a, b| rank(a).total_cmp(&rank(b)).then_with(|| a.0.cmp(&b.0)));
     let mut of_code = vec![None; codes];
     for ((_, same), state) in groups.iter().zip(0..) {
         same.iter().for_each(|value| of_code[value.code] = Some(state));

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::limits;
+use bnql_base::math::sort::Order;
 use bnql_base::wording::quote;
 use bnql_model::data::column::{Cells, Codes, Column, Meanings};
 use bnql_model::data::frame::{LabelKind, Typed};
@@ -96,7 +97,7 @@ impl TypedColumns<'_> {
         };
         let (words, strays) = non_numbers.report(name, places, log);
         let mut markers = [markers, strays].concat();
-        markers.sort();
+        markers.order_by(Ord::cmp);
         Ok(Column {
             markers,
             words,

@@ -4,6 +4,8 @@ mod charts;
 mod tables;
 mod verdict;
 
+use bnql_base::math::sort::Order;
+
 use super::Medium;
 use crate::queries::results::{EvaluatedModel, Evaluation};
 use crate::report::document::{Block, Cell, Tone};
@@ -62,7 +64,7 @@ impl<'a> Standings<'a> {
     pub fn of(evaluation: &'a Evaluation) -> Option<Self> {
         let largest = evaluation.models.last()?.rows;
         let mut models: Vec<_> = evaluation.models.iter().filter(|model| model.rows == largest).collect();
-        models.sort_by(|a, b| a.metrics.log_loss.total_cmp(&b.metrics.log_loss));
+        models.order_by(|a, b| a.metrics.log_loss.total_cmp(&b.metrics.log_loss));
         Some(Self { evaluation, models })
     }
 

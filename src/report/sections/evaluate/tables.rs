@@ -1,6 +1,7 @@
 //! The tables of an evaluation's metrics.
 
 use bnql_base::escape;
+use bnql_base::math::sort::Order;
 
 use super::{BASE_RATE, CLEAR, Standings, is_winner};
 use crate::queries::results::{EvaluatedModel, Metrics};
@@ -37,7 +38,7 @@ impl Standings<'_> {
     pub(super) fn headline(&self) -> Table {
         let (evaluation, decimals) = (self.evaluation, self.decimals());
         let mut ranked: Vec<&EvaluatedModel> = evaluation.models.iter().collect();
-        ranked.sort_by(|a, b| a.rows.cmp(&b.rows).then(a.metrics.log_loss.total_cmp(&b.metrics.log_loss)));
+        ranked.order_by(|a, b| a.rows.cmp(&b.rows).then(a.metrics.log_loss.total_cmp(&b.metrics.log_loss)));
         let interval = |metrics: &Metrics| {
             let (mean, reach) = (metrics.log_loss, CLEAR * metrics.log_loss_se);
             Interval { lower: (mean - reach).max(0.0), mean, upper: mean + reach }
@@ -169,7 +170,7 @@ fn mistakes(classes: &[String], counts: &[Vec<u64>], medium: Medium) -> Table {
     let pairs = (0..counts.len()).flat_map(|truth| (0..counts.len()).map(move |predicted| (truth, predicted)));
     let mut wrong: Vec<_> =
         pairs.filter(|&(truth, predicted)| truth != predicted && counts[truth][predicted] > 0).collect();
-    wrong.sort_by_key(|&(truth, predicted)| std::cmp::Reverse(counts[truth][predicted]));
+    wrong.order_by_key(|&(truth, predicted)| std::cmp::Reverse(counts[truth][predicted]));
     let row = |&(truth, predicted): &(usize, usize)| {
         let count = counts[truth][predicted];
         let share = share(count, counts[truth].iter().sum());

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
 use bnql_base::math::matrix::Columns;
+use bnql_base::math::vector::add_scaled;
 use bnql_base::random::{derive, stream};
 use bnql_model::data::{MISSING, Rows};
 use bnql_model::ir::TableKind;
@@ -316,8 +317,12 @@ impl<'a> WeightFitter<'a> {
                 .log
                 .warn("approximation", format!("{approximation}, which did not converge: {trouble}; {remedy}"));
         }
-        let deviations = learned.deviations(GAUSSIAN_PAIRS, &mut stream(self.problem.seed, "gaussian", 0));
-        let draws = WeightDraws::new(learned.mean.clone(), GAUSSIAN_PAIRS, true, |weight, at| deviations[(weight, at)]);
+        let rng = &mut stream(self.problem.seed, "gaussian", 0);
+        let (deviations, shifts) =
+            (learned.deviations(GAUSSIAN_PAIRS, rng), learned.shifts_of_scales(GAUSSIAN_PAIRS, rng));
+        let draws = WeightDraws::new(learned.mean.clone(), GAUSSIAN_PAIRS, true, |weight, at| {
+            deviations[(weight, at)] + shifts[at][weight]
+        });
         Ok((Arc::new(LogisticFit::new(learned, draws)), None))
     }
 
@@ -344,7 +349,12 @@ impl<'a> WeightFitter<'a> {
         let monitor = |points: &[Vec<f64>]| Array2::from_shape_fn((points.len(), dim), |(draw, at)| points[draw][at]);
         let (modes, seed) = ([gaussian.centre.clone()], derive(self.problem.seed, "sample", 0));
         let found = sample(&density, &gaussian, &modes, demand, seed, &monitor, &self.context)?;
-        let weights: Vec<Vec<f64>> = found.points.iter().map(|point| density.weights(point)).collect();
+        let mut weights: Vec<Vec<f64>> = found.points.iter().map(|point| density.weights(point)).collect();
+        // Each shift serves two draws with opposite signs, which leaves the mean as it was.
+        let shifts = self.problem.learned.shifts_of_scales(weights.len() / 2, &mut stream(seed, "scales", 0));
+        for (pair, shift) in weights.chunks_exact_mut(2).zip(&shifts) {
+            pair.iter_mut().zip([1.0, -1.0]).for_each(|(draw, sign)| add_scaled(draw, sign, shift));
+        }
         let mean = |at: usize| weights.iter().map(|draw| draw[at]).sum::<f64>() / weights.len() as f64;
         let means: Vec<f64> = (0..dim).map(mean).collect();
         let draws = WeightDraws::new(means.clone(), weights.len(), false, |at, draw| weights[draw][at] - means[at]);

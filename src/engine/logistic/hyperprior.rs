@@ -5,7 +5,10 @@
 
 use bnql_base::math::vector::dot;
 use bnql_base::math::{log_sum_exp, softmax};
+use bnql_base::random::Stream;
 use rustc_hash::FxHashMap;
+
+use crate::infer::fill_normal;
 
 /// The nodes of the trapezoid rule on each side of the mode, and their spacing in standard deviations.
 const NODES: i32 = 7;
@@ -28,6 +31,8 @@ impl Measurement {
 }
 
 pub struct Pool {
+    /// Its weights' places in the design.
+    pub weights: Vec<usize>,
     pub measurements: Vec<Measurement>,
     /// Its effects, each with its multiplier.
     pub effects: Vec<(usize, f64)>,
@@ -49,7 +54,7 @@ pub struct Site {
 /// A pool's log scale under its own evidence and the cavity, measured from the sum of its effects' means.
 struct Tilted {
     site: Site,
-    /// The pool's part of [`Hyperprior::log_evidence`].
+    /// The pool's part of [`Posterior::log_evidence`].
     log_evidence: f64,
 }
 
@@ -58,6 +63,30 @@ pub struct Hyperprior {
     pub spreads: Vec<f64>,
     pub means: Vec<f64>,
     pub pools: Vec<Pool>,
+}
+
+pub struct Posterior<'a> {
+    hyperprior: &'a Hyperprior,
+    /// The log evidence with the scales integrated out, less that at the present scales.
+    pub log_evidence: f64,
+    /// From the last effect to the first: its precision given the earlier ones, and its entries with those.
+    factors: Vec<(f64, Vec<(usize, f64)>)>,
+}
+
+impl Posterior<'_> {
+    /// A draw of each pool's log scale, less its mean.
+    pub fn deviations(&self, rng: &mut Stream) -> Vec<f64> {
+        let (Hyperprior { spreads, pools, .. }, mut effects) = (self.hyperprior, vec![0.0; self.factors.len()]);
+        fill_normal(rng, &mut effects);
+        for (at, (pivot, rest)) in self.factors.iter().rev().enumerate() {
+            let pull: f64 = rest.iter().map(|&(other, entry)| entry * effects[other]).sum();
+            effects[at] = effects[at] / pivot.sqrt() - pull / pivot;
+        }
+        pools
+            .iter()
+            .map(|pool| pool.effects.iter().map(|&(at, times)| times * spreads[at] * effects[at]).sum())
+            .collect()
+    }
 }
 
 impl Pool {
@@ -158,13 +187,13 @@ impl Hyperprior {
         self.pools.iter_mut().zip(sites).for_each(|(pool, site)| pool.site = Some(site));
     }
 
-    /// The log evidence with the scales integrated out, less that at the present scales.
-    pub fn log_evidence(&self) -> f64 {
+    /// The effects' posterior, as the sites give it.
+    pub fn posterior(&self) -> Posterior<'_> {
         // The upper triangle of the effects' precision in units of their spreads, column by column, and their slopes.
         let mut columns: Vec<FxHashMap<usize, f64>> =
             (0..self.means.len()).map(|at| FxHashMap::from_iter([(at, 1.0)])).collect();
         let mut slopes: Vec<f64> = self.means.iter().zip(&self.spreads).map(|(mean, spread)| -mean / spread).collect();
-        let mut sum = -0.5 * dot(&slopes, &slopes);
+        let (mut sum, mut factors) = (-0.5 * dot(&slopes, &slopes), Vec::new());
         for (pool, Tilted { site, log_evidence }) in self.pools.iter().zip(self.tilts()) {
             sum += log_evidence;
             let loads = || pool.effects.iter().map(|&(effect, times)| (effect, times * self.spreads[effect]));
@@ -178,15 +207,17 @@ impl Hyperprior {
         // Eliminating the least shared effects first keeps the matrix sparse.
         while let (Some(mut rest), Some(slope)) = (columns.pop(), slopes.pop()) {
             let pivot = rest.remove(&columns.len()).unwrap_or(1.0);
+            let rest: Vec<(usize, f64)> = rest.into_iter().collect();
             sum += 0.5 * (slope * slope / pivot - pivot.ln());
-            for (&column, entry) in &rest {
+            for &(column, entry) in &rest {
                 slopes[column] -= entry * slope / pivot;
-                for (&row, other) in rest.iter().filter(|(row, _)| **row <= column) {
+                for &(row, other) in rest.iter().filter(|(row, _)| *row <= column) {
                     *columns[column].entry(row).or_default() -= entry * other / pivot;
                 }
             }
+            factors.push((pivot, rest));
         }
-        sum
+        Posterior { hyperprior: self, log_evidence: sum, factors }
     }
 
     fn tilts(&self) -> impl Iterator<Item = Tilted> {
@@ -228,6 +259,7 @@ mod tests {
             let variance = 1.0 / (4.0 + (-2.0 * log_scale).exp());
             let measure = |estimate: &f64| Measurement::new(4.0 * estimate * variance, variance, log_scale.exp());
             Pool {
+                weights: Vec::new(),
                 measurements: estimates[at].iter().map(measure).collect(),
                 effects: vec![(0, 1.0), (at + 1, 1.0)],
                 site,
@@ -253,7 +285,11 @@ mod tests {
             square += density * found.pools[1].mean_square(changes[1]);
         }
         let exact = (mass / (8.0 * std::f64::consts::TAU.sqrt()).powi(3)).ln();
-        assert!((found.log_evidence() - exact).abs() < 0.02, "{} is not {exact}", found.log_evidence());
+        assert!(
+            (found.posterior().log_evidence - exact).abs() < 0.02,
+            "{} is not {exact}",
+            found.posterior().log_evidence
+        );
         assert!((found.pools[1].mean_square(0.0) * mass / square - 1.0).abs() < 0.02);
     }
 }

@@ -13,6 +13,8 @@ use bnql_model::ir::{Factor, Logistic, Term};
 use super::cases::Cases;
 use super::covariance::Covariance;
 use super::design::{Design, outputs};
+use super::hyperprior::Hyperprior;
+use super::policy::NEARLY_GAUSSIAN;
 use super::policy::search::PRICE_OF_DEPARTURES;
 use super::policy::{FIRST_SWEEPS, LAST_SWEEPS, LAST_WORK};
 use super::propagate::Propagation;
@@ -40,7 +42,9 @@ pub struct Learned {
     /// What kept the search for interactions from trying everything.
     pub bounds: Vec<Bound>,
     covariance: Covariance,
-    hyperprior: Scales,
+    hyperprior: Hyperprior,
+    /// The share of the classes' entropy that the model leaves, on rows left out.
+    unexplained: f64,
 }
 
 impl Learned {
@@ -75,23 +79,53 @@ impl Learned {
         }
         let (fewest, most) = LAST_SWEEPS.into_inner();
         let settled = fit.settle(2..=((LAST_WORK / sweep.cost) as usize).clamp(fewest, most));
-        let (Sweep { scales, covariance, .. }, convergence) = fit.finish(settled);
-        let (tables, mean, hyperprior) = (fit.design.tables(), fit.mean, fit.scales);
+        let (Sweep { scales, covariance, left_out, .. }, convergence) = fit.finish(settled);
+        let moments = Moments { scales: &scales, means: &fit.mean, variances: &covariance.diagonal };
+        let (hyperprior, tables, mean) = (fit.scales.integrated(&fit.design, moments), fit.design.tables(), fit.mean);
         let term = |table: &Arc<TermTable>| {
             let factors = table.columns().filter_map(|column| mains.iter().copied().find(|main| main.parent == column));
             Term { factors: factors.collect(), scale: None }
         };
         let found = tables[given..].iter().map(term).collect();
-        Ok(Self { cases, tables, found, scales, mean, convergence, bounds, covariance, hyperprior })
+        let unexplained = left_out / cases.base_log_likelihood().min(-1e-9);
+        Ok(Self { unexplained, cases, tables, found, scales, mean, convergence, bounds, covariance, hyperprior })
     }
 
     /// What turns the log evidence at [`Self::scales`] into that of the whole model. It integrates over the scales,
     /// and pays the prior odds against each table of departures.
     pub fn log_evidence_of_scales(&self) -> f64 {
-        let moments = Moments { scales: &self.scales, means: &self.mean, variances: &self.covariance.diagonal };
         let departures =
             self.tables.iter().flat_map(|table| &table.axes).filter(|axis| axis.kind == AxisKind::Departures);
-        self.hyperprior.log_evidence(&self.design(), moments) - PRICE_OF_DEPARTURES * departures.count() as f64
+        self.hyperprior.posterior().log_evidence - PRICE_OF_DEPARTURES * departures.count() as f64
+    }
+
+    /// How far the weights' mean moves with each of `count` draws of the scales, to first order (Kass and Steffey
+    /// 1989). Adding these to draws at [`Self::scales`] gives them the doubt about the scales.
+    pub fn shifts_of_scales(&self, count: usize, rng: &mut Stream) -> Vec<Vec<f64>> {
+        // The expansion holds the rows' sites fixed. Where the classes nearly separate, the sites follow the scales,
+        // which then stretch the log odds and hardly move the boundary, so the expansion is faded out.
+        let trust = (self.unexplained / NEARLY_GAUSSIAN).min(1.0).powi(2);
+        let posterior = self.hyperprior.posterior();
+        let mut is_free = Vec::new();
+        for table in &self.tables {
+            // A monotone term's steps must stay positive.
+            is_free.resize(is_free.len() + table.directions() * outputs(self.cases.classes()), !table.is_monotone());
+        }
+        let shift = |_| {
+            let mut slope = vec![0.0; self.mean.len()];
+            for (pool, change) in self.hyperprior.pools.iter().zip(posterior.deviations(rng)) {
+                pool.weights
+                    .iter()
+                    .for_each(|&at| slope[at] = 2.0 * trust * change * self.mean[at] / self.scales[at].powi(2));
+            }
+            self.covariance
+                .times(&slope)
+                .into_iter()
+                .zip(&is_free)
+                .map(|(by, &is_free)| by * f64::from(is_free))
+                .collect()
+        };
+        (0..count).map(shift).collect()
     }
 
     pub fn design(&self) -> Design<'_> {

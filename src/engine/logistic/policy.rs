@@ -8,10 +8,13 @@ use std::ops::RangeInclusive;
 /// The share of the way that a site moves in a sweep. A row's sites for several rivals pull together, and need less.
 pub const DAMPING: f64 = 0.9;
 pub const DAMPING_OF_RIVALS: f64 = 0.75;
+/// A cavity that lacks one rival's site still holds the row's others, which makes the Gaussian too narrow. With this
+/// share of those sites' precision, its variances are about the sampler's.
+pub const PRECISION_OF_RIVALS: f64 = 0.88;
 /// If a sweep takes back this share of the last one's step, the damping grows, down to the next share of the usual.
 pub const SWING: f64 = 0.8;
 pub const LEAST_BOLDNESS: f64 = 0.2;
-/// It hastens scales that creep, as they do where classes are nearly separate, and calms those that swing.
+/// The share of its last step that a log scale takes again. Scales creep without it where classes nearly separate.
 pub const MOMENTUM: f64 = 0.6;
 /// A fit has settled when a sweep changes the leave-one-out log score by less than this share.
 pub const SETTLED: f64 = 0.0005;
@@ -25,6 +28,8 @@ pub const STILL: f64 = 0.03;
 pub const CONVERGED: f64 = 0.1;
 pub const CLOSING_SWEEPS: usize = 20;
 
+/// A model that leaves this share of the classes' entropy has a likelihood that is nearly Gaussian in its weights.
+pub const NEARLY_GAUSSIAN: f64 = 0.6;
 /// A weight is treated as independent if its data are worth less than this share of its prior, and all such weights
 /// together add less than the next to the variance of a typical margin. A model this small needs no such saving.
 pub const WEAK: f64 = 0.5;

@@ -144,9 +144,8 @@ impl Scales {
         self.sites = owners.into_iter().zip(hyperprior.pools.iter().filter_map(|pool| pool.site)).collect();
     }
 
-    /// What integrating over the scales adds to the log evidence at the present ones.
-    pub fn log_evidence(&self, design: &Design, moments: Moments) -> f64 {
-        self.hyperprior(design, moments).0.log_evidence()
+    pub fn integrated(&self, design: &Design, moments: Moments) -> Hyperprior {
+        self.hyperprior(design, moments).0
     }
 
     /// With the group of each of its effects, and the own group of each of its pools.
@@ -163,6 +162,7 @@ impl Scales {
         let places: FxHashMap<&Group, usize> = groups.iter().zip(0..).collect();
         let measure = |at: usize| Measurement::new(moments.means[at], moments.variances[at], moments.scales[at]);
         let pool = |(first, sharing): &(usize, Sharing)| Pool {
+            weights: sharing.weights.iter().map(|weight| first + weight).collect(),
             measurements: sharing.weights.iter().map(|weight| measure(first + weight)).collect(),
             effects: sharing.groups.iter().map(|(group, times)| (places[group], *times)).collect(),
             site: self.sites.get(sharing.own()).copied(),

@@ -4,6 +4,8 @@ use std::f64::consts::FRAC_PI_8;
 
 use bnql_base::math::vector::{LANES, exp, total};
 
+use super::policy::PRECISION_OF_RIVALS;
+
 /// A margin's distribution without its site.
 pub struct Cavity {
     /// Its mean, less the posterior's.
@@ -45,7 +47,8 @@ pub fn tilt_rivals(margins: impl Iterator<Item = f64>, cavities: &[Cavity], out:
         let others = (all - rival.odds).max(1.0);
         let Tilt { log, slope, curvature } = tilt(rival.slope + cavity.shift + others.ln(), cavity.variance);
         against += (exp((-log).min(40.0)) - 1.0) * others;
-        let (inflation, odds) = (all / (others * (1.0 + rival.odds)), others * slope / (1.0 - slope).max(1e-12));
+        let (inflation, odds) =
+            (PRECISION_OF_RIVALS * all / (others * (1.0 + rival.odds)), others * slope / (1.0 - slope).max(1e-12));
         *rival = Rivalry { slope, curvature, inflation, odds };
     }
     // A slope is its rival's probability. Averaging one margin at a time raises each of them, so that with many

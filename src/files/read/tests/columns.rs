@@ -86,7 +86,7 @@ fn stray_words_dates_and_many_labels_get_a_warning() {
         let dates = x_of((10..30).map(|day| pattern.replace('D', &day.to_string())));
         assert_eq!((dates.role("x"), dates.warnings()), (ColumnRole::Unusable, vec!["date-column"]), "{pattern}");
     }
-    for (labels, role) in [(300, ColumnRole::Labels), (1500, ColumnRole::Unusable)] {
+    for (labels, role) in [(300, ColumnRole::Labels), (1500, ColumnRole::Labels), (2000, ColumnRole::Unusable)] {
         let many = x_of((0..3000).map(|n| format!("w{}", n % labels)));
         assert_eq!((many.role("x"), many.warnings()), (role, vec!["many-labels"]));
     }

@@ -139,7 +139,9 @@ pub fn missing_cells(row: &PredictedRow) -> String {
 
 /// `a = x +1.20, b = y -0.31`.
 pub fn explanation(row: &PredictedRow) -> String {
-    let parts = row.explanation.iter().map(|it| format!("{} = {} {}", it.variable, it.state, signed(it.log_odds, 2)));
+    // A column that is absent, and that the others say nothing of, would be listed with 0.00.
+    let visible = row.explanation.iter().filter(|it| it.log_odds.abs() >= 0.005);
+    let parts = visible.map(|it| format!("{} = {} {}", it.variable, it.state, signed(it.log_odds, 2)));
     listed(parts, usize::MAX)
 }
 

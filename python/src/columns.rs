@@ -1,7 +1,7 @@
 //! NumPy arrays as typed columns.
 
 use bnql::{Frame, Series};
-use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use numpy::{Element, PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 
 use crate::job::raise;

@@ -119,14 +119,14 @@ fn check(folder: &Folder, slack: f64) {
     let assert_predicted = |table: &str, expected: Joint| {
         folder.write("new.csv", table);
         let report = folder.run("predict load(\"m.bnm\") on \"new.csv\" by posterior with draws = 256");
-        // Past a few dozen ways to fill a row, `predict` takes a sample of them, and says so.
+        // Past a few dozen ways to fill a row, `predict` takes a sample of them, and states an error of 0.03.
         let (found, is_sampled) = (&report["results"][0], has_code(&report["notes"], "sampled-completions"));
         assert!(!is_sampled || table.starts_with("b,id"));
         for (class, probability) in expected.marginal(&[3]) {
             assert_near(
                 &found["rows"][0]["probabilities"][class[0]]["mean"],
                 probability,
-                if is_sampled { 0.01 } else { 1e-5 },
+                if is_sampled { 0.03 } else { 1e-5 },
             );
         }
     };

@@ -38,6 +38,18 @@ fn weights_restore_the_population_in_every_model_and_survive_saving() {
 }
 
 #[test]
+fn a_variable_s_states_share_out_the_effective_rows() {
+    let folder = Folder::new();
+    folder.write("t.csv", oversampled(1000, 1.0, 4));
+    let report = folder.run(&format!("{WEIGHTED}effects additive()"));
+    let lines = items(&report["results"][0]["effects"]).iter().filter(|line| line["variable"] == "z");
+    let rows: Vec<f64> = lines.map(|line| line["rows"].as_f64().unwrap()).collect();
+    // Each of the three numbers and `(missing)` is rounded.
+    assert_eq!(rows.len(), 4);
+    assert_near(&report["data"]["effective_rows"], rows.iter().sum(), 2.0);
+}
+
+#[test]
 fn only_the_ratios_of_weights_matter() {
     let folder = Folder::new();
     let queries =

@@ -247,8 +247,8 @@ const TERM_CELLS: f64 = 2500.0;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Training {
-    /// The rows, with counts multiplied out.
-    pub rows: u64,
+    /// The rows, with counts multiplied out, or under sampling weights their effective number.
+    pub rows: f64,
     /// Contingency tables of the rows complete in some nodes, the last changing fastest: one for each node that is not
     /// hidden, and one for the features of each look-up of p(y | x) that reads several.
     pub margins: Vec<(Vec<usize>, Arc<[f64]>)>,
@@ -285,7 +285,7 @@ impl Training {
         };
         let binned = (0..network.nodes().len()).filter(|&node| network.variable(node).cuts().is_some());
         let ranges = binned.filter_map(|node| Some((node, rows.range(&network.variable(node).name)?.into()))).collect();
-        Self { rows: rows.total(), margins: sets.into_iter().filter_map(margin).collect(), ranges }
+        Self { rows: rows.effective_size(), margins: sets.into_iter().filter_map(margin).collect(), ranges }
     }
 
     pub fn range(&self, node: usize) -> Option<(f64, f64)> {

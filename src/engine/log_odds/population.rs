@@ -69,7 +69,7 @@ impl<'a> Population<'a> {
             let Some(node) = part.node_of(feature) else { continue };
             let own = part.recorded(&[node])?;
             counts[self.model.values[feature]..]
-                .fill(part.fit.training.as_ref()?.rows as f64 - own.iter().sum::<f64>());
+                .fill((part.fit.training.as_ref()?.rows - own.iter().sum::<f64>()).max(0.0));
             for (state, place) in coarsening(shared, part.fit.network.variable(node)).into_iter().enumerate() {
                 match (up_to.get_mut(state), place) {
                     (Some(rows), Some(bin)) => *rows = rows.min(own[..=bin].iter().sum()),

@@ -78,7 +78,7 @@ pub struct Markers {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Training {
-    pub rows: u64,
+    pub rows: f64,
     /// Sets of nodes. Numbers: the contingency table of each.
     pub margins: Vec<Vec<usize>>,
     /// Binned nodes. Numbers: the least and the greatest value of each.

@@ -38,7 +38,7 @@ pub fn with_feature_model(
 ) -> Result<NetworkFit, Flaw> {
     let (network, target) = (&*fit.network, fit.network.target().ok_or_else(unsound)?);
     let (parents, training) = (network.parents(target), fit.training.as_deref().ok_or_else(unsound)?);
-    let rows = training.rows as f64;
+    let rows = training.rows;
     require(branches.len() == parents.len() && !parents.iter().any(|&node| network.is_auxiliary(node)))?;
     let (mut vertices, mut givens) = (Vec::new(), Vec::new());
     let groups = |branch: &Branch| branch.group_of.iter().max().map_or(0, |&last| usize::from(last) + 1);

@@ -15,6 +15,7 @@ use super::covariance::Covariance;
 use super::design::{Design, outputs};
 use super::hyperprior::Hyperprior;
 use super::policy::NEARLY_GAUSSIAN;
+use super::policy::SHIFT_OF_CLASSES;
 use super::policy::search::PRICE_OF_DEPARTURES;
 use super::policy::{FIRST_SWEEPS, LAST_SWEEPS, LAST_WORK};
 use super::propagate::Propagation;
@@ -104,7 +105,8 @@ impl Learned {
     pub fn shifts_of_scales(&self, count: usize, rng: &mut Stream) -> Vec<Vec<f64>> {
         // The expansion holds the rows' sites fixed. Where the classes nearly separate, the sites follow the scales,
         // which then stretch the log odds and hardly move the boundary, so the expansion is faded out.
-        let trust = (self.unexplained / NEARLY_GAUSSIAN).min(1.0).powi(2);
+        let share = if self.cases.classes() > 2 { SHIFT_OF_CLASSES } else { 1.0 };
+        let trust = share * (self.unexplained / NEARLY_GAUSSIAN).min(1.0).powi(2);
         let posterior = self.hyperprior.posterior();
         let mut is_free = Vec::new();
         for table in &self.tables {

@@ -30,6 +30,8 @@ pub const CLOSING_SWEEPS: usize = 20;
 
 /// A model that leaves this share of the classes' entropy has a likelihood that is nearly Gaussian in its weights.
 pub const NEARLY_GAUSSIAN: f64 = 0.6;
+/// The scales of single classes are so uncertain that a line overstates how far the mean follows them, by about this.
+pub const SHIFT_OF_CLASSES: f64 = 0.85;
 /// A weight is treated as independent if its data are worth less than this share of its prior, and all such weights
 /// together add less than the next to the variance of a typical margin. A model this small needs no such saving.
 pub const WEAK: f64 = 0.5;

@@ -1,5 +1,5 @@
-//! Whether intervals hold the truth as often as they say. No constant of the prior or the fit was chosen on these
-//! sources, and none of them is drawn from the prior.
+//! Whether intervals hold the truth as often as they say. None of these sources is drawn from the prior, and the fit's
+//! constants were set on others.
 
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;

@@ -54,7 +54,7 @@ impl Listing<'_> {
                     reference: reference.clone(),
                     class: class.clone(),
                     versus: versus.clone(),
-                    rows: rows.as_ref().map(|rows| rows[cell] as u64),
+                    rows: rows.as_ref().map(|rows| rows[cell].round() as u64),
                     summary,
                     odds_ratio,
                     position: position.clone(),

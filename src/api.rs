@@ -55,6 +55,8 @@ impl Data {
 /// A model file that has been bound to its table and checked, and is ready to run.
 pub struct Program {
     pub(crate) script: Script,
+    /// For the foot of the command's report.
+    #[cfg(feature = "cli")]
     pub(crate) source: String,
     log: Log,
 }
@@ -71,7 +73,12 @@ impl Program {
     pub fn compile(path: impl AsRef<Path>, source: &str, data: Option<Data>) -> Result<Self> {
         let log = Log::default();
         let script = Script::check(path.as_ref(), source, data.map(|data| data.0), &log)?;
-        Ok(Self { script, source: source.into(), log })
+        Ok(Self {
+            script,
+            #[cfg(feature = "cli")]
+            source: source.into(),
+            log,
+        })
     }
 
     /// How the table was read.

@@ -59,7 +59,7 @@ def test_a_classifier_gives_its_effects_and_draws(heart):
     model.save("m.bnm")
     expected = bnql.run('effects load("m.bnm")').results[0]
     assert model.effects().to_frame()["mean"].tolist() == pytest.approx(expected.to_frame()["mean"].tolist())
-    assert "thal" in model.posterior().to_arviz().posterior
+    assert list(model.posterior().to_arviz().posterior) == ["logit_diameter_narrowing"]
 
 
 @pytest.mark.parametrize(

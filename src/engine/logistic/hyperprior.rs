@@ -270,9 +270,9 @@ mod tests {
         let mut scales = [0.0; 2];
         for _ in 0..40 {
             found.update();
-            for at in 0..2 {
-                scales[at] = found.means[0] + found.means[at + 1] + found.pools[at].site.unwrap().offset;
-                found.pools[at] = pool(at, scales[at], found.pools[at].site);
+            for (at, scale) in scales.iter_mut().enumerate() {
+                *scale = found.means[0] + found.means[at + 1] + found.pools[at].site.unwrap().offset;
+                found.pools[at] = pool(at, *scale, found.pools[at].site);
             }
         }
         let grid = || (-40..=40).map(|step| f64::from(step) / 8.0);

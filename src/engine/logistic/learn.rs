@@ -44,7 +44,7 @@ pub struct Learned {
     pub bounds: Vec<Bound>,
     covariance: Covariance,
     hyperprior: Hyperprior,
-    /// The share of the classes' entropy that the model leaves, on rows left out.
+    /// The last sweep's [`Sweep::unexplained`].
     unexplained: f64,
 }
 
@@ -80,7 +80,9 @@ impl Learned {
         }
         let (fewest, most) = LAST_SWEEPS.into_inner();
         let settled = fit.settle(2..=((LAST_WORK / sweep.cost) as usize).clamp(fewest, most));
-        let (Sweep { scales, covariance, left_out, .. }, convergence) = fit.finish(settled);
+        let (last, convergence) = fit.finish(settled);
+        let unexplained = last.unexplained(&cases);
+        let Sweep { scales, covariance, .. } = last;
         let moments = Moments { scales: &scales, means: &fit.mean, variances: &covariance.diagonal };
         let (hyperprior, tables, mean) = (fit.scales.integrated(&fit.design, moments), fit.design.tables(), fit.mean);
         let term = |table: &Arc<TermTable>| {
@@ -88,7 +90,7 @@ impl Learned {
             Term { factors: factors.collect(), scale: None }
         };
         let found = tables[given..].iter().map(term).collect();
-        let unexplained = left_out / cases.base_log_likelihood().min(-1e-9);
+
         Ok(Self { unexplained, cases, tables, found, scales, mean, convergence, bounds, covariance, hyperprior })
     }
 

@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 use bnql_base::cancel::checkpoint;
 use bnql_base::math::vector::{add_scaled, dot};
 
+use super::cases::Cases;
 use super::covariance::Covariance;
 use super::design::Design;
 use super::policy::{CLOSING_SWEEPS, CONVERGED, STILL};
@@ -43,6 +44,13 @@ pub struct Sweep {
     pub cost: f64,
     /// How far the sites asked the mean to move, as a root mean square of standard deviations.
     pub movement: f64,
+}
+
+impl Sweep {
+    /// The share of the classes' entropy that the model leaves, on rows left out.
+    pub fn unexplained(&self, cases: &Cases) -> f64 {
+        self.left_out / cases.base_log_likelihood().min(-1e-9)
+    }
 }
 
 /// How expectation propagation ended.

@@ -150,6 +150,6 @@ impl ForwardSearch<'_> {
 
 /// The first value for a model that predicts nearly surely, the second for a noisy one, and between them a blend.
 fn by_noise(design: &Design, sweep: &Sweep, (sure, noisy): (f64, f64)) -> f64 {
-    let unexplained = sweep.left_out / design.cases.base_log_likelihood().min(-1e-9);
+    let unexplained = sweep.unexplained(design.cases);
     sure + (noisy - sure) * ((unexplained - NOISE.start) / (NOISE.end - NOISE.start)).clamp(0.0, 1.0)
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::OnceLock;
 
 use bnql_base::diagnostic::{Error, Log, Message, Result};
 use bnql_engine::fit::{self, FitMethod};
@@ -9,6 +10,7 @@ use bnql_engine::learn::choose::hypotheses;
 use bnql_engine::learn::fitting::{self, Purpose};
 use bnql_engine::learn::scoring::Scorer;
 use bnql_engine::learn::{Model, Score, ScoreKind};
+use bnql_engine::log_odds::scorecard::{self, Gap};
 use bnql_engine::predict::{self, Detail, Forecasts, Predictor, Remarks};
 use bnql_engine::run::Effort;
 use bnql_engine::run::{Progress, Run, Settings};
@@ -17,6 +19,7 @@ use bnql_files::read::new_rows::coder::Coder;
 use bnql_model::data::{Frame, Rows};
 
 use crate::formats::saved;
+use crate::formats::sql::{self, Destination, Dialect};
 use crate::language::Script;
 use crate::queries::results::{Answer, Report, TableSummary};
 use crate::queries::{self, Sink};
@@ -139,30 +142,59 @@ impl Program {
 }
 
 /// A fitted model: all that a `.bnm` file holds. A [`Learner`] makes one.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Fit(fit::Fit);
+#[derive(Debug, Clone)]
+pub struct Fit {
+    fit: fit::Fit,
+    /// The training rows, which are never saved.
+    rows: Option<Rows>,
+    saved_gap: OnceLock<Option<Gap>>,
+}
+
+impl PartialEq for Fit {
+    fn eq(&self, other: &Self) -> bool {
+        (self.fit.by, self.fit.seed, &self.fit.fitted) == (other.fit.by, other.fit.seed, &other.fit.fitted)
+    }
+}
 
 impl Fit {
+    fn new(fit: fit::Fit, rows: Option<Rows>) -> Self {
+        Self { fit, rows, saved_gap: OnceLock::new() }
+    }
+
+    /// The columns of the training table that were offered as features, with any that were left out as unusable.
+    pub fn columns(&self) -> Vec<&str> {
+        match &self.fit.provenance.columns[..] {
+            [] => self.features(),
+            columns => columns.iter().map(String::as_str).collect(),
+        }
+    }
+
+    /// What `save` writes to a `.sql` file, for the rows of `table`, with its gap.
+    pub fn to_sql(&self, dialect: Option<Dialect>, table: &str, run: &Run) -> Result<(String, Gap)> {
+        let to = Destination { dialect, table };
+        run.work("SQL", |context| sql::write(&self.fit, self.rows.as_ref(), "the model", to, context.log))
+    }
+
     /// How it was fitted.
     pub fn by(&self) -> FitMethod {
-        self.0.by
+        self.fit.by
     }
 
     /// The name of the variable that it predicts.
     pub fn target(&self) -> Result<&str> {
-        Ok(&predict::target(&self.0)?.name)
+        Ok(&predict::target(&self.fit)?.name)
     }
 
     /// The target's states, in the order of the probabilities.
     pub fn classes(&self) -> Result<Vec<String>> {
-        Ok(Predictor::for_target(&self.0, Detail::MEANS)?.query().states.clone())
+        Ok(Predictor::for_target(&self.fit, Detail::MEANS)?.query().states.clone())
     }
 
     /// The columns that it predicts from, in the order of the training table.
     pub fn features(&self) -> Vec<&str> {
         let (mut seen, target) = (rustc_hash::FxHashSet::default(), self.target().ok());
         let variables =
-            self.0.fitted.networks().into_iter().flat_map(|(_, fit)| fit.network.nodes()).map(|node| &node.variable);
+            self.fit.fitted.networks().into_iter().flat_map(|(_, fit)| fit.network.nodes()).map(|node| &node.variable);
         let names = variables.filter(|variable| !variable.hidden).map(|variable| variable.name.as_str());
         names.filter(|&name| Some(name) != target && seen.insert(name)).collect()
     }
@@ -179,19 +211,22 @@ impl Fit {
         if let Some(mass) = interval.filter(|mass| !(*mass > 0.0 && *mass < 1.0)) {
             return Err(Error::new(format!("an interval must hold more than 0 and less than 1, not {mass}")));
         }
-        if interval.is_some() && matches!(self.0.by, FitMethod::Ml | FitMethod::Cml) {
-            return Err(Error::new(format!("a fit by `{}` is a point, and has no intervals", self.0.by.name()))
+        if interval.is_some() && matches!(self.fit.by, FitMethod::Ml | FitMethod::Cml) {
+            return Err(Error::new(format!("a fit by `{}` is a point, and has no intervals", self.fit.by.name()))
                 .help("fit by `supervised` or `posterior`"));
         }
-        let predictor = Predictor::for_target(&self.0, Detail::of_new_rows(interval, None))?;
+        let predictor = Predictor::for_target(&self.fit, Detail::of_new_rows(interval, None))?;
         let coder = Coder::expecting(predictor.expected(), Some(&predictor.query().name));
         Ok(Classifier { predictor, coder })
     }
 
     /// The contents of a `.bnm` file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        saved::write(&self.0, &mut |more| {
+        let (mut bytes, mut fit) = (Vec::new(), self.fit.clone());
+        if let Some(rows) = &self.rows {
+            fit.provenance.gap = *self.saved_gap.get_or_init(|| scorecard::gap_once_saved(&fit, rows));
+        }
+        saved::write(&fit, &mut |more| {
             bytes.extend_from_slice(more);
             Ok(())
         })?;
@@ -200,7 +235,7 @@ impl Fit {
 
     /// Reads the contents of a `.bnm` file of any released version. `name` is for messages.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
-        saved::read(name, bytes).map(Self)
+        saved::read(name, bytes).map(|fit| Self::new(fit, None))
     }
 }
 
@@ -277,7 +312,8 @@ impl Learner {
         let effort = (Effort::default(), Purpose::Prediction);
         let rows = self.rows(run)?;
         run.work(&format!("fit by {}", by.name()), |context| {
-            Ok(Fit(fitting::fit(context, &self.model, Some(rows), by, effort)?.fit))
+            let fit = fitting::fit(context, &self.model, Some(rows), by, effort)?.fit;
+            Ok(Fit::new(fit, Some(rows.clone()).filter(|_| !self.model.holds_saved_fit())))
         })
     }
 

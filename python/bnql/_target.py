@@ -13,7 +13,7 @@ from bnql._tables import as_array
 
 
 def encode(name: str, y: Any) -> tuple[NDArray[Any], Column]:
-    """The classes in the caller's own type, and the column of their labels. A categorical keeps its order."""
+    """The classes in the caller's own type and sorted, and the column of their labels, which keeps any order."""
     if y is None:
         raise ValueError("Classifier requires y to be passed, but the target y is None")
     dtype = getattr(y, "dtype", None)
@@ -30,7 +30,8 @@ def encode(name: str, y: Any) -> tuple[NDArray[Any], Column]:
         raise ValueError(f"Input y contains NaN or a null, first at position {int(np.argmax(codes < 0))}")
     if any(isinstance(value, float | complex) and not float(abs(value)).is_integer() for value in classes.tolist()):
         raise ValueError("Unknown label type: continuous. A classifier needs classes, so bin y first")
-    return classes, coded(name, codes, classes.tolist(), ordered=is_enum or bool(getattr(dtype, "ordered", False)))
+    column = coded(name, codes, classes.tolist(), ordered=is_enum or bool(getattr(dtype, "ordered", False)))
+    return np.sort(classes), column
 
 
 def distinct_values(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -52,10 +53,10 @@ def distinct_values(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
 def classes_of(labels: list[str]) -> NDArray[Any]:
     """A saved fit has only labels. Those that are all truths, or all whole numbers, become such again."""
     if set(labels) <= set(TRUTHS):
-        return np.array([text == "true" for text in labels])
+        return np.sort([text == "true" for text in labels])
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in labels):
-        return np.array([int(text) for text in labels])
-    return np.array(labels, dtype=object)
+        return np.sort([int(text) for text in labels])
+    return np.array(sorted(labels), dtype=object)
 
 
 def counts(count: Any, rows: int) -> NDArray[np.uint64] | None:

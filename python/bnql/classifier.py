@@ -32,8 +32,8 @@ class Classifier(Estimator):
 
     Attributes
     ----------
-    classes_ : the classes, in the order of the probabilities.
-    n_features_in_, feature_names_in_ : the training columns; their names only if they had any.
+    classes_ : the classes, sorted, which is the order of the probabilities.
+    n_features_in_, feature_names_in_ : the training columns; their names only if those were strings.
     """
 
     classes_: NDArray[Any]
@@ -75,7 +75,8 @@ class Classifier(Estimator):
         request = (self.model, f"{self.source}\ntarget {_core.quote_name(name)}", self.by)
         with self._job(self._seed()) as job:
             fit = _core.learn(request, [*features, target], counts, weights, job)
-        self._adopt(fit, classes, names, has_names=_tables.own_names(X) is not None)
+        keys = _tables.keys(X)
+        self._adopt(fit, classes, names, has_names=keys is not None and all(isinstance(key, str) for key in keys))
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -104,19 +105,28 @@ class Classifier(Estimator):
         """The posterior of the parameters, with the sampler's diagnostics. Its `to_arviz` gives the draws."""
         return self._ask("supervised posterior fit" if self._fitted().by() == "supervised" else "posterior fit")
 
+    def to_sql(self, dialect: Literal["standard", "mysql", "spark"] | None = None, table: str = "new_rows") -> str:
+        """One `SELECT` that scores the rows of `table`. Its opening comment states its gap to `predict_proba`."""
+        with self._job() as job:
+            return self._fitted().to_sql(dialect, table, job)
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a `.bnm` file, which the command line reads too."""
-        if Path(path).suffix.lower() != ".bnm":
-            raise ValueError("a saved fit's name must end in .bnm; `bnql.run` with `save` writes other formats")
-        self._ask(f"save fit by {self._fitted().by()} to {_core.quote_string(os.fspath(path))}")
+        """Writes a `.bnm` file, which the command line reads too, or a `.sql` file in the standard dialect."""
+        ending = Path(path).suffix.lower()
+        if ending not in (".bnm", ".sql"):
+            raise ValueError("the name must end in .bnm or .sql; `bnql.run` with `save` writes other formats")
+        if ending == ".sql":
+            Path(path).write_text(self.to_sql(), encoding="utf-8", newline="")
+        else:
+            self._ask(f"save fit by {self._fitted().by()} to {_core.quote_string(os.fspath(path))}")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Classifier":
         """Reads a `.bnm` file. Fitting the result again loads the same file, and learns nothing."""
         fit = _core.Fit(os.fspath(path), Path(path).read_bytes())
         loaded = cls(f"load({_core.quote_string(os.fspath(path))})", by=fit.by())
-        names = fit.features()
-        has_names = names != [f"x{position}" for position in range(len(names))]
+        names = fit.columns()
+        has_names = set(names) != set(_tables.positions(len(names)))
         loaded._adopt(fit, _target.classes_of(fit.classes()), names, has_names)
         return loaded
 
@@ -161,15 +171,21 @@ class Classifier(Estimator):
     def _features(self, X: Any) -> list[Column]:
         """Matches columns by name where both tables have names, and otherwise by position."""
         features = _tables.columns(X, for_training=False)
-        if hasattr(self, "feature_names_in_") and _tables.own_names(X) is not None:
-            if extra := {column.name for column in features}.difference(self._names):
+        given, fitted = {column.name for column in features}, set(self._names)
+        has_names = hasattr(self, "feature_names_in_") or fitted != set(_tables.positions(len(fitted)))
+        keys = _tables.keys(X)
+        if keys is not None and (given == fitted or (has_names and keys != list(range(len(keys))))):
+            if extra := given - fitted:
                 warn("unused-column", f"the model was not fitted to {sorted(extra)}, so it does not read them")
             return features
-        if len(features) != self.n_features_in_:
+        # A loaded fit may be given just the columns that it kept.
+        is_loaded = self.model.startswith("load(") and len(features) != self.n_features_in_
+        names = self._fitted().features() if is_loaded else self._names
+        if len(features) != len(names):
             raise ValueError(
                 f"X has {len(features)} features, but Classifier is expecting {self.n_features_in_} features as input"
             )
-        return [column._replace(name=name) for column, name in zip(features, self._names, strict=True)]
+        return [column._replace(name=name) for column, name in zip(features, names, strict=True)]
 
     def _forecast(self, X: Any, interval: float | None) -> NDArray[np.float64]:
         fit = self._fitted()

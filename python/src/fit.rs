@@ -88,6 +88,15 @@ impl Fit {
         self.fit.features()
     }
 
+    fn columns(&self) -> Vec<&str> {
+        self.fit.columns()
+    }
+
+    fn to_sql(&self, dialect: Option<String>, table: String, job: Job) -> PyResult<String> {
+        let fit = self.fit.clone();
+        job.run(move |run| Ok(fit.to_sql(dialect.map(|name| name.parse()).transpose()?, &table, run)?.0))
+    }
+
     /// Rows × classes × either the mean, or the two ends of the interval.
     fn predict<'py>(
         &self,

@@ -49,11 +49,11 @@ def test_clones_and_pickles_predict_alike(heart):
         (["10", "9", "9"], ["10", "9"]),
         ([True, False, False], [False, True]),
         (np.array([2.0, -1.0, -1.0]), [-1.0, 2.0]),
-        (pd.Series(["low", "high", "high"], dtype=pd.CategoricalDtype(["low", "high"], ordered=True)), ["low", "high"]),
-        (pl.Series(["low", "high", "high"], dtype=pl.Enum(["low", "mid", "high"])), ["low", "high"]),
+        (pd.Series(["low", "high", "high"], dtype=pd.CategoricalDtype(["low", "high"], ordered=True)), ["high", "low"]),
+        (pl.Series(["low", "high", "high"], dtype=pl.Enum(["low", "mid", "high"])), ["high", "low"]),
     ],
 )
-def test_classes_keep_their_type_and_order(y, classes):
+def test_classes_keep_their_type_and_are_sorted(y, classes):
     X = pd.DataFrame({"x": ["a", "b", "b"]})
     model = bnql.Classifier("diagnostic()").fit(X, y)
     assert [(type(value), value) for value in model.classes_.tolist()] == [(type(value), value) for value in classes]

@@ -293,6 +293,10 @@ pub mod scorecard {
     pub const ROWS: usize = 4000;
     /// The curvature that holds a point near its start: that of one uncertain row in about 25,000.
     pub const PULL: f64 = 2e-5;
+    /// About the most rows that a gap is measured on.
+    pub const HELD_OUT: u64 = 2000;
+    /// A fit with more features times classes than this is saved without its gap.
+    pub const MEASURED_WHEN_SAVED: usize = 1000;
     /// A mean gap to `predict` above this gets a warning.
     pub const GAP: f64 = 0.005;
 }

@@ -5,6 +5,7 @@ pub mod draws;
 pub mod exchange;
 pub mod saved;
 pub mod scorecard;
+pub mod sql;
 pub mod svg;
 
 use self::exchange::NetworkFormat;

@@ -167,9 +167,7 @@ impl<'a> Checker<'_, 'a> {
     fn input(&self, written: &Word) -> Result<PathBuf> {
         let world = self.evaluator.world;
         let path = world.files.resolve(MAIN, &written.text);
-        if path.is_dir() {
-            return Err(Error::new(format!("{} is a folder", path.display())).help("name a table in it"));
-        }
+
         if !path.exists() && world.storage.first_writer(&path).is_none_or(|writer| writer >= self.index) {
             let error = Error::new(format!("there is no file {}", path.display()));
             return Err(error.help("a path starts from the folder of the model file"));

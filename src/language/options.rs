@@ -52,6 +52,7 @@ static OPTIONS: &[OptionForm] = &[
         fraction(v, what).map(|share| o.prevalence = Some(share))
     }),
     word("reference", &[Effects], |o, word| reference(&word.text).map(|reference| o.reference = reference)),
+    word("dialect", &[Save], |o, word| word.text.parse().map(|dialect| o.dialect = Some(dialect))),
     value("explain", &[Predict], |o, v, _| v.boolean().map(|explain| o.explain = explain)),
 ];
 

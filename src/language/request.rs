@@ -10,6 +10,7 @@ use bnql_engine::run::Effort;
 
 use super::syntax::ast::Relation;
 use super::syntax::verbs::Verb;
+use crate::formats::sql::Dialect;
 
 /// A name or label as written, with its place.
 #[derive(Debug, Clone)]
@@ -69,6 +70,7 @@ pub(crate) struct Options {
     /// The costs of a false positive and of a false negative. They are never given together with `threshold`.
     pub costs: Option<(f64, f64)>,
     pub prevalence: Option<f64>,
+    pub dialect: Option<Dialect>,
 }
 
 impl Options {
@@ -100,6 +102,7 @@ impl Default for Options {
             time: None,
             costs: None,
             prevalence: None,
+            dialect: None,
         }
     }
 }

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::domain::{Domain, did_you_mean};
 use super::request::{Given, Request, Written};
+use super::storage::extension;
 use super::syntax::ast::Relation;
 use super::syntax::verbs::Verb;
 use super::wording::listed;
@@ -88,6 +89,11 @@ fn check_question(request: &Request) -> Result<()> {
         }
         (Verb::Information, _, [_, second, ..]) => {
             Err(Error::new("`information` is about one variable").at(&second.span).help("write one query for each"))
+        }
+        _ if request.options.dialect.is_some()
+            && request.to.as_deref().is_some_and(|path| extension(path) != "sql") =>
+        {
+            Err(Error::new("`dialect` is for SQL").help("end the file's name with .sql"))
         }
         (_, _, []) if request.options.joint => {
             Err(Error::new("`joint` needs `of`").help("name the variables whose combinations you want: `of a, b`"))

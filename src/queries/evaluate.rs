@@ -179,7 +179,7 @@ pub(super) fn unused(script: &Script, request: &Request, models: &[Model], log: 
     // No text is kept for such columns, so the table is read again.
     match tested.as_ref().or(training) {
         None => Ok(Verbatim::default()),
-        Some(Origin::File(path)) if !path.is_file() => {
+        Some(Origin::File(path)) if !path.is_file() && !path.is_dir() => {
             let message = "the table came through a pipe and cannot be read again, so the held-out file carries none of \
                            its columns; `row` counts the table's rows from 1";
             log.note("not-carried", message);

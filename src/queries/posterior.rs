@@ -161,12 +161,7 @@ fn list_network(context: Context, whole: &Fit, fit: &Arc<NetworkFit>, into: &mut
         into.parameters = listing::parameters(&fit.network, |node| summary::summaries(fit, node, into.interval));
     }
     if fit.network.target().is_some() {
-        let own = Fit {
-            by: whole.by,
-            fitted: Fitted::Network(fit.clone()),
-            markers: fit.markers.clone(),
-            seed: context.seed,
-        };
+        let own = Fit::new(whole.by, Fitted::Network(fit.clone()), context.seed);
         let log = (whole.by == FitMethod::Supervised).then_some(context.log);
         let effects = if log.is_some() { &mut into.effects } else { &mut into.ordinary_effects };
         *effects = contrasts::of(&own, &into.model, into.interval, log)?;

@@ -12,7 +12,8 @@ use bnql_files::write::{CsvFile, WholeFile};
 use super::listing;
 use super::results::{Answer, Saved};
 use crate::formats::exchange::NetworkFormat;
-use crate::formats::scorecard::{write_points, write_sql};
+use crate::formats::scorecard::write_points;
+use crate::formats::sql::{self, Destination};
 use crate::formats::{SaveFormat, dot, saved, svg};
 use crate::language::{Request, Script};
 
@@ -38,20 +39,25 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
         return answer(None, None, structure);
     }
     let purpose = if format.predicts() { Purpose::Prediction } else { Purpose::Tables };
-    let Fitting { fit, structure } =
+    let Fitting { mut fit, structure } =
         fitting::fit(context, model, script.rows(), request.fits[0], (request.options.effort(), purpose))?;
     let rows = script.rows().filter(|_| !model.holds_saved_fit());
     if format != SaveFormat::Bnm {
         warn_of_bias(context.log, &model.name, &fit, rows);
     }
-    if let SaveFormat::Sql | SaveFormat::Points = format {
-        let (card, gap) = scorecard::of(&fit, rows, &model.name, context.log)?;
-        if format == SaveFormat::Sql {
-            file.fill(&write_sql(&card, &gap, &fit.markers, &model.name)?)?;
-        } else {
-            write_points(&card, &gap, CsvFile::from(file))?;
-        }
+    if format == SaveFormat::Sql {
+        let to = Destination { dialect: request.options.dialect, table: sql::TABLE };
+        let (statement, gap) = sql::write(&fit, rows, &model.name, to, context.log)?;
+        file.fill(&statement)?;
         return answer(Some(fit.by), Some(gap), structure);
+    }
+    if format == SaveFormat::Points {
+        let (card, gap) = scorecard::of(&fit, rows, &model.name, context.log)?;
+        write_points(&card, &gap, CsvFile::from(file))?;
+        return answer(Some(fit.by), Some(gap), structure);
+    }
+    if let Some(rows) = rows.filter(|_| format == SaveFormat::Bnm) {
+        fit.provenance.gap = scorecard::gap_once_saved(&fit, rows);
     }
     match format {
         SaveFormat::Network(format) => file.write(exported(format, model, &fit, context.log)?.as_bytes())?,

@@ -6,7 +6,6 @@ mod init;
 mod predict;
 mod process;
 mod report;
-mod sql;
 mod text;
 
 use std::fs;

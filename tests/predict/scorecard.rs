@@ -1,4 +1,4 @@
-//! `save … to "scorecard.csv"`. The SQL, which has the same points, runs in databases in `tests/cli/sql.rs`.
+//! `save … to "scorecard.csv"`. The SQL, which has the same points, runs in databases in `tests/sql`.
 
 use super::*;
 
@@ -41,8 +41,9 @@ fn the_points_of_a_rare_outcome_add_up_to_what_predict_says_and_the_card_states_
     let gap = pairs.iter().map(|(own, taught)| (own - taught).abs()).sum::<f64>() / 400.0;
     let (own, taught) = pairs.iter().fold((0.0, 0.0), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
     assert!(gap < 0.002 && (own / taught - 1.0).abs() < 0.001, "{gap}, {own} against {taught}");
-    assert_near(&results[0]["gap"]["mean"], gap);
-    assert!(card[1].concat().contains(&format!("{gap:.4} on average")));
+    let stated = number(&results[0]["gap"]["mean"]);
+    assert!(stated > 0.8 * gap && stated < 2.0 * gap, "{stated} is stated for {gap}");
+    assert!(card[1].concat().contains(&format!("{stated:.4} on average")));
 }
 
 #[test]
@@ -55,7 +56,8 @@ fn a_saved_fit_and_a_wide_posterior_say_what_their_gaps_mean() {
     let source =
         "data \"t.csv\"\ntarget y\nsave naive_bayes(alpha = 0.3) to \"m.bnm\"\nsave load(\"m.bnm\") to \"m.sql\"";
     let report = folder.run(source);
-    assert_eq!([messages(&report, "simulated-rows").len(), messages(&report, "scorecard-gap").len()], [1, 1]);
+    assert_eq!([messages(&report, "simulated-rows").len(), messages(&report, "scorecard-gap").len()], [0, 1]);
+    assert_eq!(report["results"][1]["gap"]["rows"], 24);
 }
 
 #[test]
@@ -65,4 +67,16 @@ fn log_odds_that_are_no_sum_are_refused_with_the_reason() {
     assert!(error("latent_class(2)").contains("through the hidden"));
     assert!(error("aode()").contains("is an average"));
     assert!(!folder.0.path().join("m.sql").exists());
+}
+
+#[test]
+fn a_label_that_some_engine_reads_as_code_needs_a_named_dialect() {
+    let folder = Folder::with(&[("t.csv", "x,y\na\\') or true --,p\nb,q\n")]);
+    let source = "data \"t.csv\"\ntarget y\nsave naive_bayes() by posterior to \"m.sql\"";
+    assert!(folder.error(source).contains("backslash"));
+    for dialect in ["mysql", "spark"] {
+        folder.run(&format!("{source} with dialect = {dialect}"));
+        assert!(!std::fs::read_to_string(folder.0.path().join("m.sql")).unwrap().contains("or true"));
+    }
+    assert!(folder.error(&format!("{source} with dialect = oracle")).contains("`standard`, `mysql` or `spark`"));
 }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::summary::Summary;
 use crate::infer::Draws;
+use crate::log_odds::scorecard::Gap;
 use crate::logistic::LogisticFit;
 pub use crate::tables::{TablePosterior, draw_count};
 
@@ -134,6 +135,25 @@ pub struct Fit {
     pub markers: Markers,
     /// Seeds any draws that prediction makes, so that a saved fit predicts exactly as the original did.
     pub seed: u64,
+    pub provenance: Provenance,
+}
+
+/// What a fit remembers of its table, beside what it learned.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Provenance {
+    /// The columns that were offered as features, in order, with any that were left out as unusable. It is empty for a
+    /// fit that was saved in version 1 or 2.
+    pub columns: Vec<String>,
+    /// The gap, on real rows, of the points that the fit gets once those rows are gone.
+    pub gap: Option<Gap>,
+}
+
+impl Fit {
+    /// A fit that remembers nothing of its table.
+    pub fn new(by: FitMethod, fitted: Fitted, seed: u64) -> Self {
+        let markers = fitted.networks().first().map(|(_, fit)| fit.markers.clone()).unwrap_or_default();
+        Self { by, fitted, markers, seed, provenance: Provenance::default() }
+    }
 }
 
 /// A way to fit the tables of a network.

@@ -58,8 +58,9 @@ pub fn fit(
     }
     let fitted = Task { rows, by, effort, purpose }.fit(context, &model.name, &chosen, 1.0)?;
     structure.graph = fitted.graph();
-    let markers = fitted.networks()[0].1.markers.clone();
-    Ok(Fitting { fit: Fit { by, fitted, markers, seed: context.seed }, structure })
+    let mut fit = Fit::new(by, fitted, context.seed);
+    fit.provenance.columns = rows.map(|rows| rows.table().offered()).unwrap_or_default();
+    Ok(Fitting { fit, structure })
 }
 
 /// The model's graph and members, without fitting more than choosing them takes.

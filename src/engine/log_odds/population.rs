@@ -51,7 +51,7 @@ impl<'a> Population<'a> {
     }
 
     pub fn patterns(&self) -> &Patterns {
-        self.training.as_ref().unwrap_or_else(|| self.simulated.get_or_init(|| simulate(self.model)))
+        self.training.as_ref().unwrap_or_else(|| self.simulated.get_or_init(|| simulate(self.model, 0)))
     }
 
     /// Whether anything so far has rested on simulated rows.
@@ -175,10 +175,10 @@ impl Recoder {
     }
 }
 
-/// Rows from the heaviest network's own model of the features.
-pub(super) fn simulate(model: &LogOdds) -> Patterns {
+/// Rows from the heaviest network's own model of the features. Each `index` gives other rows.
+pub(super) fn simulate(model: &LogOdds, index: u64) -> Patterns {
     let part = model.parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight)).expect("a fit has a network");
-    let (network, mut rng) = (&*part.fit.network, random::stream(model.fit.seed, "population", 0));
+    let (network, mut rng) = (&*part.fit.network, random::stream(model.fit.seed, "population", index));
     let own = |feature: usize| {
         part.node_of(feature).map(|node| (node, coarsening(&model.features[feature], network.variable(node))))
     };

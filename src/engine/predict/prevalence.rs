@@ -79,7 +79,7 @@ fn states_its_own(fit: &Fit, part: &NetworkFit, target: usize) -> bool {
 /// The target's distribution under a network's ordinary posterior.
 fn marginal(fit: &Fit, part: &std::sync::Arc<NetworkFit>) -> Result<Vec<f64>> {
     let fitted = Fitted::Network(part.ordinary.as_ref().unwrap_or(part).clone());
-    let ordinary = Fit { by: FitMethod::Posterior, fitted, markers: fit.markers.clone(), seed: fit.seed };
+    let ordinary = Fit::new(FitMethod::Posterior, fitted, fit.seed);
     let predictor = Predictor::for_target(&ordinary, Detail::thorough(&ordinary, None, 1))?;
     let nothing =
         Block { columns: vec![vec![UNKNOWN]; predictor.columns().len()], counts: vec![1], ..Block::default() };

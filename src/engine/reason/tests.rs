@@ -23,7 +23,7 @@ const MEANS: Effort = Effort { interval: None, draws: None, chains: None, precis
 type Worlds = Vec<(Vec<usize>, f64)>;
 
 fn fit_of(fitted: Fitted) -> Fit {
-    Fit { by: FitMethod::Posterior, fitted, markers: Default::default(), seed: 1 }
+    Fit::new(FitMethod::Posterior, fitted, 1)
 }
 
 fn network_fit(network: &Network, tables: Vec<TablePosterior>) -> Fitted {

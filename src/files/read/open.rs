@@ -25,6 +25,10 @@ pub fn open(origin: &Origin, options: &Options, log: &Log) -> Result<Opened> {
     };
     let (name, is_pipe) = (path.display().to_string(), bytes::is_pipe(path));
     let failed = |error| read_error(&name, &error);
+    #[cfg(feature = "parquet")]
+    if path.is_dir() {
+        return super::parquet::open_folder(path, options, log).map(Opened::Typed);
+    }
     if is_pipe && !options.pipes.claim(path) {
         return Err(Error::new(format!("{name} is a pipe, which can be read only once, but this run needs it again"))
             .help("save the table to a file first"));
@@ -33,6 +37,10 @@ pub fn open(origin: &Origin, options: &Options, log: &Log) -> Result<Opened> {
     match &bytes::peek(&mut input, 4).map_err(failed)?[..] {
         [] if is_pipe => Err(Error::new(format!("{name} is a pipe with nothing in it"))
             .help("a pipe can be read only once; to read a table again, save it to a file")),
+        b"PARE" if is_parquet(&mut input).map_err(failed)? => {
+            Err(Error::new(format!("{name} is an encrypted Parquet file, which cannot be read"))
+                .help("write it again without encryption"))
+        }
         b"PAR1" if is_parquet(&mut input).map_err(failed)? => {
             open_parquet(path, input, is_compressed, &name, options, log).map(Opened::Typed)
         }

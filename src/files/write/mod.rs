@@ -4,6 +4,7 @@
 mod tests;
 
 use std::fs::{self, File};
+use std::io::Seek;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -99,6 +100,7 @@ fn is_formula(text: &str) -> bool {
     let start = text.trim_start();
     let signed = start.starts_with(['+', '-'])
         && !start.bytes().all(|byte| matches!(byte, b'+' | b'-'))
+        && !start[1..].bytes().all(|byte| byte.is_ascii_digit())
         && number::parse(start, Decimal::Point).is_none();
     signed || start.starts_with(['=', '@']) || text.starts_with(['\t', '\r'])
 }
@@ -135,6 +137,8 @@ pub struct WholeFile {
     file: BufWriter<File>,
     /// The temporary file and the one it will replace; `None` for a device or a pipe, which is written directly.
     swap: Option<(TempPath, PathBuf)>,
+    /// Whether the temporary file is copied into the old one, whose owner or group it could not take.
+    copies: bool,
 }
 
 impl WholeFile {
@@ -149,7 +153,12 @@ impl WholeFile {
     }
 
     fn open(path: &Path) -> io::Result<WholeFile> {
-        let whole = |file, swap| WholeFile { path: path.into(), file: BufWriter::with_capacity(1 << 16, file), swap };
+        let whole = |file, swap| WholeFile {
+            path: path.into(),
+            file: BufWriter::with_capacity(1 << 16, file),
+            swap,
+            copies: false,
+        };
         let existing = fs::metadata(path).ok();
         if let Some(stream) = existing.as_ref().and_then(standard_stream) {
             return Ok(whole(stream, None));
@@ -167,14 +176,20 @@ impl WholeFile {
         let temporary =
             tempfile::Builder::new().prefix(".bnql-").suffix(".part").make_in(folder, |path| File::create_new(path))?;
         let (file, temporary) = temporary.into_parts();
+        let mut copies = false;
         if let Some(existing) = existing {
             if existing.permissions().readonly() {
                 return Err(io::ErrorKind::PermissionDenied.into());
             }
+            // Renaming asks only the folder's permission, so the file's is asked here.
+            File::options().write(true).open(&destination)?;
+            copies = take_owner(&file, &existing).is_err();
             file.set_permissions(existing.permissions())?;
         }
         unfinished.push(temporary.to_path_buf());
-        Ok(whole(file, Some((temporary, destination))))
+        let mut whole = whole(file, Some((temporary, destination)));
+        whole.copies = copies;
+        Ok(whole)
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
@@ -190,6 +205,11 @@ impl WholeFile {
         if let Some((temporary, destination)) = &mut self.swap {
             // Some file systems report a full disk only now.
             self.file.get_ref().sync_data()?;
+            if self.copies {
+                let mut old = File::options().write(true).truncate(true).open(destination)?;
+                self.file.rewind()?;
+                return io::copy(self.file.get_mut(), &mut old).and_then(|_| old.sync_data());
+            }
             fs::rename(&*temporary, destination)?;
             temporary.disable_cleanup(true);
         }
@@ -221,6 +241,18 @@ fn standard_stream(file: &fs::Metadata) -> Option<File> {
 #[cfg(not(unix))]
 fn standard_stream(_: &fs::Metadata) -> Option<File> {
     None
+}
+
+#[cfg(unix)]
+fn take_owner(file: &File, of: &fs::Metadata) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let own = file.metadata()?;
+    if (own.uid(), own.gid()) == (of.uid(), of.gid()) { Ok(()) } else { fchown(file, Some(of.uid()), Some(of.gid())) }
+}
+
+#[cfg(not(unix))]
+fn take_owner(_: &File, _: &fs::Metadata) -> io::Result<()> {
+    Ok(())
 }
 
 fn write_error(path: &Path, error: &io::Error) -> Error {

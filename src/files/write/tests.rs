@@ -22,3 +22,29 @@ fn a_file_appears_whole_or_not_at_all() {
     let error = WholeFile::create(&folder.path().join("no/out.csv")).err().unwrap();
     assert!(error.to_string().contains("its folder does not exist"));
 }
+
+#[test]
+fn a_long_negative_identifier_is_no_formula() {
+    assert!(!needs_guard("-9007199254740993") && needs_guard("-9007199254740993+1"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_replaced_file_keeps_its_owner_and_its_permissions() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.csv");
+    fs::write(&path, "the old text").unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+    // Only root may give a file away. For anybody else, it stays their own.
+    _ = chown(&path, Some(1234), Some(5678));
+    let describe = || fs::metadata(&path).map(|it| (it.uid(), it.gid(), it.mode())).unwrap();
+    let before = describe();
+    for copies in [false, true] {
+        let mut file = WholeFile::create(&path).unwrap();
+        file.copies = copies;
+        file.fill(&copies.to_string().repeat(3)).unwrap();
+        assert_eq!((describe(), fs::read_to_string(&path).unwrap()), (before, copies.to_string().repeat(3)));
+    }
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}

@@ -80,9 +80,9 @@ pub fn unsupported(source: &Arc<Source>, name: &Name, kind: &str) -> Error {
         .help("only networks of discrete chance nodes can be loaded; remove it, or make it one")
 }
 
-/// A number that can be a probability or a weight.
+/// A number that can be a probability or a weight. What rounding leaves below zero, in 1 less the other cells, is zero.
 pub fn probability(text: &str) -> Option<f64> {
-    text.parse::<f64>().ok().filter(|value| value.is_finite() && *value >= 0.0).map(f64::abs)
+    text.parse::<f64>().ok().filter(|value| value.is_finite() && *value > -1e-5).map(|value| value.max(0.0).abs())
 }
 
 /// The key and value of a property written as `key = "value"`.

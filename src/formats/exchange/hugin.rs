@@ -1,5 +1,6 @@
 //! The NET language of Hugin, which SamIam and bnlearn also use.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ use super::export::Export;
 enum Token {
     #[regex(r"[{}()|=;]", |lexer| lexer.slice().as_bytes()[0])]
     Mark(u8),
-    #[regex(r#""[^"]*""#)]
+    #[regex(r#""([^"\\]|\\[\s\S])*""#)]
     Quoted,
     #[regex(r#"[^ \t\r\n\f,{}()|=;%"]+"#)]
     Word,
@@ -70,7 +71,8 @@ impl<'a> NetParser<'a> {
 
     /// Without any quotes.
     fn text(&self, at: &Range<usize>) -> &'a str {
-        self.source.inner()[at.clone()].trim_matches('"')
+        let token = &self.source.inner()[at.clone()];
+        token.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(token)
     }
 
     fn expected(&self, wanted: &str) -> Error {
@@ -93,7 +95,7 @@ impl<'a> NetParser<'a> {
 
     fn word(&mut self, what: &str) -> Result<Name<'a>> {
         let Some(Token::Word | Token::Quoted) = self.next else { return Err(self.expected(what)) };
-        let name = Name { text: self.text(&self.at).into(), at: self.at.clone() };
+        let name = Name { text: unescape(self.text(&self.at)), at: self.at.clone() };
         self.advance().map(|()| name)
     }
 
@@ -213,6 +215,14 @@ impl<'a> NetParser<'a> {
         };
         Ok(Potential { child, parents, parts: vec![TablePart { arrangement: Arrangement::Weights, values, at }] })
     }
+}
+
+/// A backslash stands before a quote or another backslash. Elsewhere it is itself.
+fn unescape(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') {
+        return text.into();
+    }
+    text.split(r"\\").map(|part| part.replace("\\\"", "\"")).collect::<Vec<_>>().join("\\").into()
 }
 
 /// Hugin leaves a label empty where the node's subtype says what the state is.

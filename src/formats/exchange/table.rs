@@ -173,6 +173,12 @@ impl TableReader<'_> {
 
     fn normalise(&self, row: &mut [f64], at: &Range<usize>, describe: impl Fn() -> String) -> Result<()> {
         let sum: f64 = row.iter().sum();
+        if sum == 0.0 {
+            let help = "learning without a prior leaves such a row where no case has those parents; learn the network with a prior, or fill the row in";
+            return Err(
+                error_at(self.source, at, format!("{} is all zeros, so it sums to 0, not 1", describe())).help(help)
+            );
+        }
         if (sum - 1.0).abs() > TOLERANCE + ROUNDING {
             let sum = if sum < 1e6 { ((sum * 1e6).round() / 1e6).to_string() } else { format!("{sum:e}") };
             return Err(error_at(self.source, at, format!("{} sums to {sum}, not 1", describe())));

@@ -178,3 +178,19 @@ fn random_network(rng: &mut Stream, nodes: usize) -> Network {
     };
     Network::new((0..nodes).map(node).collect(), None).unwrap()
 }
+
+#[test]
+fn the_slips_of_other_programs_are_read_or_named() {
+    let net = |data: &str| {
+        let text = format!(r#"node a {{ states = ("12\" pipe" "c:\\" "x\y"); }} potential (a) {{ data = ({data}); }}"#);
+        NetworkFormat::Hugin.read("m.net", text.as_bytes())
+    };
+    let network = net("0.25 0.75 -1.1E-7").unwrap();
+    assert_eq!(network.variable(0).states, ["12\" pipe", "c:\\", "x\\y"]);
+    assert_eq!(network.known(0).unwrap(), [0.25, 0.75, 0.0]);
+    assert!(net("0.5 0.6 -0.1").unwrap_err().to_string().contains("not a probability"));
+    assert!(net("0 0 0").unwrap_err().to_string().contains("all zeros"));
+    let xml = "<BIF><NETWORK><!- Variables -><VARIABLE><NAME>a</NAME><OUTCOME>u</OUTCOME></VARIABLE>
+        <DEFINITION><FOR>a</FOR><!- P(a) -><TABLE>1</TABLE></DEFINITION></NETWORK></BIF>";
+    assert_eq!(NetworkFormat::XmlBif.read("m.xml", xml.as_bytes()).unwrap().known(0).unwrap(), [1.0]);
+}

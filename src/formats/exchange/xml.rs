@@ -1,5 +1,6 @@
 //! XML as a small tree. A document type is skipped, so no entity that it declares is expanded and nothing is fetched.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -34,7 +35,8 @@ pub fn declared_encoding(name: &str, bytes: &[u8]) -> Result<Declared> {
 
 /// The root element.
 pub fn parse(source: &Arc<Source>) -> Result<Element<'_>> {
-    let mut reader = Reader::from_str(source.inner());
+    let text = without_broken_comments(source.inner());
+    let mut reader = Reader::from_str(&text);
     reader.config_mut().expand_empty_elements = true;
     let (mut open, mut items) = (Vec::<Element>::new(), 0);
     loop {
@@ -74,6 +76,17 @@ pub fn parse(source: &Arc<Source>) -> Result<Element<'_>> {
             element.text.push_str(&text);
         }
     }
+}
+
+/// Blanks out the comments that some releases of aGrUM write as `<!- … ->`. Every other byte keeps its place.
+fn without_broken_comments(text: &str) -> Cow<'_, str> {
+    let (mut mended, mut from) = (Cow::Borrowed(text), 0);
+    while let Some(start) = text[from..].find("<!- ").map(|at| from + at) {
+        let Some(end) = text[start..].find("->").map(|at| start + at + 2) else { break };
+        mended.to_mut().replace_range(start..end, &" ".repeat(end - start));
+        from = end;
+    }
+    mended
 }
 
 /// After a fault the reader may stop inside a character, or a byte-order mark may have shifted its positions.

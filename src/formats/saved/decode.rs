@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use bnql_engine::fit::Provenance;
 use bnql_engine::fit::Sampler;
 use bnql_engine::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
+use bnql_engine::log_odds::scorecard::Gap;
 use bnql_model::data::Markers;
 use bnql_model::ir::{Cpt, Network, Node, Variable};
 use bnql_model::ir::{Kind, Role};
@@ -15,19 +17,19 @@ use super::{Flaw, logistic};
 use super::{flaw, upgrade};
 
 pub fn fit(description: Description, numbers: &[[u8; 8]]) -> Result<Fit, Flaw> {
-    let Description { by, seed, markers, column_markers, parts } = description;
+    let Description { by, seed, markers, column_markers, parts, columns, gap_rows } = description;
     let mut decoder = Decoder {
         parts: parts.into_iter(),
         numbers,
         markers: Markers { table: markers, columns: column_markers, words: Vec::new() },
     };
     let fitted = decoder.fitted(0)?;
+    let gap = gap_rows.map(|rows| decoder.gap(rows)).transpose()?;
     if decoder.parts.next().is_some() || !decoder.numbers.is_empty() {
         return Err("it holds more than its model needs".into());
     }
     let by = METHODS.into_iter().find(|&(_, saved)| saved == by).map_or(FitMethod::Supervised, |(own, _)| own);
-    let markers = fitted.networks().first().map(|(_, fit)| fit.markers.clone()).unwrap_or_default();
-    Ok(Fit { by, fitted, markers, seed })
+    Ok(Fit { provenance: Provenance { columns, gap }, ..Fit::new(by, fitted, seed) })
 }
 
 /// What is still to be read.
@@ -47,6 +49,15 @@ impl Decoder<'_> {
 
     fn number(&mut self) -> Result<f64, Flaw> {
         Ok(self.numbers(1)?[0])
+    }
+
+    fn gap(&mut self, rows: u64) -> Result<Gap, Flaw> {
+        let mut gap = Gap::default();
+        for figure in [&mut gap.mean, &mut gap.largest, &mut gap.of_means, &mut gap.with_a_hole] {
+            *figure = Some(self.number()?).filter(|it| (0.0..f64::INFINITY).contains(it)).ok_or("its gap is no gap")?;
+        }
+        gap.rows = rows;
+        Ok(gap)
     }
 
     fn fitted(&mut self, depth: usize) -> Result<Fitted, Flaw> {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use bnql_base::diagnostic::{Error, Result};
+use bnql_engine::fit::Provenance;
 use bnql_engine::fit::{Diagnostics, Fit, Fitted, NetworkFit, TablePosterior, Training};
 use bnql_engine::fit::{Sampler, TargetModel};
 use bnql_model::ir::{Cpt, Node};
@@ -17,10 +18,12 @@ pub fn fit(fit: &Fit) -> Result<(Description, Vec<Cow<'_, [f64]>>)> {
     let mut encoder = Encoder::default();
     encoder.fitted(&fit.fitted, 0)?;
     let by = METHODS.into_iter().find(|&(own, _)| own == fit.by).map_or(Method::Supervised, |(_, saved)| saved);
-    Ok((
-        Description { by, seed: fit.seed, markers: None, column_markers: Vec::new(), parts: encoder.parts },
-        encoder.arrays,
-    ))
+    let Provenance { columns, gap } = fit.provenance.clone();
+    encoder.arrays.extend(gap.map(|gap| vec![gap.mean, gap.largest, gap.of_means, gap.with_a_hole].into()));
+    let (parts, gap_rows) = (encoder.parts, gap.map(|gap| gap.rows));
+    let description =
+        Description { by, seed: fit.seed, markers: None, column_markers: Vec::new(), parts, columns, gap_rows };
+    Ok((description, encoder.arrays))
 }
 
 #[derive(Default)]

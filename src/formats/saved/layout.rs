@@ -21,6 +21,13 @@ pub struct Description {
     pub column_markers: Vec<(String, Vec<String>)>,
     /// The tree of the model, with each mixture before its members.
     pub parts: Vec<Part>,
+    /// The columns that the training table offered as features.
+    #[serde(default)]
+    pub columns: Vec<String>,
+    /// The real rows that the gap of its points was measured on. Numbers, after those of the parts: the mean gap, the
+    /// largest, that of the means, and the mean with one more cell missing.
+    #[serde(default)]
+    pub gap_rows: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

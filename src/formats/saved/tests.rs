@@ -64,7 +64,7 @@ fn changed_fit(change: impl FnOnce(&mut NetworkFit)) -> Fit {
     change(&mut changed);
     let [plain, changed] = [network_fit(), changed].map(|fit| Fitted::Network(Arc::new(fit)));
     let fitted = mixture(vec![(0.3, mixture(vec![(1.0, plain)])), (0.7, changed)]);
-    Fit { by: FitMethod::Supervised, fitted, markers: markers(), seed: u64::MAX }
+    Fit::new(FitMethod::Supervised, fitted, u64::MAX)
 }
 
 fn bytes(fit: &Fit) -> Vec<u8> {

@@ -92,7 +92,8 @@ impl Histogram {
 
     fn cuts_at(&self, starts: impl IntoIterator<Item = usize>) -> Vec<f64> {
         let inner = starts.into_iter().filter(|&start| start > 0);
-        inner.map(|start| cut_between(self.values[start - 1], self.values[start])).collect()
+        let are_whole = self.values.iter().copied().all(is_exact_everywhere);
+        inner.map(|start| cut_between(self.values[start - 1], self.values[start], are_whole)).collect()
     }
 
     /// The first value of each of about `bins` bins of equal weight.
@@ -144,13 +145,20 @@ impl Histogram {
     }
 }
 
-/// The roundest number above `low` and up to `high`. In a wide gap it is near the middle.
-pub(super) fn cut_between(low: f64, high: f64) -> f64 {
+/// Whether a number is the same in every type that a database or a frame may hold it in.
+fn is_exact_everywhere(value: f64) -> bool {
+    value.is_infinite() || (value.fract() == 0.0 && value.abs() <= f64::from(1 << 24))
+}
+
+/// The roundest number near the middle of a gap, so that no change of type moves a value across it. In a column that
+/// no type rounds (`are_whole`), it may be `high`, so that ages are cut at 30 and not at 29.5.
+fn cut_between(low: f64, high: f64, are_whole: bool) -> f64 {
     // Beside an infinity, the gap is taken to be as wide as its finite end is large.
     let (low, high) = match (low.is_finite(), high.is_finite()) {
         (true, true) => (low, high),
         (true, false) => (low, (low + low.abs().max(1.0)).min(f64::MAX)),
-        (false, true) => return high,
+        (false, true) if are_whole => return high,
+        (false, true) => ((high - high.abs().max(1.0)).max(f64::MIN), high),
         (false, false) => return 0.0,
     };
     let (middle, gap) = (low / 2.0 + high / 2.0, high - low);
@@ -161,7 +169,7 @@ pub(super) fn cut_between(low: f64, high: f64) -> f64 {
         for multiple in [nearest, nearest + 1.0] {
             // Going through text gives 0.3 where multiplying would give 0.30000000000000004.
             let cut: f64 = format!("{multiple}e{exponent}").parse().unwrap_or(high);
-            if low < cut && cut <= high && (step >= 0.999 * gap || (cut - middle).abs() <= gap / 4.0) {
+            if low < cut && cut <= high && ((are_whole && step >= 0.999 * gap) || (cut - middle).abs() <= gap / 4.0) {
                 return cut + 0.0;
             }
         }
@@ -198,9 +206,10 @@ pub fn lower_end(label: &str) -> Option<f64> {
 pub fn minimum_description_length(mut points: Vec<(f64, u16, f64)>, classes: usize) -> Vec<f64> {
     points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let (mut cuts, mut pending) = (Vec::new(), vec![&points[..]]);
+    let are_whole = points.iter().all(|point| is_exact_everywhere(point.0));
     while let Some(run) = pending.pop() {
         if let Some(split) = worthwhile_split(run, classes) {
-            cuts.push(cut_between(run[split - 1].0, run[split].0));
+            cuts.push(cut_between(run[split - 1].0, run[split].0, are_whole));
             pending.extend([&run[..split], &run[split..]]);
         }
     }

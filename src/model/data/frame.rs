@@ -5,6 +5,7 @@ use bnql_base::limits;
 use bnql_base::wording::{plural, quote};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::number::restore;
 use super::number::{show_in_full, widen};
 use super::times::{self, Ticks};
 
@@ -31,13 +32,14 @@ impl Series {
     pub const NULL: u32 = u32::MAX;
 
     /// Numbers, with NaN for a missing one. As in a file, more than 8 different ones are binned.
-    pub fn numbers(numbers: Vec<f64>) -> Self {
+    pub fn numbers(mut numbers: Vec<f64>) -> Self {
+        numbers.iter_mut().for_each(|number| *number = restore(*number));
         Self(Typed::Numbers(numbers))
     }
 
     /// Numbers in single precision. Each is taken for the decimal that it prints as, which its CSV would hold.
     pub fn singles(numbers: &[f32]) -> Self {
-        Self::numbers(numbers.iter().copied().map(widen).collect())
+        Self(Typed::Numbers(numbers.iter().copied().map(widen).collect()))
     }
 
     /// Labels, each given as its position in `levels` or as [`Series::NULL`]. The states are the levels that occur,

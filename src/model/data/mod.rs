@@ -30,6 +30,6 @@ pub use self::folds::Folds;
 pub use self::frame::{Frame, Series};
 pub use self::markers::{ColumnMarkers, DEFAULT_MARKERS, Markers};
 pub use self::rows::{Rows, kish_unit};
-pub use self::states::{StateFinder, find_nearest_state, find_state, ordinal_values};
+pub use self::states::{StateFinder, TRUTHS, find_nearest_state, find_state, ordinal_values};
 pub use self::table::{LineIndex, Places, Table};
 pub use self::variables::{ColumnSummary, OtherBins, TableSummary};

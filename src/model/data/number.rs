@@ -86,7 +86,7 @@ fn parse_signed(text: &str, decimal: Decimal) -> Option<f64> {
     // A longer run of digits is a code: floating point would merge it with its neighbours.
     let is_code = value >= (1u64 << 53) as f64 && text.bytes().all(|byte| byte.is_ascii_digit());
     // Adding zero turns -0 into 0.
-    (value.is_finite() && !is_code).then_some(sign * value + 0.0)
+    (value.is_finite() && !is_code).then_some(sign * restore(value) + 0.0)
 }
 
 /// `1,234,567`, or in the Indian manner `12,34,567`.
@@ -118,4 +118,21 @@ pub fn widen(number: f32) -> f64 {
         .then(shortest)
         .flatten()
         .unwrap_or(number.into())
+}
+
+/// Undoes the widening of a single-precision number, so that 5.099999904632568 is 5.1 again.
+#[inline]
+pub fn restore(number: f64) -> f64 {
+    // Whole numbers and short binary fractions are exact in both widths, and are meant as they stand.
+    let was_single = f64::from(number as f32) == number && (number * 1024.0).fract().abs() > 0.0;
+    if was_single { widen(number as f32) } else { number }
+}
+
+/// Whether a label shows that the numbers beside it are codes: one that [`is_code`], `4.1a` or `4.1.2`.
+pub fn is_beside_codes(text: &str) -> bool {
+    let stem = text.strip_suffix(|c: char| c.is_ascii_alphabetic());
+    let parts = || stem.unwrap_or(text).split('.');
+    let is_outline = parts().count() > 1 + usize::from(stem.is_none())
+        && parts().all(|part| (1..=3).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit()));
+    is_code(text) || (is_outline && parse(text, Decimal::Point).is_none())
 }

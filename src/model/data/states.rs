@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::number::{self, Decimal};
 use super::text::{clean, fold};
+use super::times;
 use crate::ir::Kind;
 use crate::ir::Variable;
 
@@ -19,7 +20,7 @@ pub struct StateFinder {
     values: Vec<f64>,
     /// Whether the labels are codes, of which `052` and `0052` are two.
     has_codes: bool,
-    /// The states for false and true, if those are all that there are.
+    /// The states for false and true, if those are all that there are. Any such pair takes booleans, and 0 and 1.
     truths: Option<Truths>,
 }
 
@@ -29,7 +30,8 @@ struct Truths {
     are_spelt: bool,
 }
 
-const TRUTHS: [[&str; 2]; 5] = [["false", "true"], ["0", "1"], ["f", "t"], ["no", "yes"], ["n", "y"]];
+/// The words for false and true.
+pub const TRUTHS: [[&str; 2]; 5] = [["false", "true"], ["0", "1"], ["f", "t"], ["no", "yes"], ["n", "y"]];
 
 impl Truths {
     fn of(states: &[String]) -> Option<Self> {
@@ -46,7 +48,7 @@ impl Truths {
     }
 
     fn find(&self, text: &str) -> Option<usize> {
-        Self::read(text).filter(|&(pair, _)| self.are_spelt || pair == 0).map(|(_, truth)| self.states[truth])
+        Self::read(text).filter(|&(pair, _)| self.are_spelt || pair <= 1).map(|(_, truth)| self.states[truth])
     }
 }
 
@@ -61,7 +63,7 @@ impl Loose {
     fn of(text: &str, decimal: Decimal) -> Self {
         match number::parse(text, decimal).filter(|_| number::is_bare(text)) {
             Some(value) => Self::Number(value.to_bits()),
-            None => Self::Text(fold(text)),
+            None => Self::Text(fold(times::shortest(text).as_deref().unwrap_or(text))),
         }
     }
 }
@@ -73,7 +75,7 @@ impl StateFinder {
             loose: FxHashMap::default(),
             cuts: cuts.map(Vec::from),
             values: Vec::new(),
-            has_codes: cuts.is_none() && states.iter().any(|label| number::is_code(label)),
+            has_codes: cuts.is_none() && states.iter().any(|label| number::is_beside_codes(label)),
             truths: Truths::of(states),
         };
         for (state, label) in states.iter().enumerate() {

@@ -100,6 +100,13 @@ impl Table {
         self.all_columns.iter().filter(|column| column.is_variable()).map(|column| column.name.as_str()).collect()
     }
 
+    /// The columns that were offered as features: the variables but the target, and those left out as unusable.
+    pub fn offered(&self) -> Vec<String> {
+        let offered =
+            self.all_columns.iter().filter(|column| column.is_variable() || column.role == ColumnRole::Unusable);
+        offered.map(|column| column.name.clone()).filter(|name| Some(name) != self.target.as_ref()).collect()
+    }
+
     /// Whether the column is binned (by default or by a file-level `bin`) rather than labelled.
     pub fn is_numeric(&self, column: &str) -> bool {
         self.column(column).is_some_and(|column| column.role == ColumnRole::Bins)

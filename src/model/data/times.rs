@@ -3,11 +3,16 @@
 
 use bnql_base::math::sort::Order;
 use chrono::{Datelike, Month, NaiveDate};
+use chrono::{NaiveTime, Timelike};
 
 use super::number::{self, Decimal};
 
 /// Words of a date that say nothing about its order.
 const FILLERS: &str = "monday tuesday wednesday thursday friday saturday sunday t z utc gmt st nd rd th of at am pm";
+
+/// Morning and afternoon in Chinese, Japanese and Korean.
+const HALVES: [(&str, &str); 6] =
+    [("上午", "am"), ("下午", "pm"), ("午前", "am"), ("午後", "pm"), ("오전", "am"), ("오후", "pm")];
 
 /// Why labels have no order, with one that shows it.
 #[derive(Debug, PartialEq)]
@@ -129,7 +134,21 @@ struct Stamp {
 
 impl Stamp {
     fn read(label: &str) -> Self {
-        let label = label.to_ascii_lowercase();
+        let mut label = label.to_ascii_lowercase();
+        for (written, half) in [("a.m", "am"), ("a. m", "am"), ("p.m", "pm"), ("p. m", "pm")].into_iter().chain(HALVES)
+        {
+            if label.contains(written) {
+                label = label.replace(written, &format!(" {half} "));
+            }
+        }
+        let half = runs(&label).find_map(|run| ["am", "pm"].iter().position(|half| *half == run));
+        // An hour may stand without its minutes, as in `3 pm`.
+        let end = half.and_then(|half| label.find(["am", "pm"][half])).map(|at| label[..at].trim_end().len());
+        if let Some(end) =
+            end.filter(|&end| !label.contains(':') && label[..end].ends_with(|c: char| c.is_ascii_digit()))
+        {
+            label.insert_str(end, ":00");
+        }
         let clock_start = label.find(':').map_or(label.len(), |colon| {
             let hour = label[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len();
             // SAS and web servers put a colon between the year and the hour.
@@ -150,7 +169,7 @@ impl Stamp {
                 return Self { fields, clock: None };
             }
         }
-        let clock = if clock.is_empty() { (!fields.is_empty()).then_some(0.0) } else { time_of_day(clock) };
+        let clock = if clock.is_empty() { (!fields.is_empty()).then_some(0.0) } else { time_of_day(clock, half) };
         Self { fields, clock }
     }
 
@@ -181,8 +200,8 @@ impl Stamp {
     }
 }
 
-/// `9:05`, `09:05:30.5 pm`, `09:05:30+02:00`, in seconds.
-fn time_of_day(text: &str) -> Option<f64> {
+/// `9:05`, `09:05:30.5 pm`, `09:05:30+02:00`, in seconds. `half` is 0 for the morning and 1 for the afternoon.
+fn time_of_day(text: &str, half: Option<usize>) -> Option<f64> {
     let seconds = |clock: &str| -> Option<f64> {
         let parts = clock.split(':').zip([3600.0, 60.0, 1.0]);
         parts.map(|(part, unit)| Some(part.parse::<f64>().ok()? * unit)).sum()
@@ -190,11 +209,8 @@ fn time_of_day(text: &str) -> Option<f64> {
     let (clock, rest) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.').unwrap_or(text.len()));
     let local = seconds(clock)?;
-    let local = match rest.trim_start() {
-        half if half.starts_with("am") => local % 43_200.0,
-        half if half.starts_with("pm") => local % 43_200.0 + 43_200.0,
-        _ => local,
-    };
+    // A clock past 12 has 24 hours, whatever stands beside it.
+    let local = half.filter(|_| local < 46_800.0).map_or(local, |half| local % 43_200.0 + 43_200.0 * half as f64);
     let Some(sign) = rest.find(['+', '-']) else { return Some(local) };
     let digits: String = rest[sign + 1..].chars().filter(char::is_ascii_digit).collect();
     let (hours, minutes) = digits.split_at(digits.len().min(2));
@@ -205,7 +221,7 @@ fn time_of_day(text: &str) -> Option<f64> {
 const DAY: i64 = 86_400;
 
 /// The ticks of a time or a timestamp in one second.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Ticks(pub i64);
 
 /// `2024-03-01`, from the days since 1970. A day beyond the calendar, such as a database's infinity, keeps its number.
@@ -220,6 +236,22 @@ pub fn time(ticks: i64, Ticks(per_second): Ticks) -> String {
     let fraction = format!(".{fraction:09}");
     let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
     format!("{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+/// A time or a timestamp as a database prints it, in the form that [`time`] and [`timestamp`] give. None for other text.
+pub fn shortest(text: &str) -> Option<String> {
+    let (day, clock) = match text.split_once([' ', 'T', 't']) {
+        Some((day, clock)) => (Some(day.parse::<NaiveDate>().ok()?), clock),
+        None => (None, text),
+    };
+    let clock = ["Z", "z", "+00", "+00:00"].iter().find_map(|zone| clock.strip_suffix(zone)).unwrap_or(clock);
+    let clock = Some(clock).filter(|clock| clock.len() >= 8)?.parse::<NaiveTime>().ok()?;
+    let ticks = i64::from(clock.num_seconds_from_midnight()) * 1_000_000_000 + i64::from(clock.nanosecond());
+    Some(match (day, time(ticks, Ticks(1_000_000_000))) {
+        (Some(day), _) if ticks == 0 => day.to_string(),
+        (Some(day), clock) => format!("{day} {clock}"),
+        (None, clock) => clock,
+    })
 }
 
 /// The date, and the time unless it is midnight.
@@ -255,6 +287,9 @@ mod tests {
             "3/15/2024 12:30 AM < 3/15/2024 9:05 AM < 3/15/2024 12:01 PM < 3/15/2024 1:00 PM",
             "2024-01-01T01:00:00+02:00 < 2023-12-31T23:30:00Z < 2023-12-31T20:00:00.5-0500",
             "9:15 < 10:05",
+            "2024-03-04 8:00 a.m. < 2024-03-04 12:30 p. m. < 2024-03-04 1:00 P.M.",
+            "12 am < 11 a.m. < 1pm",
+            "2024/3/4 上午 11:00 < 2024/3/4 下午 1:00",
             "31DEC2023:23:00:00 < 01JAN2024:09:30:00",
             "Q4 2023 < Q1 2024",
             "2023-W9 < 2023-W10",

@@ -52,7 +52,7 @@ fn effects(fit: &NetworkFit, baselines: &[usize]) -> (Vec<Effect>, Vec<&'static 
     let training =
         Training { rows: 1.0, margins: baselines.iter().enumerate().map(margin).collect(), ranges: Vec::new() };
     let fitted = Fitted::Network(NetworkFit { training: Some(training.into()), ..fit.clone() }.into());
-    let (fit, log) = (Fit { by: FitMethod::Supervised, fitted, markers: Default::default(), seed: 1 }, Log::default());
+    let (fit, log) = (Fit::new(FitMethod::Supervised, fitted, 1), Log::default());
     (contrasts::of(&fit, "m", Some(0.9), Some(&log)).unwrap(), log.notes().iter().map(|note| note.code).collect())
 }
 

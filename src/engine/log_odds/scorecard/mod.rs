@@ -9,6 +9,7 @@ mod fitting;
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::math::sort::Order;
 use bnql_base::math::{self, normalised};
+use bnql_base::wording::plural;
 use bnql_base::{limits, random};
 use bnql_model::data::Rows;
 use bnql_model::data::{MISSING, NEW};
@@ -20,6 +21,7 @@ use self::fitting::{Movable, SoftTargets, Teacher};
 use super::look_up;
 use super::look_up::LookUp;
 use super::model::LogOdds;
+use super::population;
 use super::population::Population;
 use crate::fit::Fit;
 use crate::fit::TargetModel;
@@ -31,45 +33,76 @@ use crate::policy;
 pub fn of(fit: &Fit, rows: Option<&Rows>, name: &str, log: &Log) -> Result<(Scorecard, Gap)> {
     let model = LogOdds::of(fit)?;
     check(&model, name)?;
-    let population = Population::new(&model, rows)?;
-    let mut card = Scorecard::start(&model, &population, name)?;
-    let (teacher, patterns) = (Teacher::new(&model)?, population.patterns());
-    let mut rng = random::stream(fit.seed, "scorecard", 0);
-    let real = teacher.label(patterns.clone())?;
-    let read = card.read();
-    let missing: Vec<(usize, u16)> = read.iter().map(|&feature| (feature, MISSING)).collect();
-    let new: Vec<(usize, u16)> = read.iter().filter(|&&it| card.tells_new[it]).map(|&it| (it, NEW)).collect();
-
-    let mixed = teacher.label(fitting::mixed(patterns, &read, &mut rng))?;
-    fitting::fit(&mut card, &SoftTargets::joined(&real, &mixed), Movable::All);
-    let with_missing = teacher.label(fitting::with_missing(
-        patterns,
-        &[&missing[..], &new].concat(),
-        policy::scorecard::ROWS,
-        &mut rng,
-    ))?;
-    fitting::fit(&mut card, &SoftTargets::joined(&real, &with_missing), Movable::OfMissingCells);
-    fitting::fit(&mut card, &real, Movable::Intercept);
-    card.tidy();
-
-    let fresh = teacher.label(fitting::with_missing(patterns, &missing, policy::scorecard::ROWS / 8, &mut rng))?;
-    let ((mean, largest, of_means), (with_a_hole, ..)) = (real.gaps(&card), fresh.gaps(&card));
-    let gap = Gap { mean, largest, of_means, with_a_hole, simulated: population.was_simulated() };
+    let card = teach(&model, rows, name)?;
+    let gap = match (rows.and_then(|rows| hold_out(&model, rows)), fit.provenance.gap) {
+        (Some((kept, held)), _) => measure(&model, &teach(&model, Some(&kept), name)?, Some(&held))?,
+        (None, Some(saved)) if rows.is_none() => saved,
+        (None, _) => measure(&model, &card, None)?,
+    };
     if gap.simulated {
         let message = format!(
-            "`{name}` holds no training rows, so its points are fitted to rows simulated from it, and the gap is \
-             measured on those; on real rows it may be larger"
+            "`{name}` has no real rows to measure the gap of its points on, so that is measured on rows simulated from \
+             it; on real rows it may be several times as large"
         );
         log.note("simulated-rows", message);
     }
-    if mean > policy::scorecard::GAP {
+    if gap.mean > policy::scorecard::GAP {
         let message = format!(
-            "the points of `{name}` miss the probabilities of `predict` by {mean:.3} on average, as its posterior is too \
-             wide for one set of points; `bnql predict` with a .bnm file has no such gap"
+            "the points of `{name}` miss the probabilities of `predict` by {:.3} on average, as its posterior is too \
+             wide for one set of points; `bnql predict` with a .bnm file has no such gap",
+            gap.mean
         );
         log.warn("scorecard-gap", message);
     }
     Ok((card, gap))
+}
+
+/// The gap on its training rows of the points that a fit gets without them, for a saved fit to keep. None if it has no
+/// points, or so many that saving would mostly be this.
+pub fn gap_once_saved(fit: &Fit, rows: &Rows) -> Option<Gap> {
+    let model = LogOdds::of(fit).ok().filter(|model| check(model, "").is_ok() && rows.total() > 0)?;
+    let is_affordable = model.features.len() * model.classes() <= policy::scorecard::MEASURED_WHEN_SAVED;
+    let sample = rows.sample(policy::scorecard::HELD_OUT, fit.seed);
+    is_affordable.then(|| measure(&model, &teach(&model, None, "").ok()?, Some(&sample)).ok()).flatten()
+}
+
+/// The rows that teach, and those that measure. None if there are too few.
+fn hold_out(model: &LogOdds, rows: &Rows) -> Option<(Rows, Rows)> {
+    let rows = rows.sample(10 * policy::scorecard::HELD_OUT, model.fit.seed);
+    let folds = (rows.total() / policy::scorecard::HELD_OUT).max(3) as usize;
+    Some(rows.folds(model.target, folds, None, model.fit.seed).ok()?.split(0))
+}
+
+fn teach(model: &LogOdds, rows: Option<&Rows>, name: &str) -> Result<Scorecard> {
+    let population = Population::new(model, rows)?;
+    let mut card = Scorecard::start(model, &population, name)?;
+    let (teacher, patterns) = (Teacher::new(model)?, population.patterns());
+    let mut rng = random::stream(model.fit.seed, "scorecard", 0);
+    let (real, read) = (teacher.label(patterns.clone())?, card.read());
+    let mixed = teacher.label(fitting::mixed(patterns, &read, &mut rng))?;
+    fitting::fit(&mut card, &SoftTargets::joined(&real, &mixed), Movable::All);
+
+    let new = read.iter().filter(|&&it| card.tells_new[it]).map(|&it| (it, NEW));
+    let changes: Vec<(usize, u16)> = read.iter().map(|&feature| (feature, MISSING)).chain(new).collect();
+    let incomplete = teacher.label(fitting::with_missing(patterns, &changes, policy::scorecard::ROWS, &mut rng))?;
+    fitting::fit(&mut card, &SoftTargets::joined(&real, &incomplete), Movable::OfMissingCells);
+    fitting::fit(&mut card, &real, Movable::Intercept);
+    card.tidy();
+    Ok(card)
+}
+
+/// On rows that did not teach the card: these, or else fresh ones simulated from the fit.
+fn measure(model: &LogOdds, card: &Scorecard, rows: Option<&Rows>) -> Result<Gap> {
+    let patterns = match rows {
+        Some(_) => Population::new(model, rows)?.patterns().clone(),
+        None => population::simulate(model, 1),
+    };
+    let (teacher, rng) = (Teacher::new(model)?, &mut random::stream(model.fit.seed, "gap", 0));
+    let missing: Vec<(usize, u16)> = card.read().into_iter().map(|feature| (feature, MISSING)).collect();
+    let incomplete = teacher.label(fitting::with_missing(&patterns, &missing, policy::scorecard::ROWS / 8, rng))?;
+    let count = rows.map_or(patterns.weights.iter().sum::<f64>() as u64, Rows::total);
+    let ((mean, largest, of_means), (with_a_hole, ..)) = (teacher.label(patterns)?.gaps(card), incomplete.gaps(card));
+    Ok(Gap { mean, largest, of_means, with_a_hole, rows: count, simulated: rows.is_none() })
 }
 
 fn check(model: &LogOdds, name: &str) -> Result<()> {
@@ -85,7 +118,7 @@ fn check(model: &LogOdds, name: &str) -> Result<()> {
 }
 
 /// How far the probabilities from a scorecard, or from its SQL, lie from those of `predict`.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Gap {
     /// The mean over the rows of the largest difference in any class's probability.
@@ -94,15 +127,18 @@ pub struct Gap {
     pub largest: f64,
     /// The largest difference in a class's mean probability, as a share of that mean.
     pub of_means: f64,
-    /// `mean` again, once a cell of each row is taken away. The points were not fitted to those rows.
+    /// `mean` again, once a cell of each row is taken away.
     pub with_a_hole: f64,
+    /// The rows that it was measured on, none of which taught the points.
+    pub rows: u64,
     /// Whether the rows were simulated from the fit, for want of the training rows.
     pub simulated: bool,
 }
 
 impl std::fmt::Display for Gap {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let rows = if self.simulated { "rows simulated from the fit" } else { "the training rows" };
+        let kind = if self.simulated { "simulated from the fit" } else { "that did not teach the points" };
+        let rows = format!("{} {kind}", plural(self.rows, "row"));
         let shown = |gap: f64| if gap < 5e-5 { "under 0.0001".into() } else { format!("{gap:.4}") };
         let [mean, largest, with_a_hole] = [self.mean, self.largest, self.with_a_hole].map(shown);
         let of_means = (1e4 * self.of_means).ceil().max(1.0) / 100.0;

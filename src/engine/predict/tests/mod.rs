@@ -24,7 +24,7 @@ fn fitted(network: &Network, tables: Vec<TablePosterior>, ordinary: Option<Vec<T
 }
 
 fn fit(fitted: Fitted) -> Fit {
-    Fit { by: FitMethod::Posterior, fitted, markers: Markers::default(), seed: 5 }
+    Fit::new(FitMethod::Posterior, fitted, 5)
 }
 
 /// Dirichlet beliefs whose means are `log_theta`.

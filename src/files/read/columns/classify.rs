@@ -15,7 +15,7 @@ use super::Declaration;
 use super::labels::{self, Merge, Value};
 
 /// A column with more distinct numbers than this is binned.
-const MOST_UNBINNED: usize = 8;
+pub const MOST_UNBINNED: usize = 8;
 /// A target with more distinct whole numbers than this is not taken for classes unasked.
 const MOST_NUMBERED_CLASSES: usize = 30;
 /// A column with more labels than this gets a warning.
@@ -189,8 +189,15 @@ impl Profile<'_> {
         let is_padded_amounts = texts().any(|text| text.starts_with(['-', '+']))
             || (texts().any(|text| text.contains('.'))
                 && texts().zip(texts().skip(1)).all(|(a, b)| a.len() == b.len()));
+        // `4.1a` alone may be a slip, but not where `4.1` and `4.10` both occur.
+        let outline = || {
+            let mark = self.words().map(|value| value.text).find(|text| number::is_beside_codes(text))?;
+            let fractions: FxHashSet<&str> = texts().filter(|text| text.contains('.')).collect();
+            let has_twin = |text: &&str| text.strip_suffix('0').is_some_and(|shorter| fractions.contains(shorter));
+            fractions.iter().any(has_twin).then_some(mark)
+        };
         let mut lettered = self.words().map(|value| value.text).filter(|text| text.len() > 2 && number::is_code(text));
-        texts().find(|text| !is_padded_amounts && number::is_code(text)).or_else(|| lettered.nth(1))
+        texts().find(|text| !is_padded_amounts && number::is_code(text)).or_else(|| lettered.nth(1)).or_else(outline)
     }
 
     fn is_dates(&self) -> bool {

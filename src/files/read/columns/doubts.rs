@@ -4,6 +4,7 @@ use bnql_base::wording::{quote, written_name};
 use bnql_model::data::number;
 use rustc_hash::FxHashSet;
 
+use super::classify::MOST_UNBINNED;
 use super::classify::Profile;
 use super::labels::Value;
 use crate::write::needs_guard;
@@ -85,5 +86,20 @@ pub fn warn_of_sentinel(profile: &Profile) {
                  number; list it in `variable {written} with missing = [\"{marker}\"]`, or confirm it with `missing = []`"
             ),
         );
+    }
+}
+
+/// Warns of typed labels that a file would have read as numbers, and that are text only because of a few words.
+pub fn warn_of_numbers_as_text(profile: &Profile) {
+    let (numbers, words): (Vec<&Value>, Vec<&Value>) = profile.values.iter().partition(|value| value.number.is_some());
+    let are_amounts = numbers.len() > MOST_UNBINNED && !numbers.iter().any(|value| number::is_code(value.text));
+    if let Some(word) = words.first().filter(|_| are_amounts && numbers.len() >= 3 * words.len()) {
+        let (place, written) = (profile.places.cell(word.line, profile.name), written_name(profile.name));
+        let message = format!(
+            "{place}: {} is text among numbers, so the whole column is labels with no order; convert it to numbers with \
+             such cells missing, or cut it with `bin {written} into 5`, or confirm it with `variable {written}`",
+            quote(word.text)
+        );
+        profile.log.warn("stray-words", message);
     }
 }

@@ -43,7 +43,7 @@ pub fn states(column: &str, values: &[Value], codes: usize, merge: Merge, log: &
         by_text(values)
     } else {
         let (numbers, words) = values.iter().partition(|value| value.number.is_some() && number::is_bare(value.text));
-        let has_codes = values.iter().any(|value| number::is_code(value.text));
+        let has_codes = values.iter().any(|value| number::is_beside_codes(value.text));
         let mut groups = group_numbers(column, numbers, has_codes, merge, log);
         groups.extend(group_words(column, words, log));
         groups

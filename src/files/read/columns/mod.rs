@@ -110,6 +110,8 @@ pub fn settle(
         Verdict::Keep(meanings) => {
             if is_open_to_doubt && declaration.holds_labels.is_none() {
                 doubts::warn(profile, declaration.markers.are_chosen);
+            } else if !declaration.is_wanted() && declaration.states.is_none() && declaration.nominal.is_none() {
+                doubts::warn_of_numbers_as_text(profile);
             }
             (ColumnRole::Labels, meanings)
         }

@@ -10,12 +10,14 @@ use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescriptor;
 use rustc_hash::FxHashMap;
 
+use super::arrow::Period;
+
 const MICROSECONDS: Ticks = Ticks(1_000_000);
 /// From here up, floating point cannot tell a whole number from its neighbours.
 const EXACT: u128 = 1 << 53;
 
 /// What a column's stored values stand for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum ColumnType {
     Boolean,
     Integer {
@@ -28,12 +30,21 @@ pub enum ColumnType {
     Date,
     Time(Ticks),
     Timestamp(Ticks),
+    Period(Period),
+    /// A length of time, which is read in days.
+    Duration(Ticks),
+    /// Months, days and milliseconds, also read in days.
+    Interval,
     Text,
     /// A UUID or the like, which is shown in hexadecimal.
     Bytes,
 }
 
 impl ColumnType {
+    pub fn is_numeric(self) -> bool {
+        matches!(self, Self::Integer { .. } | Self::Decimal { .. } | Self::Float | Self::Duration(_) | Self::Interval)
+    }
+
     pub fn of(column: &ColumnDescriptor) -> Self {
         use ConvertedType as Old;
         let ticks = |unit: &TimeUnit| match unit {
@@ -48,6 +59,7 @@ impl ColumnType {
             (Some(LogicalType::Float16), ..) | (.., Type::FLOAT | Type::DOUBLE) => Self::Float,
             (_, Old::DECIMAL, _) => Self::Decimal { scale: column.type_scale() },
             (_, Old::DATE, _) => Self::Date,
+            (_, Old::INTERVAL, _) => Self::Interval,
             (_, Old::TIME_MILLIS, _) => Self::Time(Ticks(1000)),
             (_, Old::TIME_MICROS, _) => Self::Time(MICROSECONDS),
             (_, Old::TIMESTAMP_MILLIS, _) => Self::Timestamp(Ticks(1000)),
@@ -85,13 +97,28 @@ impl Gatherer {
         Self { kind, numbers: vec![], long: vec![], codes: vec![], levels: vec![], known: FxHashMap::default() }
     }
 
-    fn is_numeric(&self) -> bool {
-        matches!(self.kind, ColumnType::Integer { .. } | ColumnType::Decimal { .. } | ColumnType::Float)
+    /// Goes on with a file that may store the column in another width or unit.
+    pub fn switch(&mut self, kind: ColumnType) {
+        if std::mem::replace(&mut self.kind, kind) != kind {
+            self.known.clear();
+        }
+    }
+
+    /// Adds the value of a partition, as its folder's name has it.
+    pub fn repeat(&mut self, value: Option<&str>, rows: usize) {
+        let Some(value) = value else { return self.skip(rows) };
+        let number = value.parse().ok().filter(|_| self.kind.is_numeric());
+        for _ in 0..rows {
+            match number {
+                Some(number) => self.numbers.push(number),
+                None => self.push_label(Stored::Bytes(value.as_bytes())),
+            }
+        }
     }
 
     /// Adds missing cells.
     pub fn skip(&mut self, rows: usize) {
-        if self.is_numeric() {
+        if self.kind.is_numeric() {
             self.numbers.resize(self.numbers.len() + rows, f64::NAN);
         } else {
             self.codes.resize(self.codes.len() + rows, Series::NULL);
@@ -130,7 +157,7 @@ impl Gatherer {
         let mut values = values.iter();
         for level in present {
             match (level > 0).then(|| values.next()).flatten().map(stored) {
-                Some(value) if self.is_numeric() => self.push_number(value),
+                Some(value) if self.kind.is_numeric() => self.push_number(value),
                 Some(value) => self.push_label(value),
                 None => self.skip(1),
             }
@@ -141,6 +168,14 @@ impl Gatherer {
     fn push_number(&mut self, value: Stored) {
         let number = match (value, self.kind) {
             (Stored::Real(number), _) => number,
+            (Stored::Whole(ticks), ColumnType::Duration(Ticks(per_second))) => {
+                ticks as f64 / (86_400 * per_second) as f64
+            }
+            (Stored::Bytes(bytes), ColumnType::Interval) => {
+                // Databases compare intervals as if every month had 30 days.
+                let parts = bytes.as_chunks().0.iter().map(|&part| f64::from(i32::from_le_bytes(part)));
+                parts.zip([30.0 * 86_400e3, 86_400e3, 1.0]).map(|(count, unit)| count * unit).sum::<f64>() / 86_400e3
+            }
             (Stored::Whole(digits), ColumnType::Decimal { scale }) if scale != 0 => decimal(digits, scale),
             (Stored::Whole(whole), _) => {
                 self.long.extend((whole.unsigned_abs() >= EXACT).then_some((self.numbers.len(), whole)));
@@ -172,8 +207,9 @@ impl Gatherer {
                 ColumnType::Date => times::date(whole),
                 ColumnType::Time(unit) => times::time(whole, unit),
                 ColumnType::Timestamp(unit) => times::timestamp(whole, unit),
-                ColumnType::Text => String::from_utf8_lossy(key).into(),
-                _ => key.iter().map(|byte| format!("{byte:02x}")).collect(),
+                ColumnType::Period(period) => period.start(whole),
+                ColumnType::Text => text_of(key),
+                _ => hexadecimal(key),
             });
             self.known.insert(key.into(), self.levels.len() as u32 - 1);
             self.levels.len() as u32 - 1
@@ -181,11 +217,18 @@ impl Gatherer {
         self.codes.push(code);
     }
 
-    pub fn finish(self) -> Series {
-        if !self.is_numeric() {
-            return Series::labels(self.codes, self.levels);
+    /// `levels` are those of an ordered column. The numbers of a categorical are labels.
+    pub fn finish(self, levels: &[String], is_categorical: bool) -> Series {
+        if !self.kind.is_numeric() {
+            let places: FxHashMap<&String, u32> = levels.iter().zip(0..).collect();
+            let places: Option<Vec<u32>> = self.levels.iter().map(|level| places.get(level).copied()).collect();
+            let Some(places) = places.filter(|_| !levels.is_empty()) else {
+                return Series::labels(self.codes, self.levels);
+            };
+            let place = |&code: &u32| places.get(code as usize).copied().unwrap_or(Series::NULL);
+            return Series::ordered(self.codes.iter().map(place).collect(), levels.into());
         }
-        if self.long.is_empty() {
+        if self.long.is_empty() && !is_categorical {
             return Series::numbers(self.numbers);
         }
         let mut texts: Vec<_> =
@@ -193,6 +236,15 @@ impl Gatherer {
         self.long.iter().for_each(|&(row, whole)| texts[row] = Some(whole.to_string()));
         Series::strings(texts.iter().map(Option::as_deref))
     }
+}
+
+/// Bytes that are no text are shown in hexadecimal, so that different ones stay different.
+pub fn text_of(bytes: &[u8]) -> String {
+    str::from_utf8(bytes).map_or_else(|_| format!("0x{}", hexadecimal(bytes)), String::from)
+}
+
+fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The number nearest to `digits` times ten to the minus `scale`, as reading its text would give.

@@ -96,3 +96,21 @@ fn truth_values_match_in_any_spelling() {
     assert_eq!(states(["FALSE", "TRUE"], ["1", "0.0", "T", "no"]), [Some(1), Some(0), Some(1), Some(0)]);
     assert_eq!(states(["0", "1"], ["True", "false", "F", "2"]), [Some(1), Some(0), None, None]);
 }
+
+#[test]
+fn outline_numbers_stay_apart_beside_one_with_a_suffix() {
+    assert_eq!(
+        load(column_of(["4.1", "4.10", "4.1a", "4.1"]), &target_y()).variable("x").states,
+        ["4.1", "4.10", "4.1a"]
+    );
+    let many = (0..48).map(|row| format!("4.{}", 1 + row % 12)).chain(["4.1.2".into()]);
+    assert_eq!(load(column_of(many), &target_y()).variable("x").size(), 13);
+}
+
+#[test]
+fn cuts_lie_between_fractions_whatever_their_width() {
+    let values = || (0..200).map(|row| (row % 40) as f32 / 10.0);
+    let variable = load(column_of(values()), &target_y()).variable("x");
+    assert_eq!(variable.cuts().unwrap(), [0.75, 1.55, 2.35, 3.15]);
+    assert_eq!(load(column_of(values().map(f64::from)), &target_y()).variable("x"), variable);
+}

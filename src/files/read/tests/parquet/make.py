@@ -32,3 +32,6 @@ codecs = {name: ["snappy", "gzip", "lz4", "zstd", "none"][index % 5] for index, 
 pq.write_table(table, HERE / "pyarrow.parquet", row_group_size=2, compression=codecs, write_statistics=False)
 pl.DataFrame(table).write_parquet(HERE / "polars.parquet", row_group_size=3)
 duckdb.from_arrow(table).write_parquet(str(HERE / "duckdb.parquet"))
+
+checked = pa.table({"y": ["first", "second"], "__null_dask_index__": [0, 0]})
+pq.write_table(checked, HERE / "checked.parquet", compression="none", write_statistics=False, write_page_checksum=True)

@@ -53,3 +53,51 @@ fn a_damaged_file_is_refused_or_read_but_never_a_crash() {
 fn a_header_may_start_like_parquet() {
     assert_eq!(load("PAR1,y\na,p\nb,q\n", &target_y()).cells(), ["PAR1: a|b", "y: p|q"]);
 }
+
+fn load_folder(files: &[(&str, &[u8])]) -> Result<Loaded> {
+    let (folder, log) = (tempfile::tempdir().unwrap(), Log::default());
+    for (name, bytes) in files {
+        std::fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
+        std::fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    let table = read::table(&Origin::File(folder.path().into()), &target_y(), &log)?;
+    Ok(Loaded { rows: Rows::all(Arc::new(table)), log })
+}
+
+#[test]
+fn a_folder_is_one_table_with_its_partitions_as_columns() {
+    let files = [
+        ("site=a%2Fb/year=2023/0.parquet", FILES[0]),
+        ("site=c/year=2024/0.parquet", FILES[1]),
+        ("site=d/year=__HIVE_DEFAULT_PARTITION__/0.parquet", FILES[2]),
+        ("_SUCCESS", b""),
+        ("site=c/.0.parquet.crc", b"crc"),
+    ];
+    let (cells, one) = (load_folder(&files).unwrap().cells(), load(CSV, &target_y()).cells());
+    let repeated = |name: &str, labels: [&str; 3]| format!("{name}: {}", labels.map(|it| [it; 5].join("|")).join("|"));
+    assert!(
+        cells.contains(&repeated("site", ["a/b", "c", "d"]))
+            && cells.contains(&repeated("year", ["2023", "2024", "·"]))
+    );
+    let price = one[1].strip_prefix("price: ").unwrap();
+    assert_eq!(cells[1], format!("price: {price}|{price}|{price}"));
+}
+
+#[test]
+fn a_folder_that_is_not_one_table_is_refused() {
+    let error = |files: &[(&str, &[u8])]| load_folder(files).err().unwrap().to_string();
+    assert!(error(&[("a=1/0.parquet", FILES[0]), ("b=1/0.parquet", FILES[0])]).contains("both have the column `a`"));
+    assert!(error(&[("0.parquet", FILES[0]), ("notes.txt", b"some notes")]).contains("notes.txt"));
+    assert!(error(&[("0.parquet", FILES[0]), ("_delta_log/0.json", b"{}")]).contains("Delta"));
+    assert!(error(&[]).contains("no Parquet files"));
+}
+
+#[test]
+fn a_flipped_bit_and_encryption_are_named() {
+    let mut bytes = include_bytes!("checked.parquet").to_vec();
+    assert_eq!(load(&bytes, &target_y()).cells(), ["y: first|second"]);
+    let at = bytes.windows(6).position(|text| text == b"second").unwrap();
+    bytes[at] ^= 1;
+    assert_refused(bytes, &target_y(), "checksum");
+    assert_refused(b"PARE\x1c\x00\x00\x00PARE", &target_y(), "encrypted");
+}

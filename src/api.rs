@@ -12,6 +12,7 @@ use bnql_engine::learn::scoring::Scorer;
 use bnql_engine::learn::{Model, Score, ScoreKind};
 use bnql_engine::log_odds::scorecard::{self, Gap};
 use bnql_engine::predict::{self, Detail, Forecasts, Predictor, Remarks};
+use bnql_engine::run::Context;
 use bnql_engine::run::Effort;
 use bnql_engine::run::{Progress, Run, Settings};
 use bnql_files::read::Origin;
@@ -312,7 +313,9 @@ impl Learner {
         let effort = (Effort::default(), Purpose::Prediction);
         let rows = self.rows(run)?;
         run.work(&format!("fit by {}", by.name()), |context| {
-            let fit = fitting::fit(context, &self.model, Some(rows), by, effort)?.fit;
+            let relearn = |rows: &Rows| self.program.script.models(0, Some(rows));
+            let fit =
+                fitting::fit(Context { relearn: Some(&relearn), ..context }, &self.model, Some(rows), by, effort)?.fit;
             Ok(Fit::new(fit, Some(rows.clone()).filter(|_| !self.model.holds_saved_fit())))
         })
     }

@@ -27,6 +27,11 @@ pub const TERM_CELLS: usize = 65_536;
 /// Distinct rows times classes, for a logistic table with more than two. A row counts once for each way to fill its
 /// missing cells.
 pub const LOGISTIC_SITES: usize = 50_000_000;
+/// Cuts of one boosted table.
+pub const TABLE_DEPTH: usize = 8;
+/// Members of a stack, and its inner folds.
+pub const STACK_MEMBERS: usize = 100;
+pub const INNER_FOLDS: usize = 20;
 /// Cells of all the factors in one exact inference.
 pub const FACTOR_CELLS: usize = 100_000_000;
 /// Free parameters that are sampled or optimised together.
@@ -80,6 +85,8 @@ pub const INTERACTION_CELLS: usize = 1_200;
 pub const POINTS: usize = 1_000_000;
 /// Classes of a model saved as SQL, whose length grows with their square.
 pub const SQL_CLASSES: usize = 200;
+/// Numbers of boosted tables in SQL, each of which takes four bytes.
+pub const SQL_VALUES: usize = 8_000_000;
 
 #[cfg(test)]
 mod tests {

@@ -1,6 +1,7 @@
 //! From a recipe and rows to a fit, and from a fit to answers. Nothing here knows of files or of the language.
 
 pub mod assess;
+pub mod boosted;
 pub mod dirichlet;
 mod eliminate;
 pub mod features;
@@ -15,6 +16,7 @@ pub mod predict;
 pub mod reason;
 pub mod run;
 mod softmax;
+pub mod stack;
 mod tables;
 #[cfg(test)]
 mod testing;

@@ -11,6 +11,7 @@ use bnql_model::data::Rows;
 use bnql_model::ir::Network;
 
 use crate::infer::Meter;
+use crate::learn::Model;
 
 /// Deep enough for the evaluator at the nesting limit, which runs on these threads for each fold.
 const STACK_BYTES: usize = 32 << 20;
@@ -55,7 +56,7 @@ impl Run {
     pub fn work<T: Send>(&self, what: &str, work: impl FnOnce(Context) -> Result<T> + Send) -> Result<T> {
         let progress = self.progress.as_deref();
         progress.inspect(|progress| progress.query(what));
-        let context = Context { seed: self.settings.seed, log: &self.log, progress, cache: &self.cache };
+        let context = Context { progress, ..Context::new(self.settings.seed, &self.log, &self.cache) };
         self.settings.cancel.guard(|| self.pool.install(|| work(context)))
     }
 }
@@ -124,9 +125,19 @@ pub struct Context<'a> {
     pub progress: Option<&'a dyn Progress>,
     /// Fits and scores on `Rows` that the run's queries share.
     pub cache: &'a Cache,
+    /// The column whose rows stay together in any inner fold.
+    pub group: Option<&'a str>,
+    pub relearn: Option<Relearn<'a>>,
 }
 
-impl Context<'_> {
+/// Works out the running query's models again, on other training rows.
+pub type Relearn<'a> = &'a (dyn Fn(&Rows) -> Result<Vec<Model>> + Sync);
+
+impl<'a> Context<'a> {
+    pub fn new(seed: u64, log: &'a Log, cache: &'a Cache) -> Self {
+        Self { seed, log, progress: None, cache, group: None, relearn: None }
+    }
+
     pub fn plan(&self, units: u64) {
         self.progress.inspect(|progress| progress.plan(units));
     }

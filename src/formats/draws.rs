@@ -69,8 +69,9 @@ impl Drawn {
                     TargetModel::Logistic(table) if fit.network.target() == Some(node) => {
                         add_log_odds(table, draw % table.draws.count(), &mut values)
                     }
-                    TargetModel::Cells | TargetModel::Logistic(_) if !self.has_cells => {}
-                    TargetModel::Cells | TargetModel::Logistic(_) => {
+                    TargetModel::Cells | TargetModel::Logistic(_) | TargetModel::Boosted(_) | TargetModel::Stack(_)
+                        if !self.has_cells => {}
+                    TargetModel::Cells | TargetModel::Logistic(_) | TargetModel::Boosted(_) | TargetModel::Stack(_) => {
                         let mut cells =
                             if let TablePosterior::Fixed(cells) = table { cells.clone() } else { Vec::new() };
                         if cells.is_empty() {
@@ -137,7 +138,7 @@ fn names(fit: &NetworkFit, is_plain: bool, has_cells: bool) -> Vec<String> {
                     cells.extend(states[node][1..].iter().map(|class| format!("logit_{name}[{class}{given}]")));
                 }
             }
-            TargetModel::Cells | TargetModel::Logistic(_) => {}
+            TargetModel::Cells | TargetModel::Logistic(_) | TargetModel::Boosted(_) | TargetModel::Stack(_) => {}
         }
         for cell in network.listed_cells(node).filter(|_| has_cells) {
             let given = network.parents(node).iter().zip(network.row_states(node, cell / network.size(node)));

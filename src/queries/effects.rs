@@ -35,6 +35,7 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
         target: target.name.clone(),
         interval: table.draws.and(options.interval),
         draws: table.draws,
+        left_out: table.left_out,
         effects: table.effects,
         importance: table.importance,
         diagnostics: fit.fitted.diagnostics(),

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_engine::run::{Context, Progress, Run, Settings};
+use bnql_model::data::Rows;
 
 use self::results::{Answer, ModelPrior, PredictedRow, Prediction, Report};
 use crate::language::{Script, Verb};
@@ -72,6 +73,8 @@ fn run_request(
     results: &mut Vec<Answer>,
 ) -> Result<()> {
     let request = &script.requests()[index];
+    let relearn = |rows: &Rows| script.models(index, Some(rows));
+    let context = Context { group: request.options.group.as_deref(), relearn: Some(&relearn), ..context };
     let mut deliver = |answer: Answer, sink: &mut dyn Sink| {
         sink.answer(&answer).map_err(unwritten)?;
         results.push(answer);

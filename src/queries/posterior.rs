@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_engine::fit::Sampler;
+use bnql_engine::fit::TargetModel;
 use bnql_engine::fit::{Fit, FitMethod, Fitted, NetworkFit, summary};
 use bnql_engine::learn::fitting::{self, Fitting, Purpose};
 use bnql_engine::learn::warn_of_bias;
@@ -34,6 +35,8 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
     let file = request.to.as_deref().map(CsvFile::create).transpose()?;
 
     let options = &request.options;
+    let stand_in = request.to.is_some().then(|| model.stand_in(context.log));
+    let model = stand_in.as_ref().unwrap_or(model);
     let purpose = if lists_tables { Purpose::Tables } else { Purpose::Summary };
     let Fitting { fit, structure } = fitting::fit(context, model, script.rows(), by, (options.effort(), purpose))?;
     if fit.by != by {
@@ -49,7 +52,9 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
     } else {
         answer_case(context.log, request, model, &fit, &mut posterior)?;
     }
-    if let Fitted::Network(fit) = &fit.fitted {
+    if let Fitted::Network(fit) = &fit.fitted
+        && matches!(fit.target, TargetModel::Cells | TargetModel::Logistic(_))
+    {
         let (asked, plain_names, has_cells) = (options.effort(), options.plain_names, has_cells(by, fit));
         posterior.drawn = Some(Drawn { fit: fit.clone(), asked, plain_names, has_cells, seed: context.seed });
     }
@@ -68,7 +73,7 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
 }
 
 fn no_common_draws(model: &Model) -> Error {
-    Error::new(format!("`{}` is an average, whose members have different tables and so no common draws", model.name))
+    Error::new(format!("`{}` is an average or boosted tables, and so has no common draws of its tables", model.name))
         .help("write the draws of one member, or of `select(…)`; `save` to a .bnm file keeps them all")
 }
 
@@ -76,6 +81,8 @@ fn no_common_draws(model: &Model) -> Error {
 fn outline(name: &str, fitted: &Fitted, structure: Structure, interval: Option<f64>) -> Posterior {
     let method = match fitted {
         Fitted::Mixture { .. } => "mixture",
+        Fitted::Network(fit) if matches!(fit.target, TargetModel::Stack(_)) => "stack",
+        Fitted::Network(fit) if fit.target.is_boosted() => "boosting",
         Fitted::Network(fit) if fit.target.is_approximate() => "expectation propagation",
         Fitted::Network(fit) => match fit.diagnostics.and_then(|diagnostics| diagnostics.sampler) {
             Some(Sampler::Nuts) => "nuts",
@@ -160,7 +167,7 @@ fn list_network(context: Context, whole: &Fit, fit: &Arc<NetworkFit>, into: &mut
         note_relabelling(context.log, &into.model, &fit.network);
         into.parameters = listing::parameters(&fit.network, |node| summary::summaries(fit, node, into.interval));
     }
-    if fit.network.target().is_some() {
+    if fit.network.target().is_some() && matches!(fit.target, TargetModel::Cells | TargetModel::Logistic(_)) {
         let own = Fit::new(whole.by, Fitted::Network(fit.clone()), context.seed);
         let log = (whole.by == FitMethod::Supervised).then_some(context.log);
         let effects = if log.is_some() { &mut into.effects } else { &mut into.ordinary_effects };

@@ -115,7 +115,11 @@ fn has_learned_graph(model: &Model) -> bool {
         || match &model.recipe {
             Recipe::Network(_) => false,
             Recipe::Average { members, by: None, .. } => members.iter().any(has_learned_graph),
-            Recipe::Select { .. } | Recipe::Average { .. } | Recipe::Search(_) => true,
+            Recipe::Select { .. }
+            | Recipe::Average { .. }
+            | Recipe::Search(_)
+            | Recipe::Stack(_)
+            | Recipe::Boost(_) => true,
             Recipe::Loaded(fit) => fit.fitted.networks().len() > 1,
         }
 }

@@ -38,6 +38,9 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
         file.fill(&draw(&structure.graph))?;
         return answer(None, None, structure);
     }
+    // No table of points could hold boosted tables.
+    let stand_in = (format == SaveFormat::Points).then(|| model.stand_in(context.log));
+    let model = stand_in.as_ref().unwrap_or(model);
     let purpose = if format.predicts() { Purpose::Prediction } else { Purpose::Tables };
     let Fitting { mut fit, structure } =
         fitting::fit(context, model, script.rows(), request.fits[0], (request.options.effort(), purpose))?;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::random::derive;
+use bnql_engine::fit::FitMethod;
 use bnql_engine::learn::choose::{choose, hypotheses};
 use bnql_engine::learn::scoring::{Scorer, check_comparable};
 use bnql_engine::learn::{Hypothesis, Model, Recipe, ScoreKind, best, with_weights};
@@ -32,6 +33,7 @@ pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Ans
 
 /// Adds the scores of the models on one set of rows.
 fn compare(context: Context, request: &Request, models: &[Model], rows: &Rows, scores: &mut Scores) -> Result<()> {
+    let models: &[Model] = &models.iter().map(|model| model.stand_in(context.log)).collect::<Vec<_>>();
     let groups = context.each(models, |context, model| hypotheses(context, model, rows))?;
     let kinds = applicable(context, &request.scores, &groups)?;
 
@@ -44,7 +46,7 @@ fn compare(context: Context, request: &Request, models: &[Model], rows: &Rows, s
     let by_kind: Vec<Vec<Score>> = found.chunks(models.len()).map(|scores| with_weights(scores.to_vec())).collect();
 
     for (at, model) in models.iter().enumerate() {
-        let structure = choose(context, model, Some(rows))?.1;
+        let structure = choose(context, model, Some(rows), FitMethod::Supervised)?.1;
         let own: BTreeMap<ScoreKind, Score> = kinds.iter().zip(&by_kind).map(|(&kind, all)| (kind, all[at])).collect();
         let arcs = structure.graph.arcs.iter().map(|arc| (arc.from.clone(), arc.to.clone())).collect();
         let optimistic = is_optimistic(model, kinds.contains(&ScoreKind::Loo));
@@ -96,7 +98,7 @@ fn is_optimistic(model: &Model, leaves_out: bool) -> bool {
                 members.len() > 1 || members.iter().any(|member| is_optimistic(member, leaves_out))
             }
             Recipe::Average { members, .. } => members.iter().any(|member| is_optimistic(member, leaves_out)),
-            Recipe::Search(_) => true,
+            Recipe::Search(_) | Recipe::Stack(_) | Recipe::Boost(_) => true,
             Recipe::Network(network) => match network.target_table() {
                 TargetTable::Cells => false,
                 TargetTable::Logistic(_, table) => table.search.is_some() || leaves_out && table.learns_scales(),

@@ -34,7 +34,7 @@ pub(super) fn run(context: Context, script: &Script, request: &Request, model: &
         (request.options.effort(), Purpose::Prediction),
     )?
     .fit;
-    let simulator = Simulator::new(&fit.fitted);
+    let simulator = Simulator::new(&fit.fitted)?;
     if simulator.columns.is_empty() {
         return Err(Error::new(format!("`{}` has no variable to simulate: hidden ones are left out", model.name)));
     }
@@ -73,7 +73,7 @@ struct SimulatedMember<'a> {
 }
 
 impl<'a> Simulator<'a> {
-    fn new(fitted: &'a Fitted) -> Self {
+    fn new(fitted: &'a Fitted) -> Result<Self> {
         let mut simulator = Self { columns: Vec::new(), mixed_bins: None, members: Vec::new() };
         let mut seen = FxHashMap::default();
         for (weight, fit) in fitted.networks() {
@@ -91,10 +91,10 @@ impl<'a> Simulator<'a> {
                 }
                 shown.push((node, column));
             }
-            let sampler = AncestralSampler::new(fit);
+            let sampler = AncestralSampler::new(fit)?;
             simulator.members.push(SimulatedMember { weight, network: &fit.network, sampler, shown });
         }
-        simulator
+        Ok(simulator)
     }
 
     fn write(&self, context: Context, row_count: u64, mut file: WholeFile) -> Result<()> {
@@ -150,21 +150,21 @@ impl<'a> Simulator<'a> {
             let (mut block, mut states, mut row) = (Vec::new(), Vec::new(), vec![&empty; self.columns.len()]);
             for _ in 0..block_rows.min(row_count - index * block_rows) {
                 let member = random::choose(rng, self.members.iter().map(|member| member.weight));
-                self.members[member].sampler.draw(rng, &mut states);
+                self.members[member].sampler.draw(rng, &mut states)?;
                 row.fill(&empty);
                 for &(node, column) in &self.members[member].shown {
                     row[column] = cells[member][node].get(states[node]).unwrap_or(&empty);
                 }
                 add_row(&mut block, &row);
             }
-            block
+            Result::Ok(block)
         };
         let blocks = row_count.div_ceil(block_rows);
         context.plan(blocks);
         for first in (0..blocks).step_by(BLOCKS_AT_ONCE as usize) {
             let batch = first..blocks.min(first + BLOCKS_AT_ONCE);
             for block in parallel::map(batch, draw_block) {
-                take(block)?;
+                take(block?)?;
                 context.advance(1);
             }
         }

@@ -139,7 +139,14 @@ def mixed(rows, classes, seed):
 
 @pytest.mark.parametrize(
     ("classes", "model", "mean"),
-    [(2, EXACT, 1e-3), (6, EXACT, 1e-3), (2, "tan() by posterior", 0.005), (3, "interacting()", 0.01)],
+    [
+        (2, EXACT, 1e-3),
+        (6, EXACT, 1e-3),
+        (2, "tan() by posterior", 0.005),
+        (3, "interacting()", 0.01),
+        (2, "stack([interacting(), boosted()])", 0.01),
+        (6, "stack([boosted(3), naive_bayes(), boosted()]) by posterior", 0.01),
+    ],
 )
 def test_whole_models_agree_with_predict(engine, classes, model, mean):
     names = ["won't", '"will"', "c`d", "d", "e", "f"][:classes]

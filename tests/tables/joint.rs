@@ -12,13 +12,16 @@ const NAMES: [&str; 4] = ["a", "b", "c", "y"];
 const MISSING: &str = "(missing)";
 
 /// Each with the slack for `most probable`, which reads mean tables, and so is exact only where none is sampled.
-const MODELS: [(&str, f64); 9] = [
+const MODELS: [(&str, f64); 12] = [
     ("= naive_bayes()", 1e-9),
     ("= tan()", 0.01),
     ("= latent_class(2)", 0.05),
     ("= average([naive_bayes(), naive_bayes(xs = [a])], by = equal, joint = true)", 1e-9),
     ("= additive()", 1e-6),
     ("= auto()", 1e-6),
+    ("= boosted(depth = 3)", 1e-5),
+    ("= stack([additive(), boosted()])", 1e-5),
+    ("= stack([naive_bayes(), average([tan(), additive()], by = equal)])", 1e-5),
     ("{ logistic y given a * b, linear(c) }", 1e-6),
     ("{ additive(xs = [a, c]); b -> a }", 1e-6),
     ("{ additive(); table b { b0 = 0.3, b1 = 0.7 } }", 1e-6),

@@ -6,6 +6,7 @@ mod posterior;
 mod reasoning;
 mod saved;
 mod simulate;
+mod stacks;
 mod weights;
 
 use std::fs;

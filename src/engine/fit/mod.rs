@@ -11,9 +11,11 @@ use bnql_model::ir::{Graph, Role};
 use serde::{Deserialize, Serialize};
 
 pub use self::summary::Summary;
+use crate::boosted::BoostedFit;
 use crate::infer::Draws;
 use crate::log_odds::scorecard::Gap;
 use crate::logistic::LogisticFit;
+use crate::stack::StackFit;
 pub use crate::tables::{TablePosterior, draw_count};
 
 /// What gives the probability of the target. Match on it with no wildcard, so that the compiler lists every place that
@@ -24,14 +26,27 @@ pub enum TargetModel {
     Cells,
     /// A sum of terms. The network's tables are then the one model of the features, whatever the method of fitting.
     Logistic(Arc<LogisticFit>),
+    /// This kind and the next have such a network too. They read a row as it is recorded, with its missing cells.
+    Boosted(Arc<BoostedFit>),
+    Stack(Arc<StackFit>),
 }
 
 impl TargetModel {
     /// Whether its draws are from a Gaussian approximation.
     pub fn is_approximate(&self) -> bool {
         match self {
-            Self::Cells => false,
+            Self::Cells | Self::Boosted(_) => false,
             Self::Logistic(table) => table.draws.is_mirrored,
+            Self::Stack(stack) => stack.targets().any(Self::is_approximate),
+        }
+    }
+
+    /// Whether it is boosted tables, or has some among its members.
+    pub fn is_boosted(&self) -> bool {
+        match self {
+            Self::Cells | Self::Logistic(_) => false,
+            Self::Boosted(_) => true,
+            Self::Stack(stack) => stack.targets().any(Self::is_boosted),
         }
     }
 
@@ -40,6 +55,7 @@ impl TargetModel {
         match self {
             Self::Cells => None,
             Self::Logistic(table) => Some(table.draws.count()),
+            Self::Boosted(_) | Self::Stack(_) => Some(crate::boosted::policy::DRAWS),
         }
     }
 }
@@ -285,6 +301,7 @@ impl Training {
                     let features = |node: usize| network.family(node).filter(|&member| member != target).collect();
                     network.logit_tables(target).map(|table| features(table.node)).collect()
                 }
+                TargetModel::Boosted(_) | TargetModel::Stack(_) => Vec::new(),
                 TargetModel::Logistic(table) => {
                     let cells = |set: &[usize]| set.iter().map(|&node| network.size(node) as f64).product::<f64>();
                     table.terms().map(|term| term.nodes(network)).filter(|set| cells(set) <= TERM_CELLS).collect()

@@ -1,5 +1,6 @@
 //! Ancestral sampling: one row of a fitted network, with each node drawn after its parents.
 
+use bnql_base::diagnostic::Result;
 use bnql_base::math::softmax;
 use bnql_base::random;
 use bnql_model::data::MISSING;
@@ -7,6 +8,8 @@ use rand::RngExt;
 
 use super::{NetworkFit, TablePosterior, TargetModel, summary};
 use crate::logistic::Forecaster;
+use crate::predict::Detail;
+use crate::predict::pooling::Pool;
 
 pub struct AncestralSampler<'a> {
     fit: &'a NetworkFit,
@@ -15,11 +18,19 @@ pub struct AncestralSampler<'a> {
     /// row at most once, so its mean gives the same distribution as a fresh draw.
     running_sums: Vec<Vec<f64>>,
     logistic: Option<Forecaster<'a>>,
+    pool: Option<Pool<'a>>,
     indicators: Vec<Option<usize>>,
 }
 
 impl<'a> AncestralSampler<'a> {
-    pub fn new(fit: &'a NetworkFit) -> Self {
+    pub fn new(fit: &'a NetworkFit) -> Result<Self> {
+        let is_pooled = matches!(fit.target, TargetModel::Boosted(_) | TargetModel::Stack(_));
+        let pool = is_pooled.then(|| Pool::new(&fit.network, &fit.target, Detail::MEANS)).transpose()?;
+        Ok(Self { pool, ..Self::of_features(fit) })
+    }
+
+    /// For rows whose target is not wanted, and may be anything.
+    pub fn of_features(fit: &'a NetworkFit) -> Self {
         let running_sums = |node: usize| {
             let mut sums =
                 if matches!(fit.tables[node], TablePosterior::Draws(_)) { vec![] } else { summary::means(fit, node) };
@@ -30,14 +41,21 @@ impl<'a> AncestralSampler<'a> {
         };
         let running_sums = (0..fit.tables.len()).map(running_sums).collect();
         let logistic = match &fit.target {
-            TargetModel::Cells => None,
+            TargetModel::Cells | TargetModel::Boosted(_) | TargetModel::Stack(_) => None,
             TargetModel::Logistic(table) => Some(Forecaster::new(table, usize::MAX)),
         };
-        Self { fit, draws: fit.draw_count().unwrap_or(1), running_sums, logistic, indicators: fit.network.indicators() }
+        Self {
+            fit,
+            draws: fit.draw_count().unwrap_or(1),
+            running_sums,
+            logistic,
+            pool: None,
+            indicators: fit.network.indicators(),
+        }
     }
 
     /// Fills `states` with a state for each node, or [`MISSING`] where the fit has learned that cells go missing.
-    pub fn draw(&self, rng: &mut random::Stream, states: &mut Vec<usize>) {
+    pub fn draw(&self, rng: &mut random::Stream, states: &mut Vec<usize>) -> Result<()> {
         let network = &self.fit.network;
         let draw = rng.random_range(0..self.draws);
         states.resize(network.nodes().len(), 0);
@@ -46,6 +64,9 @@ impl<'a> AncestralSampler<'a> {
                 let (mut logits, draw) = (Vec::new(), rng.random_range(0..forecaster.draws()));
                 forecaster.logits_in_draw(|parent| states[network.parents(node)[parent]] as u16, draw, &mut logits);
                 states[node] = random::choose(rng, softmax(&logits).into_iter());
+                continue;
+            }
+            if network.cells(node).is_empty() {
                 continue;
             }
             let size = network.size(node);
@@ -66,5 +87,10 @@ impl<'a> AncestralSampler<'a> {
                 states[node] = MISSING.into();
             }
         }
+        if let Some((pool, target)) = self.pool.as_ref().zip(network.target()) {
+            let columns: Vec<Vec<u16>> = states.iter().map(|&state| vec![state as u16]).collect();
+            states[target] = random::choose(rng, softmax(&pool.evaluate(&columns, 1)?.logits).into_iter());
+        }
+        Ok(())
     }
 }

@@ -6,19 +6,25 @@ use bnql_base::diagnostic::{Error, Result};
 use bnql_model::data::Rows;
 use bnql_model::ir::{Graph, Network};
 
+use super::Stack;
 use super::score::{best, with_weights};
 use super::scoring::{Scorer, check_comparable, mixture, race};
 use super::search::{Searched, search};
 use super::{Candidate, Choice, Hypothesis, Model, Recipe, Score, ScoreKind, Search, Structure};
+use crate::boosted::policy::BAGS;
 use crate::fit::Fit;
+use crate::fit::FitMethod;
 use crate::policy::racing::{LEAST_ESTIMATED_WEIGHT, LEAST_WEIGHT};
 use crate::run::Context;
+use crate::stack::{self, Stacking};
 
 /// A recipe with its choices made.
 #[derive(Clone)]
 pub enum Chosen {
     Network(Arc<Network>),
     Mixture { parts: Vec<ChosenMember>, joint: bool },
+    Stack { parts: Vec<ChosenMember>, base: Vec<f64> },
+    Boosted { network: Arc<Network>, depth: usize, bags: usize },
     Loaded(Arc<Fit>),
 }
 
@@ -32,7 +38,8 @@ pub struct ChosenMember {
 impl Chosen {
     pub fn networks(&self) -> Vec<(f64, &Network)> {
         match self {
-            Self::Network(network) => vec![(1.0, network)],
+            Self::Network(network) | Self::Boosted { network, .. } => vec![(1.0, network)],
+            Self::Stack { parts, .. } => parts[0].chosen.networks(),
             Self::Loaded(fit) => {
                 fit.fitted.networks().into_iter().map(|(weight, fit)| (weight, &*fit.network)).collect()
             }
@@ -46,10 +53,16 @@ impl Chosen {
     }
 }
 
-pub fn choose(context: Context, model: &Model, rows: Option<&Rows>) -> Result<(Chosen, Structure)> {
-    let (chosen, choice) = resolve(context, model, rows)?;
-    let graph = Graph::of(chosen.networks());
-    Ok((chosen, Structure { graph, choice }))
+/// A stack's weights are learned from fits `by` this method.
+pub fn choose(context: Context, model: &Model, rows: Option<&Rows>, by: FitMethod) -> Result<(Chosen, Structure)> {
+    let (chosen, choice) = resolve(context, model, rows, by)?;
+    let gain = match (&model.recipe, rows) {
+        (Recipe::Stack(plan), Some(rows)) => {
+            stack::learn(context, &model.name, plan, by, rows)?.as_ref().as_ref().map(|it| it.gain.clone())
+        }
+        _ => None,
+    };
+    Ok((chosen.clone(), Structure { graph: Graph::of(chosen.networks()), choice, gain }))
 }
 
 /// What the model's score is of: its network, the one that it selects or finds, or every member of an average.
@@ -66,12 +79,18 @@ pub fn hypotheses(context: Context, model: &Model, rows: &Rows) -> Result<Vec<Hy
             let all = context.each(members, |context, member| hypotheses(context, member, rows))?.into_iter().flatten();
             Ok(all.map(|one| Hypothesis { prior: one.prior / members.len() as f64, ..one }).collect())
         }
+        Recipe::Stack(_) | Recipe::Boost(_) => hypotheses(context, &model.stand_in(context.log), rows),
         Recipe::Loaded(_) => Err(Error::new(format!("{} is a saved fit, which has no score", model.name))
             .help("a score judges a model before it is fitted; use `evaluate … on` to test a saved one")),
     }
 }
 
-fn resolve(context: Context, model: &Model, rows: Option<&Rows>) -> Result<(Chosen, Option<Choice>)> {
+fn resolve(
+    context: Context,
+    model: &Model,
+    rows: Option<&Rows>,
+    method: FitMethod,
+) -> Result<(Chosen, Option<Choice>)> {
     let needed = || {
         rows.ok_or_else(|| Error::new(format!("{} needs rows to choose by", model.name)).help("add a `data` statement"))
     };
@@ -81,6 +100,10 @@ fn resolve(context: Context, model: &Model, rows: Option<&Rows>) -> Result<(Chos
         Recipe::Search(plan) => {
             let found = search_from_start(context, &model.name, plan, needed()?)?;
             return Ok((Chosen::Network(found.network.clone()), Some(found.choice.clone())));
+        }
+        Recipe::Stack(plan) => return resolve_stack(context, &model.name, plan, needed()?, method),
+        Recipe::Boost(plan) => {
+            return Ok((Chosen::Boosted { network: plan.network.clone(), depth: plan.depth, bags: BAGS }, None));
         }
         Recipe::Select { members, by } => ("select", members, Some(*by), None),
         Recipe::Average { members, by, joint } => ("average", members, *by, Some(*joint)),
@@ -92,7 +115,7 @@ fn resolve(context: Context, model: &Model, rows: Option<&Rows>) -> Result<(Chos
         (Some(scores), Some(_)) => mixture_weights(scores),
     };
     let weighted: Vec<usize> = (0..members.len()).filter(|&index| weights[index] > 0.0).collect();
-    let resolved = context.each(&weighted, |context, &index| resolve(context, &members[index], rows))?;
+    let resolved = context.each(&weighted, |context, &index| resolve(context, &members[index], rows, method))?;
 
     let candidate = |(index, member): (usize, &Model)| Candidate {
         model: member.name.clone(),
@@ -117,6 +140,37 @@ fn resolve(context: Context, model: &Model, rows: Option<&Rows>) -> Result<(Chos
         None => parts.swap_remove(0).chosen,
     };
     Ok((chosen, Some(Choice { kind, by, members: candidates, source: None })))
+}
+
+fn resolve_stack(
+    context: Context,
+    name: &str,
+    plan: &Stack,
+    rows: &Rows,
+    by: FitMethod,
+) -> Result<(Chosen, Option<Choice>)> {
+    // The first member is wanted whatever the others gain, so it is chosen meanwhile.
+    let first = context.each(&[true, false], |context, &is_stack| match is_stack {
+        true => stack::learn(context, name, plan, by, rows).map(|_| None),
+        false => resolve(context, &plan.members[0], Some(rows), by).map(Some),
+    })?;
+    let first = first.into_iter().flatten().next().expect("one task chooses the first member");
+    let stacking = stack::learn(context, name, plan, by, rows)?;
+    let Some(Stacking { base, weights, .. }) = Option::as_ref(&stacking).filter(|it| it.gain.is_stacked) else {
+        return Ok(first);
+    };
+    let others = context.each(&plan.members[1..], |context, member| resolve(context, member, Some(rows), by))?;
+    let (mut parts, mut members) = (Vec::new(), Vec::new());
+    for ((member, &weight), (mut chosen, choice)) in
+        plan.members.iter().zip(weights).zip([first].into_iter().chain(others))
+    {
+        if let (Chosen::Boosted { bags, .. }, Recipe::Boost(_)) = (&mut chosen, &member.recipe) {
+            *bags = plan.folds;
+        }
+        parts.push(ChosenMember { name: member.name.clone(), weight, chosen });
+        members.push(Candidate { model: member.name.clone(), weight, score: None, choice });
+    }
+    Ok((Chosen::Stack { parts, base: base.clone() }, Some(Choice { kind: "stack", by: None, members, source: None })))
 }
 
 fn search_from_start(context: Context, name: &str, plan: &Search, rows: &Rows) -> Result<Arc<Searched>> {

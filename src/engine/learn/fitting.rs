@@ -7,6 +7,7 @@ use bnql_model::data::Rows;
 use bnql_model::ir::Network;
 use bnql_model::ir::{Graph, TargetTable};
 
+use super::choose::ChosenMember;
 use super::choose::{Chosen, choose};
 use super::logistic::WeightFitter;
 use super::sampling::{self, describe_trouble};
@@ -20,6 +21,7 @@ use crate::learn::logistic;
 use crate::logistic::policy::{SAMPLING_FOR_SUMMARIES, SAMPLING_FOR_TABLES};
 use crate::run::Context;
 use crate::run::Effort;
+use crate::stack::{self, StackFit};
 
 /// What the draws are for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,7 +50,9 @@ pub fn fit(
     by: FitMethod,
     (effort, purpose): (Effort, Purpose),
 ) -> Result<Fitting> {
-    let (chosen, mut structure) = choose(context, model, rows)?;
+    let is_maximum = matches!(by, FitMethod::Ml | FitMethod::Cml) && !model.holds_saved_fit();
+    let stand_in = (is_maximum || purpose == Purpose::Tables).then(|| model.stand_in(context.log));
+    let (chosen, mut structure) = choose(context, stand_in.as_ref().unwrap_or(model), rows, by)?;
     if let Chosen::Loaded(saved) = &chosen {
         let by = if by == FitMethod::Posterior && saved.by.is_conditional() { by } else { saved.by };
         return Ok(Fitting {
@@ -65,7 +69,8 @@ pub fn fit(
 
 /// The model's graph and members, without fitting more than choosing them takes.
 pub fn structure(context: Context, model: &Model, rows: Option<&Rows>) -> Result<Structure> {
-    let (chosen, mut structure) = choose(context, model, rows)?;
+    let model = &model.stand_in(context.log);
+    let (chosen, mut structure) = choose(context, model, rows, FitMethod::Supervised)?;
     let mut networks = Vec::new();
     for (weight, network) in chosen.networks() {
         let network = Arc::new(network.clone());
@@ -88,6 +93,9 @@ pub fn log_likelihoods(fit: &NetworkFit, rows: &Rows) -> Result<(f64, Option<f64
     let log_theta: Vec<f64> = match &fit.target {
         TargetModel::Cells => mean_tables(fit).iter().flatten().map(|cell| cell.ln()).collect(),
         TargetModel::Logistic(table) => return logistic::log_likelihoods(fit, table, rows),
+        TargetModel::Boosted(_) | TargetModel::Stack(_) => {
+            return Err(Error::new("saved boosted tables have no estimates to list").help("`effects` describes them"));
+        }
     };
     let evaluate = |kind| {
         let likelihood = Likelihood::new(network, rows, kind)?;
@@ -116,14 +124,50 @@ impl Task<'_> {
         match chosen {
             Chosen::Network(network) => Ok(Fitted::Network(Arc::new(self.fit_network(context, name, network, share)?))),
             Chosen::Loaded(saved) => reuse(context, saved, self.by, name),
-            Chosen::Mixture { parts, joint } => {
-                let members = context.each(parts, |context, part| {
-                    let fitted = self.fit(context, &part.name, &part.chosen, share * part.weight)?;
-                    Ok(Member { name: part.name.clone(), weight: part.weight, fitted })
-                })?;
-                Ok(Fitted::Mixture { members, joint: *joint })
+            Chosen::Mixture { parts, joint } => Ok(Fitted::Mixture {
+                members: self.fit_members(context, parts, |weight| share * weight)?,
+                joint: *joint,
+            }),
+            Chosen::Stack { parts, base } => {
+                let (members, rows) = (self.fit_members(context, parts, |_| share)?, self.rows_for(name)?);
+                let host = stack::host::of(context, name, &members, rows)?;
+                let diagnostics = members.iter().filter_map(|it| it.fitted.diagnostics()).reduce(Diagnostics::combine);
+                let target = TargetModel::Stack(Arc::new(StackFit {
+                    base: base.clone(),
+                    members,
+                    by: self.by,
+                    seed: context.seed,
+                }));
+                Ok(Fitted::Network(Arc::new(self.remembering(NetworkFit { target, diagnostics, ..host }))))
+            }
+            &Chosen::Boosted { ref network, depth, bags } => {
+                let rows = self.rows_for(name)?;
+                let features = logistic::feature_model(context, name, network, rows)?.0;
+                let fit = stack::boost(context, name, network, (depth, bags), rows)?.fit.clone();
+                note_boosting(context, name);
+                let fit = NetworkFit {
+                    target: TargetModel::Boosted(fit.into()),
+                    ..NetworkFit::new(features.network, features.tables)
+                };
+                Ok(Fitted::Network(Arc::new(self.remembering(fit))))
             }
         }
+    }
+
+    fn rows_for(&self, name: &str) -> Result<&Rows> {
+        self.rows.ok_or_else(|| logistic::needs_rows(name))
+    }
+
+    fn fit_members(
+        &self,
+        context: Context,
+        parts: &[ChosenMember],
+        share: impl Fn(f64) -> f64 + Sync,
+    ) -> Result<Vec<Member>> {
+        context.each(parts, |context, part| {
+            let fitted = self.fit(context, &part.name, &part.chosen, share(part.weight))?;
+            Ok(Member { name: part.name.clone(), weight: part.weight, fitted })
+        })
     }
 
     fn fit_network(&self, context: Context, name: &str, network: &Arc<Network>, share: f64) -> Result<NetworkFit> {
@@ -135,12 +179,17 @@ impl Task<'_> {
             TargetTable::Cells => self.fit_cells(context, name, network, share)?,
             TargetTable::Logistic(..) => self.fit_logistic(context, name, network, share)?,
         };
+        Ok(self.remembering(fit))
+    }
+
+    /// The fit with its record of the training rows.
+    fn remembering(&self, fit: NetworkFit) -> NetworkFit {
         let markers = self.rows.map(|rows| rows.table().markers().clone()).unwrap_or_default();
         let kept = self.rows.filter(|_| self.purpose != Purpose::Evaluation);
         let training = kept.map(|rows| Arc::new(Training::of(&fit.network, &fit.target, rows)));
         let remembering = |fit| NetworkFit { markers: markers.clone(), training: training.clone(), ..fit };
         let ordinary = fit.ordinary.as_deref().map(|ordinary| Arc::new(remembering(ordinary.clone())));
-        Ok(NetworkFit { ordinary, ..remembering(fit) })
+        NetworkFit { ordinary, ..remembering(fit) }
     }
 
     fn fit_cells(&self, context: Context, name: &str, network: &Arc<Network>, share: f64) -> Result<NetworkFit> {
@@ -207,6 +256,13 @@ impl Task<'_> {
     }
 }
 
+fn note_boosting(context: Context, name: &str) {
+    let message = format!(
+        "{name} has boosted tables, which are not a posterior: their intervals come from how far their bags disagree"
+    );
+    context.log.note("boosted-tables", message);
+}
+
 /// A saved fit as it is, or the ordinary posterior that a conditional one holds.
 pub(super) fn reuse(context: Context, saved: &Fit, by: FitMethod, name: &str) -> Result<Fitted> {
     let found = if by == saved.by {
@@ -218,6 +274,9 @@ pub(super) fn reuse(context: Context, saved: &Fit, by: FitMethod, name: &str) ->
     if let Some(unsettled) = diagnostics.find(|diagnostics| !diagnostics.converged) {
         let trouble = describe_trouble(unsettled, Demand::FULL, 1);
         context.log.warn("sampler", format!("{name} was saved although it may be inaccurate: {trouble}"));
+    }
+    if saved.fitted.networks().iter().any(|(_, fit)| fit.target.is_boosted()) {
+        note_boosting(context, name);
     }
     if saved.fitted.networks().iter().any(|(_, fit)| fit.target.is_approximate()) {
         let message = format!("{name} was saved with a Gaussian approximation to the posterior of its weights");
@@ -235,7 +294,9 @@ fn ordinary(fitted: &Fitted, by: FitMethod) -> Option<Fitted> {
     Some(match fitted {
         Fitted::Network(fit) => Fitted::Network(match fit.target {
             TargetModel::Cells => fit.ordinary.clone()?,
-            TargetModel::Logistic(_) => (by == FitMethod::Supervised).then(|| fit.clone())?,
+            TargetModel::Logistic(_) | TargetModel::Boosted(_) => (by == FitMethod::Supervised).then(|| fit.clone())?,
+            // Its weights were learned for these very members, so it has one distribution whatever is asked.
+            TargetModel::Stack(_) => fit.clone(),
         }),
         Fitted::Mixture { members, joint } => {
             let convert = |old: &Member| Some(Member { fitted: ordinary(&old.fitted, by)?, ..old.clone() });

@@ -50,12 +50,7 @@ impl LogisticProblem {
     pub fn shared(context: Context, name: &str, network: &Arc<Network>, rows: &Rows) -> Result<Arc<Self>> {
         context.cache.get(&Key::new(network, rows, "logistic"), || {
             let (target, model) = table_of(network);
-            if rows.missing(network.variable(target)) == rows.total() {
-                return Err(needs_rows(name));
-            }
-            let examples = Examples::of(network, target, rows)?;
-            let (declared, _) = declared_tables(context, name, network, rows, Demand::LIGHT)?;
-            let features = FeatureModel::learn(network, target, declared, &examples)?;
+            let (features, examples) = feature_model(context, name, network, rows)?;
             let parents = network.parents(target).iter().map(|&parent| network.variable(parent));
             let feature = |variable: &Variable| {
                 let (values, repeated) =
@@ -91,6 +86,22 @@ impl LogisticProblem {
         };
         (density, gaussian)
     }
+}
+
+/// The model of the features of a network with a logistic table, and the rows as it read them.
+pub fn feature_model(
+    context: Context,
+    name: &str,
+    network: &Arc<Network>,
+    rows: &Rows,
+) -> Result<(FeatureModel, Examples)> {
+    let (target, _) = table_of(network);
+    if rows.missing(network.variable(target)) == rows.total() {
+        return Err(needs_rows(name));
+    }
+    let examples = Examples::of(network, target, rows)?;
+    let (declared, _) = declared_tables(context, name, network, rows, Demand::LIGHT)?;
+    Ok((FeatureModel::learn(network, target, declared, &examples)?, examples))
 }
 
 fn table_of(network: &Network) -> (usize, &Logistic) {

@@ -19,7 +19,7 @@ pub fn warn_of_bias(log: &Log, name: &str, fit: &Fit, rows: Option<&Rows>) {
     for (_, part) in fit.fitted.networks() {
         match part.target {
             TargetModel::Cells => check(log, name, &part.network, rows),
-            TargetModel::Logistic(_) => {}
+            TargetModel::Logistic(_) | TargetModel::Boosted(_) | TargetModel::Stack(_) => {}
         }
     }
 }

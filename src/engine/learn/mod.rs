@@ -15,7 +15,7 @@ mod search;
 mod tests;
 
 pub use self::missing_cells::warn_of_bias;
+pub use self::recipe::{Boost, Hypothesis, Model, Recipe, Search, Stack};
 pub use self::recipe::{Candidate, Choice, ModelPrior, Structure};
-pub use self::recipe::{Hypothesis, Model, Recipe, Search};
 pub use self::score::{Score, ScoreKind};
 pub use self::score::{best, with_weights};

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use bnql_base::diagnostic::Log;
+use bnql_base::random::{derive, mix};
 use bnql_model::data::Rows;
 use bnql_model::ir::{Cpt, Graph, Network};
 use serde::Serialize;
 
 use super::score::{Score, ScoreKind};
 use crate::fit::Fit;
+use crate::fit::{Fitted, TargetModel};
+use crate::stack::Gain;
 
 #[derive(Debug, Clone)]
 pub struct Model {
@@ -27,6 +31,8 @@ impl Model {
                 members.iter().flat_map(Self::networks).collect()
             }
             Recipe::Search(search) => search.start.networks(),
+            Recipe::Stack(stack) => stack.members.iter().flat_map(Self::networks).collect(),
+            Recipe::Boost(boost) => vec![&boost.network],
             Recipe::Loaded(fit) => fit.fitted.networks().into_iter().map(|(_, fit)| &*fit.network).collect(),
         }
     }
@@ -38,8 +44,74 @@ impl Model {
             Recipe::Select { members, .. } | Recipe::Average { members, .. } => {
                 members.iter().any(Self::holds_saved_fit)
             }
-            Recipe::Network(_) | Recipe::Search(_) => false,
+            Recipe::Network(_) | Recipe::Search(_) | Recipe::Stack(_) | Recipe::Boost(_) => false,
         }
+    }
+
+    /// Every stack in it, from the outside in.
+    pub fn stacks(&self) -> Vec<&Stack> {
+        match &self.recipe {
+            Recipe::Select { members, .. } | Recipe::Average { members, .. } => {
+                members.iter().flat_map(Self::stacks).collect()
+            }
+            Recipe::Stack(stack) => [&**stack].into_iter().chain(stack.members.iter().flat_map(Self::stacks)).collect(),
+            Recipe::Network(_) | Recipe::Search(_) | Recipe::Boost(_) | Recipe::Loaded(_) => Vec::new(),
+        }
+    }
+
+    /// The model that answers where stacks and boosted tables have nothing to say, as for an integral or a maximum: a
+    /// stack's first member, or the model whose features were boosted. The `log` is told which.
+    pub fn stand_in(&self, log: &Log) -> Self {
+        let mut inner = self;
+        loop {
+            inner = match &inner.recipe {
+                Recipe::Stack(stack) => &stack.members[0],
+                Recipe::Boost(boost) => &boost.start,
+                _ => break,
+            };
+        }
+        let mut model = inner.clone();
+        match &mut model.recipe {
+            Recipe::Select { members, .. } | Recipe::Average { members, .. } => {
+                members.iter_mut().for_each(|member| *member = member.stand_in(log));
+            }
+            Recipe::Search(search) => search.start = search.start.stand_in(log),
+            Recipe::Loaded(fit) => {
+                while let Fitted::Network(network) = &fit.fitted
+                    && let TargetModel::Stack(stack) = &network.target
+                {
+                    model.name.clone_from(&stack.members[0].name);
+                    *fit = Arc::new(Fit::new(fit.by, stack.members[0].fitted.clone(), fit.seed));
+                }
+            }
+            Recipe::Network(_) | Recipe::Stack(_) | Recipe::Boost(_) => {}
+        }
+        if !std::ptr::eq(inner, self) || model.name != self.name {
+            let message = format!(
+                "stacks and boosted tables have no integral score, maximum, tables or points, so where a query needs those, \
+                 {} answers for {}",
+                model.name, self.name
+            );
+            log.note("stand-in", message);
+        }
+        Self { name: self.name.clone(), saw_target: self.saw_target, ..model }
+    }
+
+    /// A hash of all that a fit depends on, but for the rows.
+    fn identity(&self) -> u64 {
+        let all = |members: &[Self]| members.iter().map(Self::identity).fold(0, mix);
+        let (settings, parts) = match &self.recipe {
+            Recipe::Network(network) => (String::new(), network.identity()),
+            Recipe::Select { members, by } => (format!("{by:?}"), all(members)),
+            Recipe::Average { members, by, joint } => (format!("{by:?}{joint}"), all(members)),
+            Recipe::Search(it) => {
+                (format!("{:?}", (it.by, it.max_parents, it.max_order, &it.keep, &it.forbid)), it.start.identity())
+            }
+            Recipe::Stack(stack) => (String::new(), stack.identity()),
+            Recipe::Boost(boost) => (boost.depth.to_string(), boost.network.identity()),
+            Recipe::Loaded(fit) => (String::new(), Arc::as_ptr(fit) as u64),
+        };
+        derive(parts, &(settings + &self.name), 0)
     }
 }
 
@@ -59,6 +131,8 @@ pub enum Recipe {
         joint: bool,
     },
     Search(Box<Search>),
+    Stack(Box<Stack>),
+    Boost(Box<Boost>),
     /// A saved fit.
     Loaded(Arc<Fit>),
 }
@@ -79,6 +153,34 @@ pub struct Search {
     pub declaration: fn(&Network, &Rows) -> String,
 }
 
+#[derive(Debug, Clone)]
+pub struct Stack {
+    /// At least one.
+    pub members: Vec<Model>,
+    pub folds: usize,
+    /// If given, the first member stands alone unless the stack beats it by so many standard errors.
+    pub margin: Option<f64>,
+    /// Tells its call from others, so that it can be found again among the models of other rows.
+    pub site: u64,
+}
+
+impl Stack {
+    /// A key for the cache, which never reaches a seed or the output.
+    pub fn identity(&self) -> u64 {
+        let margin = self.margin.map_or(u64::MAX, f64::to_bits);
+        self.members.iter().map(Model::identity).chain([self.folds as u64, margin]).fold(0, mix)
+    }
+}
+
+/// Boosted tables in place of a logistic table.
+#[derive(Debug, Clone)]
+pub struct Boost {
+    pub start: Model,
+    /// The start's network, whose target's parents are the features.
+    pub network: Arc<Network>,
+    pub depth: usize,
+}
+
 /// A network that a model's score averages over, with its weight before the rows are seen.
 #[derive(Clone)]
 pub struct Hypothesis {
@@ -93,16 +195,19 @@ pub struct Hypothesis {
 pub struct Structure {
     /// The graph; for an average, with each arc's probability.
     pub graph: Graph,
-    /// Present for `select`, `average` and `search`.
+    /// Present for `select`, `average`, `search` and `stack`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub choice: Option<Choice>,
+    /// For a stack, what it gained over its first member.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gain: Option<Gain>,
 }
 
 /// How `select`, `average` or `search` weighed its members.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Choice {
-    /// `"select"`, `"average"` or `"search"`.
+    /// `"select"`, `"average"`, `"search"` or `"stack"`.
     pub kind: &'static str,
     /// The score asked for; none for equal weights.
     pub by: Option<ScoreKind>,
@@ -119,7 +224,7 @@ pub struct Choice {
 pub struct Candidate {
     /// The member's name.
     pub model: String,
-    /// Its share of the predictions.
+    /// Its share of the predictions, or in a stack the factor on its log odds.
     pub weight: f64,
     /// Its score. The `method` says when that is only a screening approximation.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -161,6 +266,10 @@ impl ModelPrior {
                     Cpt::Known(_) => others.push("known tables, which the rows do not change"),
                 }
             }
+        }
+        let is_boosted = |model: &Model| matches!(model.recipe, Recipe::Boost(_));
+        if is_boosted(model) {
+            others = vec!["none, since boosted tables are no posterior"];
         }
         others.sort_unstable();
         others.dedup();

@@ -40,6 +40,7 @@ enum ScoreSource<'a> {
 pub(super) fn of(fit: &NetworkFit) -> Option<Vec<LookUp<'_>>> {
     match &fit.target {
         TargetModel::Cells => of_cells(fit),
+        TargetModel::Boosted(_) | TargetModel::Stack(_) => Some(Vec::new()),
         TargetModel::Logistic(table) => Some(table.terms().map(|term| of_term(fit, term)).collect()),
     }
 }
@@ -47,7 +48,7 @@ pub(super) fn of(fit: &NetworkFit) -> Option<Vec<LookUp<'_>>> {
 /// The look-ups that tell a variable's being missing, which is one more state after its own, from its being there.
 pub(super) fn offsets(fit: &NetworkFit) -> Vec<LookUp<'_>> {
     match &fit.target {
-        TargetModel::Cells => Vec::new(),
+        TargetModel::Cells | TargetModel::Boosted(_) | TargetModel::Stack(_) => Vec::new(),
         TargetModel::Logistic(table) => {
             table.all_terms().filter(|it| it.table.is_offset()).map(|term| of_term(fit, term)).collect()
         }

@@ -9,3 +9,5 @@ mod look_up;
 mod model;
 mod population;
 pub mod scorecard;
+
+pub use self::model::{coarsening, refine};

@@ -3,24 +3,67 @@
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::math::sort::Order;
 use bnql_model::data::bins;
+use bnql_model::data::{MISSING, NEW};
 use bnql_model::ir::MISSING_STATE;
+use bnql_model::ir::Role;
 use bnql_model::ir::Variable;
 use rustc_hash::FxHashMap;
 
 use super::look_up::{self, LookUp};
+use crate::boosted::{self, BoostedFit};
 use crate::fit::{Fit, NetworkFit, TablePosterior};
+use crate::fit::{Fitted, Member, TargetModel};
 use crate::predict;
+use crate::predict::most_probable;
 
 pub(super) struct LogOdds<'a> {
     pub fit: &'a Fit,
     pub target: &'a Variable,
     /// Every observed variable but the target.
     pub features: Vec<Variable>,
+    /// A stack's own network comes before its members', and has no look-ups.
     pub parts: Vec<Part<'a>>,
+    pub combination: Combination,
     /// For each feature, how many of its states, from the first, lie in an order.
     ordered: Vec<usize>,
     /// For each feature, how many of its states are values. One more may stand for being missing.
     pub values: Vec<usize>,
+}
+
+/// How the parts make up the fit.
+pub(super) enum Combination {
+    Part(usize),
+    Mixture(Vec<(f64, Combination)>),
+    Stack(Vec<(f64, Combination)>),
+}
+
+impl Combination {
+    /// Lists each network with its overall weight.
+    fn of<'a>(fitted: &'a Fitted, weight: f64, networks: &mut Vec<(f64, &'a NetworkFit)>) -> Self {
+        let each = |members: &'a [Member], networks: &mut Vec<_>| {
+            members.iter().map(|it| (it.weight, Self::of(&it.fitted, weight * it.weight, networks))).collect()
+        };
+        match fitted {
+            Fitted::Mixture { members, .. } => Self::Mixture(each(members, networks)),
+            Fitted::Network(fit) => {
+                networks.push((weight, fit));
+                match &fit.target {
+                    TargetModel::Stack(stack) => Self::Stack(each(&stack.members, networks)),
+                    TargetModel::Cells | TargetModel::Logistic(_) | TargetModel::Boosted(_) => {
+                        Self::Part(networks.len() - 1)
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn has_mixture(&self) -> bool {
+        match self {
+            Self::Part(_) => false,
+            Self::Mixture(members) => members.len() > 1 || members[0].1.has_mixture(),
+            Self::Stack(members) => members.iter().any(|member| member.1.has_mixture()),
+        }
+    }
 }
 
 /// One network of the fit.
@@ -37,7 +80,9 @@ impl<'a> LogOdds<'a> {
     pub fn of(fit: &'a Fit) -> Result<Self> {
         let target = predict::target(fit)?;
         let (mut features, mut index, mut parts) = (Vec::<Variable>::new(), FxHashMap::default(), Vec::new());
-        for (weight, part) in fit.fitted.networks() {
+        let mut networks = Vec::new();
+        let combination = Combination::of(&fit.fitted, 1.0, &mut networks);
+        for (weight, part) in networks {
             let network = &*part.network;
             if network
                 .target()
@@ -74,7 +119,7 @@ impl<'a> LogOdds<'a> {
             }
         }
         let values = features.iter().map(Variable::size).collect();
-        Ok(Self { fit, target, features, parts, ordered, values })
+        Ok(Self { fit, target, features, parts, combination, ordered, values })
     }
 
     /// Gives one more state, being missing, to each feature for which that is evidence.
@@ -84,6 +129,11 @@ impl<'a> LogOdds<'a> {
                 let feature = part.features_of(&offset)[0];
                 self.features[feature].states.resize(self.values[feature] + 1, MISSING_STATE.into());
                 part.look_ups.get_or_insert_default().push(offset);
+            }
+            let indicators = part.fit.network.indicators();
+            for axis in part.boosted().iter().flat_map(|it| &it.axes).filter(|axis| indicators[axis.node].is_some()) {
+                let Some(feature) = part.features[axis.node] else { continue };
+                self.features[feature].states.resize(self.values[feature] + 1, MISSING_STATE.into());
             }
         }
         self
@@ -112,7 +162,12 @@ impl<'a> LogOdds<'a> {
                 Some(look_ups) => look_ups.iter().flat_map(|look_up| look_up.nodes.clone()).collect(),
                 None => (0..network.nodes().len()).filter(is_linked).collect(),
             };
-            nodes.into_iter().filter_map(|node| part.features[node]).for_each(|feature| matters[feature] = true);
+            let cut = part.boosted().into_iter().flat_map(|it| it.cuts.iter().map(|cut| it.axes[cut.axis].node));
+            nodes
+                .into_iter()
+                .chain(cut)
+                .filter_map(|node| part.features[node])
+                .for_each(|feature| matters[feature] = true);
         }
         (0..matters.len()).filter(|&feature| matters[feature] && self.features[feature].size() > 1).collect()
     }
@@ -128,7 +183,29 @@ impl<'a> LogOdds<'a> {
             Some(look_ups) => look_ups.iter().all(LookUp::is_certain),
             None => part.fit.tables.iter().all(|table| matches!(table, TablePosterior::Fixed(_))),
         };
-        self.parts.iter().all(is_fixed)
+        self.parts.iter().all(is_fixed) && !self.is_pooled()
+    }
+
+    /// Whether it has a stack or boosted tables.
+    pub fn is_pooled(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part.fit.target, TargetModel::Boosted(_) | TargetModel::Stack(_)))
+    }
+
+    /// The code, along one axis of a part's boosted tables, of each state of its feature and then of a missing cell.
+    /// Where training had no missing cells, one gets the code of the commonest state.
+    pub fn codes(&self, part: &Part, axis: &boosted::Axis) -> Vec<u8> {
+        let (network, feature) = (&part.fit.network, part.features[axis.node].unwrap_or(0));
+        let states =
+            coarsening(&self.features[feature], network.variable(axis.node)).into_iter().take(self.values[feature]);
+        let missing = match network.roles().contains(&Role::Missing { of: axis.node }) {
+            true => MISSING,
+            false => part.recorded(&[axis.node]).map_or(0, |counts| most_probable(&counts)) as u16,
+        };
+        states
+            .map(|state| state.map_or(NEW, |state| state as u16))
+            .chain([missing])
+            .map(|state| axis.code(state))
+            .collect()
     }
 
     /// The first hidden variable through which features act on the target.
@@ -139,7 +216,11 @@ impl<'a> LogOdds<'a> {
     }
 }
 
-impl Part<'_> {
+impl<'a> Part<'a> {
+    pub fn boosted(&self) -> Option<&'a BoostedFit> {
+        if let TargetModel::Boosted(tables) = &self.fit.target { Some(tables) } else { None }
+    }
+
     pub fn node_of(&self, feature: usize) -> Option<usize> {
         self.features.iter().position(|&other| other == Some(feature))
     }
@@ -156,7 +237,7 @@ impl Part<'_> {
 }
 
 /// Gives `shared` the cut points and labels of `own` too.
-fn refine(shared: &mut Variable, own: &Variable) -> Result<()> {
+pub fn refine(shared: &mut Variable, own: &Variable) -> Result<()> {
     if shared == own {
         return Ok(());
     }
@@ -173,7 +254,7 @@ fn refine(shared: &mut Variable, own: &Variable) -> Result<()> {
             shared.states.extend(labels);
         }
         _ => {
-            return Err(Error::new(format!("some members of the average bin `{}`, and others do not", own.name))
+            return Err(Error::new(format!("some members of the model bin `{}`, and others do not", own.name))
                 .help("ask for one member"));
         }
     }
@@ -181,7 +262,7 @@ fn refine(shared: &mut Variable, own: &Variable) -> Result<()> {
 }
 
 /// For each state of a shared feature, the state of one network's `own` version of it, if it has one.
-pub(super) fn coarsening(shared: &Variable, own: &Variable) -> Vec<Option<usize>> {
+pub fn coarsening(shared: &Variable, own: &Variable) -> Vec<Option<usize>> {
     if shared == own {
         return (0..own.size()).map(Some).collect();
     }

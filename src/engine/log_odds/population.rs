@@ -14,6 +14,7 @@ use bnql_model::ir::Variable;
 use rand::RngExt;
 use rustc_hash::FxHashMap;
 
+use super::model::Combination;
 use super::model::{LogOdds, Part, coarsening};
 use crate::fit::simulate::AncestralSampler;
 use crate::grid::Grid;
@@ -177,15 +178,16 @@ impl Recoder {
 
 /// Rows from the heaviest network's own model of the features. Each `index` gives other rows.
 pub(super) fn simulate(model: &LogOdds, index: u64) -> Patterns {
-    let part = model.parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight)).expect("a fit has a network");
+    let heaviest = model.parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight)).expect("a fit has a network");
+    let part = if matches!(model.combination, Combination::Stack(_)) { &model.parts[0] } else { heaviest };
     let (network, mut rng) = (&*part.fit.network, random::stream(model.fit.seed, "population", index));
     let own = |feature: usize| {
         part.node_of(feature).map(|node| (node, coarsening(&model.features[feature], network.variable(node))))
     };
     let maps: Vec<_> = (0..model.features.len()).map(own).collect();
-    let sampler = AncestralSampler::new(part.fit.ordinary.as_deref().unwrap_or(part.fit));
+    let sampler = AncestralSampler::of_features(part.fit.ordinary.as_deref().unwrap_or(part.fit));
     let mut rows = vec![Vec::new(); SIMULATED_ROWS];
-    rows.iter_mut().for_each(|states| sampler.draw(&mut rng, states));
+    rows.iter_mut().for_each(|states| sampler.draw(&mut rng, states).expect("only a stack can fail"));
     // Any of the shared states that lie in the network's own.
     let mut shared = |states: &[usize], (node, map): &(usize, Vec<Option<usize>>)| {
         let fits = map.iter().map(|&own| f64::from(own == Some(states[*node])));

@@ -42,5 +42,5 @@ pub use self::incomplete::{RowBuffers, RowPredictor};
 pub use self::learn::Learned;
 pub use self::likelihood::pointwise;
 pub use self::search::Bound;
-pub use self::shapley::Shapley;
+pub use self::shapley::{Shapley, contrast};
 pub use self::table::{Axis, AxisKind, TermTable};

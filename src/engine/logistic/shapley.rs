@@ -13,7 +13,7 @@ use crate::grid::Grid;
 pub struct Shapley<'a> {
     fit: &'a LogisticFit,
     /// The mean logit of each class.
-    base: Vec<f64>,
+    pub base: Vec<f64>,
     /// For each term and each of its axes, that variable's share: cell by class.
     shares: Vec<Vec<Vec<f64>>>,
 }
@@ -63,29 +63,26 @@ impl<'a> Shapley<'a> {
             }
         }
     }
+}
 
-    /// The weights that turn parts of the logits into parts of the log odds of `class` against all the others.
-    ///
-    /// The others count by the logarithmic mean of their shares in the base and in the row (Sato 1976; Vartia 1976),
-    /// which is what makes the parts add up exactly.
-    pub fn contrast(&self, class: usize, parts: &[f64]) -> Vec<f64> {
-        if self.base.len() == 2 {
-            return (0..2).map(|other| if other == class { 1.0 } else { -1.0 }).collect();
-        }
-        let mut logits = self.base.clone();
-        parts.chunks(logits.len()).for_each(|part| add(&mut logits, part));
-        let [before, after] = [self.base.clone(), logits].map(|mut logits| {
-            logits[class] = f64::NEG_INFINITY;
-            softmax(&logits)
-        });
-        let mean = |(a, b): (f64, f64)| if (a - b).abs() <= 1e-9 * a { a } else { (a - b) / (a / b).ln() };
-        let mut weights: Vec<f64> = normalised(before.into_iter().zip(after).map(mean).collect());
-        weights
-            .iter_mut()
-            .enumerate()
-            .for_each(|(other, weight)| *weight = if other == class { 1.0 } else { -*weight });
-        weights
+/// The weights that turn parts of the logits into parts of the log odds of `class` against all the others.
+///
+/// The others count by the logarithmic mean of their shares in the base and in the row (Sato 1976; Vartia 1976),
+/// which is what makes the parts add up exactly.
+pub fn contrast(base: &[f64], class: usize, parts: &[f64]) -> Vec<f64> {
+    if base.len() == 2 {
+        return (0..2).map(|other| if other == class { 1.0 } else { -1.0 }).collect();
     }
+    let mut logits = base.to_vec();
+    parts.chunks(logits.len()).for_each(|part| add(&mut logits, part));
+    let [before, after] = [base.to_vec(), logits].map(|mut logits| {
+        logits[class] = f64::NEG_INFINITY;
+        softmax(&logits)
+    });
+    let mean = |(a, b): (f64, f64)| if (a - b).abs() <= 1e-9 * a { a } else { (a - b) / (a / b).ln() };
+    let mut weights: Vec<f64> = normalised(before.into_iter().zip(after).map(mean).collect());
+    weights.iter_mut().enumerate().for_each(|(other, weight)| *weight = if other == class { 1.0 } else { -*weight });
+    weights
 }
 
 /// A term's mean over the rows' states along the axes `outside`, for each cell of the others, and where in that each of

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::fit::{Fit, FitMethod, Fitted, NetworkFit};
+use crate::fit::{FitMethod, Fitted, NetworkFit};
 
 /// The shape of a fit. Its networks are numbered from left to right.
 pub enum Blend {
@@ -20,9 +20,9 @@ pub struct Placement<'a> {
 }
 
 impl Blend {
-    pub fn of(fit: &Fit) -> (Self, Vec<Placement<'_>>) {
+    pub fn of(fitted: &Fitted, by: FitMethod) -> (Self, Vec<Placement<'_>>) {
         let mut leaves = Vec::new();
-        (Self::grow(&fit.fitted, fit.by, 1.0, false, &mut leaves), leaves)
+        (Self::grow(fitted, by, 1.0, false, &mut leaves), leaves)
     }
 
     fn grow<'a>(

@@ -1,17 +1,23 @@
 //! Why a row got its class: what each of its cells adds to the log odds.
 //!
-//! A logistic table's log odds are a sum, and a cell's contribution is its part of that, less the mean over the
+//! The log odds of a logistic table, of boosted tables or of a stack are a sum, and a cell's contribution is its part of that, less the mean over the
 //! training rows. For a network or a mixture it is the log odds of the class with the cell, less those with that one
 //! cell unknown. For ordinary naive Bayes on two classes, that is the weight of evidence.
 
 use bnql_base::cancel::checkpoint;
+use bnql_base::diagnostic::Result;
+use bnql_base::math::log_sum_exp;
+use bnql_base::math::vector::{add_scaled, dot};
 use bnql_base::parallel;
 use bnql_model::data::{UNKNOWN, is_state, state_name};
 use serde::Serialize;
 
+use super::logistic::read_codes;
 use super::network::{Kind, NetworkPredictor};
 use super::{Failure, Predictor};
+use crate::boosted::policy::LEAST_LOG;
 use crate::logistic::RowBuffers;
+use crate::logistic::contrast;
 
 /// How many features are listed for the class, and how many against it.
 pub const REASONS: usize = 3;
@@ -50,12 +56,12 @@ impl Predictor<'_> {
             checkpoint();
             self.with_worker(|worker| {
                 let (mut variants, mut odds) = (Vec::new(), Vec::new());
-                if let [NetworkPredictor { kind: Kind::Logistic(logistic), .. }] = &self.members[..] {
-                    let (buffers, mut parts) = (&mut RowBuffers::default(), vec![0.0; self.columns.len()]);
+                if self.is_sum() {
                     return run.iter_mut().zip(index * RUN..).try_for_each(|(explanation, row)| {
-                        let found = logistic.contributions((columns, row), classes[row], buffers, &mut parts);
+                        let found = self.contributions(columns, row, classes[row]);
+                        let (_, parts) = found.map_err(|error| Failure::TooLarge { row, error })?;
                         *explanation = strongest(parts.iter().copied().zip(0..), |part| part);
-                        found.map_err(|error| Failure::TooLarge { row, error })
+                        Ok(())
                     });
                 }
                 worker.prepare(self, columns, index * RUN..index * RUN + run.len(), false);
@@ -75,6 +81,56 @@ impl Predictor<'_> {
         };
         let failures = parallel::map(explanations.chunks_mut(RUN).enumerate(), explain_run);
         failures.into_iter().flatten().next().map_or(Ok(explanations), Err)
+    }
+
+    fn is_sum(&self) -> bool {
+        matches!(self.members[..], [NetworkPredictor { kind: Kind::Logistic(_) | Kind::Recorded(_), .. }])
+    }
+
+    /// The base value of the log odds of `class` against the rest, and what each column adds to it in one row.
+    pub fn contributions(&self, columns: &[Vec<u16>], row: usize, class: usize) -> Result<(f64, Vec<f64>)> {
+        let (base, parts) = self.parts(columns, row)?;
+        let (weights, mut others) = (contrast(&base, class, &parts), base.clone());
+        others[class] = f64::NEG_INFINITY;
+        Ok((base[class] - log_sum_exp(&others), parts.chunks(base.len()).map(|part| dot(part, &weights)).collect()))
+    }
+
+    /// Logits that no cell has moved, and each column's part of a row's logits beyond those: column by class.
+    pub(super) fn parts(&self, columns: &[Vec<u16>], row: usize) -> Result<(Vec<f64>, Vec<f64>)> {
+        let (classes, member, buffers) = (self.query.size(), &self.members[0], &mut RowBuffers::default());
+        let mut parts = vec![0.0; self.columns.len() * classes];
+        let (base, of_nodes) = match &member.kind {
+            Kind::Logistic(logistic) if self.is_sum() => logistic.parts((columns, row), buffers)?,
+            Kind::Recorded(recorded) if self.is_sum() => {
+                read_codes(member.question.network, &member.columns, (columns, row), &mut buffers.codes);
+                recorded.parts(buffers)?
+            }
+            _ => return self.revealed(columns, row, &mut parts).map(|base| (base, parts)),
+        };
+        for (column, part) in member.columns.iter().zip(of_nodes.chunks(classes)) {
+            column.inspect(|column| add_scaled(&mut parts[column * classes..], 1.0, part));
+        }
+        Ok((base, parts))
+    }
+
+    /// The parts of any other model: how far each cell moves the log probabilities as the cells are revealed from first
+    /// to last, and from last to first. That is Shapley's rule wherever no more than two features interact.
+    fn revealed(&self, columns: &[Vec<u16>], row: usize, parts: &mut [f64]) -> Result<Vec<f64>> {
+        let (classes, count, mut base) = (self.query.size(), self.features.len(), Vec::new());
+        for order in [Vec::from_iter(&self.features), self.features.iter().rev().collect()] {
+            let mut steps = vec![vec![UNKNOWN; count + 1]; self.columns.len()];
+            for (step, feature) in order.iter().enumerate() {
+                feature.iter().for_each(|&column| steps[column][step + 1..].fill(columns[column][row]));
+            }
+            let logs: Vec<f64> =
+                self.means(&steps, count + 1)?.into_iter().map(|mean| mean.ln().max(LEAST_LOG)).collect();
+            for (feature, pair) in order.iter().zip(logs.windows(2 * classes).step_by(classes)) {
+                add_scaled(&mut parts[feature[0] * classes..], 0.5, &pair[classes..]);
+                add_scaled(&mut parts[feature[0] * classes..], -0.5, &pair[..classes]);
+            }
+            base = logs[..classes].to_vec();
+        }
+        Ok(base)
     }
 
     /// A reason in words.

@@ -3,11 +3,14 @@
 use std::sync::OnceLock;
 
 use bnql_base::diagnostic::Result;
+use bnql_base::math::vector::add;
 use bnql_model::data::UNKNOWN;
+use bnql_model::ir::Network;
 
 use super::detail::Allowance;
 use super::forecasts::Forecast;
 use super::odds::{Axis, States, Terms};
+use crate::eliminate::impute::Imputer;
 use crate::features::mark_missing;
 use crate::fit::NetworkFit;
 use crate::logistic::{self, FittedTerm, LogisticFit, RowBuffers, RowPredictor, Shapley};
@@ -44,40 +47,29 @@ impl<'a> LogisticPredictor<'a> {
         forecast: &mut Forecast,
     ) -> Result<()> {
         self.read(columns, row, buffers);
-        let Some(sampled) = self.rows.predict(buffers)? else {
-            forecast.log_evidence = f64::NEG_INFINITY;
-            return Ok(());
-        };
-        std::mem::swap(&mut forecast.draws, &mut buffers.draws);
-        std::mem::swap(&mut forecast.means, &mut buffers.means);
-        forecast.caveats.sampled = sampled;
-        forecast.log_evidence =
-            if self.weighed { self.rows.imputer.log_probability(&buffers.codes, &mut buffers.imputing)? } else { 0.0 };
-        Ok(())
+        let found = self.rows.predict(buffers)?;
+        forecast.take(found, buffers, self.weighed.then_some(&self.rows.imputer))
     }
 
-    /// Sets what each column adds to the log odds of `class`. A cell's being missing is part of what it adds.
-    pub fn contributions(
+    /// The mean logits, and each of the network's nodes' part of a row's logits beyond those: node by class.
+    pub fn parts(
         &self,
         (columns, row): (&[Vec<u16>], usize),
-        class: usize,
         buffers: &mut RowBuffers,
-        contributions: &mut [f64],
-    ) -> Result<()> {
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
         let counted = |term: &FittedTerm| {
             Some(term.table.coarsen(self.fit.training.as_ref()?.counts(&term.nodes(self.rows.network))?))
         };
-        let shapley = self.shapley.get_or_init(|| Shapley::new(self.table, counted));
-        let mut parts = vec![0.0; self.rows.parents.len() * self.table.classes];
+        let (shapley, classes) = (self.shapley.get_or_init(|| Shapley::new(self.table, counted)), self.table.classes);
+        let (mut parts, mut of_nodes) =
+            (vec![0.0; self.rows.parents.len() * classes], vec![0.0; self.columns.len() * classes]);
         self.read(columns, row, buffers);
         self.rows.each_completion(buffers, |filled, weight| shapley.add_row(filled, weight, &mut parts))?;
-        let weights = shapley.contrast(class, &parts);
-        contributions.fill(0.0);
-        for (parent, part) in parts.chunks(self.table.classes).enumerate() {
-            let own: f64 = part.iter().zip(&weights).map(|(part, weight)| part * weight).sum();
-            self.column(parent).inspect(|&column| contributions[column] += own);
+        // A cell's being missing is part of what it adds.
+        for (&parent, part) in self.rows.parents.iter().zip(parts.chunks(classes)) {
+            add(&mut of_nodes[self.rows.network.owner(parent) * classes..], part);
         }
-        Ok(())
+        Ok((shapley.base.clone(), of_nodes))
     }
 
     /// The column behind one of the target's parents.
@@ -85,10 +77,8 @@ impl<'a> LogisticPredictor<'a> {
         self.columns[self.rows.network.owner(self.rows.parents[parent])]
     }
 
-    fn read(&self, columns: &[Vec<u16>], row: usize, RowBuffers { codes, .. }: &mut RowBuffers) {
-        codes.clear();
-        codes.extend(self.columns.iter().map(|column| column.map_or(UNKNOWN, |column| columns[column][row])));
-        mark_missing(self.rows.network, codes);
+    fn read(&self, columns: &[Vec<u16>], row: usize, buffers: &mut RowBuffers) {
+        read_codes(self.rows.network, &self.columns, (columns, row), &mut buffers.codes);
     }
 }
 
@@ -115,5 +105,37 @@ impl Terms for LogisticPredictor<'_> {
         let table = &self.table.tables[term];
         let cell = if table.is_offset() { 0 } else { table.cell(|parent| self.column(parent).map_or(0, states)) };
         self.rows.forecaster.add_log_odds(term, cell, logits);
+    }
+}
+
+/// Sets a row's codes by node, with the indicators of its missing cells. `places` are the nodes' columns.
+pub(super) fn read_codes(
+    network: &Network,
+    places: &[Option<usize>],
+    (columns, row): (&[Vec<u16>], usize),
+    codes: &mut Vec<u16>,
+) {
+    codes.clear();
+    codes.extend(places.iter().map(|column| column.map_or(UNKNOWN, |column| columns[column][row])));
+    mark_missing(network, codes);
+}
+
+impl Forecast {
+    /// Takes over a row's prediction, in which `sampled` is none if it is impossible. An `imputer` gives its p(x).
+    pub(super) fn take(
+        &mut self,
+        sampled: Option<bool>,
+        buffers: &mut RowBuffers,
+        imputer: Option<&Imputer>,
+    ) -> Result<()> {
+        let Some(sampled) = sampled else {
+            self.log_evidence = f64::NEG_INFINITY;
+            return Ok(());
+        };
+        std::mem::swap(&mut self.draws, &mut buffers.draws);
+        std::mem::swap(&mut self.means, &mut buffers.means);
+        self.caveats.sampled = sampled;
+        self.log_evidence = imputer.map_or(Ok(0.0), |it| it.log_probability(&buffers.codes, &mut buffers.imputing))?;
+        Ok(())
     }
 }

@@ -15,7 +15,9 @@ mod network;
 mod odds;
 mod omission;
 mod ordinary;
+pub(crate) mod pooling;
 pub mod prevalence;
+pub(crate) mod recorded;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -41,6 +43,7 @@ use self::omission::Omission;
 pub use self::prevalence::Shift;
 use self::worker::{Destination, Worker};
 use crate::fit::{Fit, NetworkFit};
+use crate::fit::{FitMethod, Fitted};
 
 /// The most rows in one task: many where they share their passes over the tables, and few where each is slow.
 const LONG_RUN: usize = 512;
@@ -73,7 +76,17 @@ impl<'a> Predictor<'a> {
 
     /// Predicts the variable called `query` from those that are `observable`.
     pub fn new(fit: &'a Fit, query: &str, observable: impl Fn(&Variable) -> bool, detail: Detail) -> Result<Self> {
-        let (blend, leaves) = Blend::of(fit);
+        Self::of((&fit.fitted, fit.by, fit.seed), query, observable, detail)
+    }
+
+    /// The same for a part of a fit, with the fit's method and seed.
+    fn of(
+        (fitted, by, seed): (&'a Fitted, FitMethod, u64),
+        query: &str,
+        observable: impl Fn(&Variable) -> bool,
+        detail: Detail,
+    ) -> Result<Self> {
+        let (blend, leaves) = Blend::of(fitted, by);
         if detail.interval.is_some() {
             leaves.iter().try_for_each(|leaf| detail::check_drawn_cells(&leaf.fit.network, query))?;
         }
@@ -97,7 +110,7 @@ impl<'a> Predictor<'a> {
                 observable(network.variable(node)).then(|| columns.place(leaf.fit, node, joined[node] || leaf.weighed))
             };
             let places = (0..network.nodes().len()).map(place).collect();
-            let allowance = detail.allowance(fit.seed, index, leaf, total_cells);
+            let allowance = detail.allowance(seed, index, leaf, total_cells);
             members.push(NetworkPredictor::new(leaf.fit, node, places, classes, leaf.weighed, allowance)?);
         }
         let mut read_columns: Vec<usize> =
@@ -151,8 +164,37 @@ impl<'a> Predictor<'a> {
 
     /// Hands `each` every row's p(class | row, θ), class by draw, or nothing if the row is impossible.
     pub fn draw_rows(&self, block: &Block, each: &mut dyn FnMut(usize, Option<&[f64]>)) -> Result<()> {
-        let mut draw = |worker: &mut Worker, row| worker.draws(self, &block.columns, row).map(|draws| each(row, draws));
-        self.with_worker(|worker| (0..block.counts.len()).try_for_each(|row| draw(worker, row)))
+        self.with_worker(|worker| {
+            for start in (0..block.counts.len()).step_by(SHORT_RUN) {
+                let rows = start..block.counts.len().min(start + SHORT_RUN);
+                worker.prepare(self, &block.columns, rows.clone(), true);
+                rows.zip(0..)
+                    .try_for_each(|row| worker.draws(self, &block.columns, row).map(|draws| each(row.0, draws)))?;
+            }
+            Ok(())
+        })
+    }
+
+    fn draw_row(&self, columns: &[Vec<u16>], row: usize, each: &mut dyn FnMut(Option<&[f64]>)) -> Result<()> {
+        self.with_worker(|worker| {
+            worker.prepare(self, columns, row..row + 1, true);
+            worker.draws(self, columns, (row, 0)).map(each)
+        })
+    }
+
+    /// The probabilities of some rows, row by class, on this thread alone.
+    fn means(&self, columns: &[Vec<u16>], rows: usize) -> Result<Vec<f64>> {
+        let (mut means, mut caveats) = (vec![0.0; rows * self.query.size()], vec![Caveats::default(); rows]);
+        for ((means, caveats), start) in means
+            .chunks_mut(LONG_RUN * self.query.size())
+            .zip(caveats.chunks_mut(LONG_RUN))
+            .zip((0..).step_by(LONG_RUN))
+        {
+            let (rows, output) = (start..start + caveats.len(), Destination { means, spreads: &mut [], caveats });
+            self.with_worker(|worker| worker.run(self, columns, rows, output))
+                .map_err(|failure| failure.in_table(&|_| "in a member of the stack".into()))?;
+        }
+        Ok(means)
     }
 
     pub fn predict(&self, block: &Block) -> Result<Forecasts, Failure> {

@@ -15,9 +15,11 @@ use super::forecasts::Caveats;
 use super::forecasts::Forecast;
 use super::lanes::ratio_of_means;
 use super::logistic::LogisticPredictor;
+use super::logistic::read_codes;
 use super::lookups::{self, Lookups};
 use super::odds::{Buffers, Located, Odds, Terms};
 use super::ordinary::Ordinary;
+use super::recorded::{RecordedPredictor, Settled};
 use crate::eliminate::product::{Extent, Plans, Product, Question, Row, RowScratch};
 use crate::fit::NetworkFit;
 use crate::fit::TargetModel;
@@ -33,12 +35,14 @@ pub(super) struct MemberState {
     states: Vec<u16>,
     scratch: RowScratch,
     pub logistic: RowBuffers,
+    settled: Settled,
 }
 
 pub(super) enum Kind<'a> {
     Ordinary(Ordinary<'a>),
     Conditional(Conditional<'a>),
     Logistic(LogisticPredictor<'a>),
+    Recorded(Box<RecordedPredictor<'a>>),
 }
 
 pub(super) struct NetworkPredictor<'a> {
@@ -70,7 +74,7 @@ impl<'a> NetworkPredictor<'a> {
         let kind = Kind::new(fit, question, &mut columns, weighed, allowance)?;
         let (columnwise, lookups) = match &kind {
             _ if !allowance.many_rows => (None, Vec::new()),
-            Kind::Logistic(_) => (None, Vec::new()),
+            Kind::Logistic(_) | Kind::Recorded(_) => (None, Vec::new()),
             Kind::Ordinary(ordinary) => {
                 let observed = |node: usize| columns[node].is_some();
                 let product = Product::new(question, observed, |_| false, Extent::Classes, &mut Plans::default());
@@ -101,8 +105,11 @@ impl<'a> NetworkPredictor<'a> {
 
     /// Starts on a run of rows. `draws_next` says that [`draw`](Self::draw) may follow each forecast.
     pub fn prepare(&self, columns: &[Vec<u16>], rows: Range<usize>, draws_next: bool, state: &mut MemberState) {
-        let MemberState { forecast, single, double, located, run, .. } = state;
+        let MemberState { forecast, single, double, located, run, settled, .. } = state;
         forecast.means.resize(self.classes.len(), 0.0);
+        if let Kind::Recorded(recorded) = &self.kind {
+            return *settled = recorded.settle(|node| Some(&columns[self.columns[node]?]), rows);
+        }
         if let Some(columnwise) = &self.columnwise {
             columnwise.score(columns, rows.clone(), run);
         }
@@ -128,6 +135,12 @@ impl<'a> NetworkPredictor<'a> {
         state: &mut MemberState,
     ) -> bool {
         (state.forecast.caveats, state.forecast.log_evidence) = (Caveats::default(), 0.0);
+        if let Kind::Recorded(recorded) = &self.kind {
+            let Forecast { means, draws, .. } = &mut state.forecast;
+            draws.clear();
+            return !self.weighed
+                && recorded.recall(&state.settled, row, means, draws_next.then_some(draws)).unwrap_or(false);
+        }
         if draws_next && self.columnwise.is_none() && self.means_are_of_draws() {
             return self.draw_odds((columns, row), state).map(|()| state.forecast.average_draws()).is_some();
         }
@@ -155,6 +168,7 @@ impl<'a> NetworkPredictor<'a> {
         let (place, row) = (row, Row { question: self.question, states: &state.states });
         match &self.kind {
             Kind::Logistic(logistic) => logistic.forecast(columns, place, &mut state.logistic, &mut state.forecast),
+            Kind::Recorded(recorded) => self.forecast_recorded(recorded, (columns, place), draws_next, state),
             Kind::Ordinary(ordinary) => ordinary.means(row, &mut state.scratch, &mut state.forecast),
             Kind::Conditional(conditional) => {
                 conditional.means(row, draws_next, &mut state.scratch, &mut state.forecast)
@@ -173,15 +187,29 @@ impl<'a> NetworkPredictor<'a> {
         let (place, row) = (row, Row { question: self.question, states: &state.states });
         match &self.kind {
             Kind::Logistic(logistic) => logistic.forecast(columns, place, &mut state.logistic, &mut state.forecast),
+            Kind::Recorded(recorded) => self.forecast_recorded(recorded, (columns, place), true, state),
             Kind::Ordinary(ordinary) => ordinary.draws(row, wanted, &mut state.scratch, &mut state.forecast),
             Kind::Conditional(conditional) => conditional.draws(row, &mut state.scratch, &mut state.forecast),
         }
     }
 
+    fn forecast_recorded(
+        &self,
+        recorded: &RecordedPredictor,
+        row: (&[Vec<u16>], usize),
+        draws: bool,
+        state: &mut MemberState,
+    ) -> Result<()> {
+        let MemberState { forecast, logistic: buffers, .. } = state;
+        read_codes(self.question.network, &self.columns, row, &mut buffers.codes);
+        let found = recorded.predict(buffers, draws)?;
+        forecast.take(found, buffers, self.weighed.then_some(&recorded.imputer))
+    }
+
     /// Whether a complete row's probabilities are the plain means of its draws.
     pub fn means_are_of_draws(&self) -> bool {
         match &self.kind {
-            Kind::Ordinary(_) => false,
+            Kind::Ordinary(_) | Kind::Recorded(_) => false,
             Kind::Conditional(conditional) => conditional.means_are_of_draws(),
             Kind::Logistic(_) => true,
         }
@@ -198,6 +226,7 @@ impl<'a> NetworkPredictor<'a> {
             Kind::Ordinary(ordinary) => &lookups(&ordinary.drawn),
             Kind::Conditional(conditional) => &lookups(&conditional.drawn),
             Kind::Logistic(logistic) => logistic,
+            Kind::Recorded(_) => return None,
         };
         work(self.odds.get_or_init(|| Odds::new(terms, self.classes.len())).as_ref()?, terms)
     }
@@ -226,12 +255,19 @@ impl<'a> Kind<'a> {
         allowance: Allowance,
     ) -> Result<Self> {
         let Question { network, query } = question;
+        if !network.has_only_cells() {
+            let others = columns.iter_mut().zip(network.joined_to(query)).filter(|(_, joined)| !joined && !weighed);
+            others.for_each(|(column, _)| *column = None);
+        }
         match &fit.target {
             TargetModel::Cells => {}
             TargetModel::Logistic(table) => {
-                let others = columns.iter_mut().zip(network.joined_to(query)).filter(|(_, joined)| !joined && !weighed);
-                others.for_each(|(column, _)| *column = None);
                 return Ok(Self::Logistic(LogisticPredictor::new(fit, table, columns, weighed, allowance)));
+            }
+            TargetModel::Boosted(_) | TargetModel::Stack(_) => {
+                return Ok(Self::Recorded(
+                    RecordedPredictor::new(fit, network, allowance.ways, allowance.single)?.into(),
+                ));
             }
         }
         // With nothing learned, all fits are the same, and the ordinary one sums missing cells out exactly.

@@ -74,10 +74,14 @@ impl Worker {
         Ok(())
     }
 
-    /// One row's draws, class by draw; none if it is impossible.
-    pub fn draws(&mut self, predictor: &Predictor, columns: &[Vec<u16>], row: usize) -> Result<Option<&[f64]>> {
-        self.prepare(predictor, columns, row..row + 1, true);
-        self.forecast_members(predictor, columns, (row, 0), true)?;
+    /// The draws of one row of the prepared run, class by draw; none if it is impossible.
+    pub fn draws(
+        &mut self,
+        predictor: &Predictor,
+        columns: &[Vec<u16>],
+        (row, row_in_run): (usize, usize),
+    ) -> Result<Option<&[f64]>> {
+        self.forecast_members(predictor, columns, (row, row_in_run), true)?;
         if !self.mix(predictor, &mut vec![0.0; predictor.query.size()]) {
             return Ok(None);
         }

@@ -54,9 +54,11 @@ impl<'a> Case<'a> {
             return Ok(Cow::Borrowed(self));
         }
         let mut case = self.clone();
-        each_network(&mut case.fit.to_mut().fitted, &mut |fit| match fit.target.clone() {
+        each_network(&mut case.fit.to_mut().fitted, &mut |fit| match fit.target {
             TargetModel::Cells => rewire(fit, self.findings, |_| true),
-            TargetModel::Logistic(table) => logistic::write_out(self, fit, &table, names, questions),
+            TargetModel::Logistic(_) | TargetModel::Boosted(_) | TargetModel::Stack(_) => {
+                logistic::write_out(self, fit, names, questions)
+            }
         })?;
         Ok(Cow::Owned(case))
     }

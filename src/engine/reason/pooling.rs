@@ -85,7 +85,7 @@ pub(super) fn consult<'a, I: Inquiry>(
     mut inquiry: impl FnMut(&'a NetworkFit) -> Result<I>,
 ) -> Result<Vec<Component<'a, I>>> {
     case.require_joint()?;
-    let (blend, places) = Blend::of(&case.fit);
+    let (blend, places) = Blend::of(&case.fit.fitted, case.fit.by);
     let (mut components, mut log_evidence) = (Vec::new(), Vec::new());
     for fit in places.into_iter().map(|place| place.fit) {
         let inquiry = inquiry(fit)?;

@@ -1,5 +1,7 @@
 //! Files as they are left on the disk.
 
+use crate::write::needs_guard;
+use crate::write::fs;
 use super::{CsvFile, WholeFile};
 
 #[test]

@@ -4,21 +4,27 @@ use std::sync::Arc;
 
 use bnql_engine::fit::Provenance;
 use bnql_engine::fit::Sampler;
+use bnql_engine::fit::TargetModel;
 use bnql_engine::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior, Training};
 use bnql_engine::log_odds::scorecard::Gap;
+use bnql_engine::stack::StackFit;
 use bnql_model::data::Markers;
 use bnql_model::ir::{Cpt, Network, Node, Variable};
 use bnql_model::ir::{Kind, Role};
 use ndarray::Array2;
 
 use super::METHODS;
+use super::boosted;
 use super::layout::{self, Description, Part, Prior, Table};
 use super::{Flaw, logistic};
 use super::{flaw, upgrade};
 
 pub fn fit(description: Description, numbers: &[[u8; 8]]) -> Result<Fit, Flaw> {
     let Description { by, seed, markers, column_markers, parts, columns, gap_rows } = description;
+    let by = METHODS.into_iter().find(|&(_, saved)| saved == by).map_or(FitMethod::Supervised, |(own, _)| own);
     let mut decoder = Decoder {
+        by,
+        seed,
         parts: parts.into_iter(),
         numbers,
         markers: Markers { table: markers, columns: column_markers, words: Vec::new() },
@@ -28,7 +34,7 @@ pub fn fit(description: Description, numbers: &[[u8; 8]]) -> Result<Fit, Flaw> {
     if decoder.parts.next().is_some() || !decoder.numbers.is_empty() {
         return Err("it holds more than its model needs".into());
     }
-    let by = METHODS.into_iter().find(|&(_, saved)| saved == by).map_or(FitMethod::Supervised, |(own, _)| own);
+
     Ok(Fit { provenance: Provenance { columns, gap }, ..Fit::new(by, fitted, seed) })
 }
 
@@ -38,6 +44,8 @@ struct Decoder<'a> {
     numbers: &'a [[u8; 8]],
     /// For the networks that have none of their own.
     markers: Markers,
+    by: FitMethod,
+    seed: u64,
 }
 
 impl Decoder<'_> {
@@ -62,20 +70,22 @@ impl Decoder<'_> {
 
     fn fitted(&mut self, depth: usize) -> Result<Fitted, Flaw> {
         match self.parts.next().ok_or("a part of its model is absent")? {
-            Part::Network(network) => Ok(Fitted::Network(Arc::new(self.network(*network)?))),
-            Part::Mixture { .. } if depth == layout::DEPTH => {
-                Err(format!("its averages nest past the limit of {depth}"))
-            }
-            Part::Mixture { members, joint } => {
-                let weights = self.numbers(members.len())?;
-                let member = |(name, weight)| Ok(Member { name, weight, fitted: self.fitted(depth + 1)? });
-                let members = members.into_iter().zip(weights).map(member).collect::<Result<_, Flaw>>()?;
-                Ok(Fitted::Mixture { members, joint })
-            }
+            _ if depth > layout::DEPTH => Err(format!("its averages nest past the limit of {}", layout::DEPTH)),
+            Part::Network(network) => Ok(Fitted::Network(Arc::new(self.network(*network, depth)?))),
+            Part::Mixture { members, joint } => Ok(Fitted::Mixture { members: self.members(members, depth)?, joint }),
         }
     }
 
-    fn network(&mut self, saved: layout::Network) -> Result<NetworkFit, Flaw> {
+    fn members(&mut self, names: Vec<String>, depth: usize) -> Result<Vec<Member>, Flaw> {
+        let weights = self.numbers(names.len())?;
+        names
+            .into_iter()
+            .zip(weights)
+            .map(|(name, weight)| Ok(Member { name, weight, fitted: self.fitted(depth + 1)? }))
+            .collect()
+    }
+
+    fn network(&mut self, saved: layout::Network, depth: usize) -> Result<NetworkFit, Flaw> {
         let curved = upgrade::curved_nodes(&saved);
         let nodes = saved.nodes.into_iter().zip(curved).map(|(node, is_curved)| self.node(node, is_curved));
         let (nodes, roles) = nodes.collect::<Result<_, _>>()?;
@@ -94,9 +104,18 @@ impl Decoder<'_> {
         let ordinary =
             ordinary.map(|tables| NetworkFit { tables, diagnostics: ordinary_diagnostics, ..fit.clone() }.into());
         let fit = NetworkFit { tables, diagnostics, ordinary, ..fit };
-        match (fit.network.has_only_cells(), saved.logistic) {
-            (true, None) => Ok(fit),
-            (false, Some(saved)) => logistic::decode_fit(saved, fit, &mut |count| self.numbers(count)),
+        match (fit.network.has_only_cells(), saved.logistic, saved.boosted, saved.stack) {
+            (true, None, None, None) => Ok(fit),
+            (false, Some(saved), None, None) => logistic::decode_fit(saved, fit, &mut |count| self.numbers(count)),
+            (false, None, Some(saved), None) if fit.ordinary.is_none() => {
+                let tables = boosted::decode(saved, &fit.network, &mut |count| self.numbers(count))?;
+                Ok(NetworkFit { target: TargetModel::Boosted(tables.into()), ..fit })
+            }
+            (false, None, None, Some(names)) if fit.ordinary.is_none() => {
+                let base = self.numbers(fit.network.size(fit.network.target().unwrap_or(0)))?;
+                let stack = StackFit { base, members: self.members(names, depth)?, by: self.by, seed: self.seed };
+                Ok(NetworkFit { target: TargetModel::Stack(stack.into()), ..fit })
+            }
             _ => Err("a logistic table lacks its terms or its weights".into()),
         }
     }

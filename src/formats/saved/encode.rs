@@ -10,6 +10,7 @@ use bnql_model::ir::{Cpt, Node};
 use bnql_model::ir::{Kind, Role};
 
 use super::METHODS;
+use super::boosted;
 use super::layout::{self, Description, Method, Part, Prior, Table};
 use super::logistic;
 
@@ -35,13 +36,17 @@ struct Encoder<'a> {
 impl<'a> Encoder<'a> {
     fn fitted(&mut self, fitted: &'a Fitted, depth: usize) -> Result<()> {
         match fitted {
+            _ if depth > layout::DEPTH => Err(Error::limit(format!(
+                "averages nested more than {} deep pass the limit of a saved fit",
+                layout::DEPTH
+            ))),
             Fitted::Network(fit) => {
                 let network = self.network(fit);
                 self.parts.push(Part::Network(network.into()));
-                Ok(())
-            }
-            Fitted::Mixture { .. } if depth == layout::DEPTH => {
-                Err(Error::limit(format!("averages nested more than {depth} deep pass the limit of a saved fit")))
+                let TargetModel::Stack(stack) = &fit.target else { return Ok(()) };
+                self.arrays
+                    .extend([Cow::from(&stack.base), stack.members.iter().map(|member| member.weight).collect()]);
+                stack.members.iter().try_for_each(|member| self.fitted(&member.fitted, depth + 1))
             }
             Fitted::Mixture { members, joint } => {
                 let names = members.iter().map(|member| member.name.clone()).collect();
@@ -74,8 +79,18 @@ impl<'a> Encoder<'a> {
             }),
             training: fit.training.as_deref().map(|training| self.training(training)),
             logistic: match &fit.target {
-                TargetModel::Cells => None,
+                TargetModel::Cells | TargetModel::Boosted(_) | TargetModel::Stack(_) => None,
                 TargetModel::Logistic(table) => Some(logistic::encode_fit(table, &mut self.arrays)),
+            },
+            boosted: if let TargetModel::Boosted(tables) = &fit.target {
+                Some(boosted::encode(tables, &mut self.arrays))
+            } else {
+                None
+            },
+            stack: if let TargetModel::Stack(stack) = &fit.target {
+                Some(stack.members.iter().map(|it| it.name.clone()).collect())
+            } else {
+                None
             },
         }
     }

@@ -66,6 +66,24 @@ pub struct Network {
     pub training: Option<Training>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub logistic: Option<logistic::Fit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub boosted: Option<Boosted>,
+    /// The names of a stack's members, whose parts come next. Numbers: each class's base logit, and each member's weight.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<Vec<String>>,
+}
+
+/// Numbers: each class's base logit, and the usual error of a logit. Then in single precision, two in the bytes of one number,
+/// the values by table, cell and output, and each cell's share of the rows.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Boosted {
+    /// Nodes, each with the code of each of its states.
+    pub axes: Vec<(usize, Vec<u8>)>,
+    pub depth: usize,
+    pub bags: usize,
+    /// An axis, and the lowest and the highest code that set the cut's bit.
+    pub cuts: Vec<(usize, u8, u8)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 //!
 //! This file is the envelope: a signature, a version, two sections and a checksum.
 
+mod boosted;
 mod decode;
 mod encode;
 mod layout;

@@ -4,8 +4,12 @@
 //! priors and the bins have been checked already, by `Network::new`.
 
 use bnql_base::limits;
+use bnql_engine::fit::TargetModel;
 use bnql_engine::fit::{Fit, Fitted, NetworkFit, TablePosterior};
+use bnql_engine::log_odds::refine;
+use bnql_engine::stack::StackFit;
 use bnql_model::ir::Network;
+use bnql_model::ir::Variable;
 use rustc_hash::FxHashSet;
 
 use super::Flaw;
@@ -40,6 +44,9 @@ fn network_fit(fit: &NetworkFit) -> Result<(), Flaw> {
     for (_, variable) in variables().enumerate().filter(|&(node, _)| !network.is_auxiliary(node)) {
         require(all_differ(variable.states.iter()), || format!("two states of `{}` have one label", variable.name))?;
     }
+    if let TargetModel::Stack(own) = &fit.target {
+        stack(network, own)?;
+    }
     let counts = fit.training.iter().flat_map(|training| &training.margins).flat_map(|(_, counts)| &counts[..]);
     let is_count = |count: &f64| (0.0..=limits::TOTAL_COUNT as f64).contains(count);
     require(counts.into_iter().all(is_count), || "its training counts are not counts".into())?;
@@ -48,6 +55,36 @@ fn network_fit(fit: &NetworkFit) -> Result<(), Flaw> {
         require(has_chains, || "a sampled fit has no chains".into())?;
         tables(network, &fit.tables)
     })
+}
+
+/// Every member has the host's classes, and reads only the host's features, in bins that the host's fit into.
+fn stack(host: &Network, stack: &StackFit) -> Result<(), Flaw> {
+    let unsound = || "its stack is not valid".into();
+    let are_numbers =
+        stack.base.iter().all(|it| it.abs() < 1e3) && stack.members.iter().all(|it| (0.0..1e3).contains(&it.weight));
+    require(are_numbers && !stack.members.is_empty(), unsound)?;
+    let classes = |network: &Network| {
+        network.target().map(|node| (network.variable(node).name.clone(), network.variable(node).states.clone()))
+    };
+    for member in &stack.members {
+        weights(&member.fitted)?;
+        for (_, fit) in member.fitted.networks() {
+            let is_hosted = |own: &Variable| {
+                let mut shared = host.find(&own.name).map(|node| host.variable(node)).into_iter();
+                own.hidden
+                    || shared.any(|it| {
+                        let mut all = it.clone();
+                        refine(&mut all, own).is_ok() && all.states == it.states
+                    })
+            };
+            require(
+                classes(&fit.network) == classes(host) && fit.network.nodes().iter().all(|it| is_hosted(&it.variable)),
+                unsound,
+            )?;
+            network_fit(fit)?;
+        }
+    }
+    Ok(())
 }
 
 fn tables(network: &Network, tables: &[TablePosterior]) -> Result<(), Flaw> {

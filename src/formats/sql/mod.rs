@@ -3,6 +3,7 @@
 //! Columns are always named with their table. SQLite would take an unknown bare `"name"` for a string, and quietly
 //! score it as a new label.
 
+mod boosted;
 mod cells;
 mod dialect;
 
@@ -79,7 +80,7 @@ pub fn write(fit: &Fit, rows: Option<&Rows>, name: &str, to: Destination, log: &
     // Tools that split a script at semicolons, pair up quotes or fill in variables do not all skip comments.
     let harmless = |text: &String| escape::clean(text).replace(['\'', '"', '`', ';', '\\', '$'], "");
     let lines = paragraphs.iter().flat_map(|text| escape::wrap(&harmless(text), COMMENT_WIDTH));
-    Ok((lines.map(|line| format!("-- {line}\n")).collect::<String>() + &writer.select(to.table), gap))
+    Ok((lines.map(|line| format!("-- {line}\n")).collect::<String>() + &writer.select(to.table)?, gap))
 }
 
 /// Refuses the names and labels that an engine would read as anything but themselves.
@@ -136,7 +137,13 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn select(&self, table: &str) -> String {
+    fn select(&self, table: &str) -> Result<String> {
+        let (mut with, mut from, mut order) = (String::new(), self.from(table), "");
+        if !self.card.boosted.is_empty() {
+            with = boosted::with_sums(self.card, &self.columns, &from, self.dialect)?;
+            from = format!("FROM bnql_rows {TABLE} JOIN bnql_sums ON bnql_sums.k = {TABLE}.bnql_key");
+            order = if self.dialect == Dialect::Spark { "" } else { "ORDER BY bnql_row\n" };
+        }
         let (classes, is_inline) = (0..self.suffixes.len(), self.suffixes.len() <= INLINE_CLASSES);
         let column = |prefix: &str, class: usize| self.dialect.identifier(&format!("{prefix}{}", self.suffixes[class]));
         let probability = |class: usize| {
@@ -150,11 +157,13 @@ impl Writer<'_> {
         };
         let probabilities: String = classes.clone().map(probability).collect();
         if is_inline {
-            return format!("SELECT {TABLE}.*{probabilities}\n{}\n", self.from(table));
+            return Ok(format!("{with}SELECT {TABLE}.*{probabilities}\n{from}\n{order}"));
         }
         let score = |class: usize| format!(",\n    {} AS {}", self.log_odds(class, 0), column("log_odds_", class));
         let scores: String = classes.map(score).collect();
-        format!("SELECT scored.*{probabilities}\nFROM (\n  SELECT {TABLE}.*{scores}\n{}\n) scored\n", self.from(table))
+        Ok(format!(
+            "{with}SELECT scored.*{probabilities}\nFROM (\n  SELECT {TABLE}.*{scores}\n{from}\n) scored\n{order}"
+        ))
     }
 
     /// The table, with the checks of its cells.
@@ -178,7 +187,10 @@ impl Writer<'_> {
             let cells = term.points.chunks(self.card.target.size()).map(|points| points[class] - points[versus]);
             self.case(&term.features, &term.runs, &cells.collect::<Vec<_>>(), 4)
         };
-        joined(self.card.terms.iter().map(of_term).collect(), "\n    + ")
+        let sums =
+            [(class, ""), (versus, "-1e0 * ")].into_iter().filter(|it| it.0 > 0 && !self.card.boosted.is_empty());
+        let sums = sums.map(|(class, sign)| format!("{sign}bnql_sums.s{class}"));
+        joined(self.card.terms.iter().map(of_term).chain(sums).collect(), "\n    + ")
     }
 
     /// Picks among `points`, which has a cell for each configuration of the features.

@@ -58,6 +58,8 @@ static BUILTINS: &[Builtin] = &[
     model("select", &["models", "by"], recipes::select),
     model("average", &["models", "by", "joint"], recipes::average),
     model("search", &["start", "by", "max_parents", "keep", "forbid", "max_order"], recipes::search),
+    model("stack", &["models", "folds", "margin"], recipes::stack),
+    model("boost", &["start", "depth"], recipes::boost),
     model("load", &["path", "strength"], recipes::load),
 ];
 

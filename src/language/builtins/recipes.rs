@@ -1,11 +1,15 @@
-//! Built-ins that make models out of models or files: `select`, `average`, `search` and `load`.
+//! Built-ins that make models out of models or files.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
+use bnql_base::diagnostic::Log;
 use bnql_base::diagnostic::{Error, Result, Span};
 use bnql_base::limits;
 use bnql_base::math::sort::Order;
+use bnql_base::random::derive;
+use bnql_engine::boosted::policy::BAGS;
+use bnql_engine::learn::{Boost, Stack};
 use bnql_engine::learn::{Model, Recipe, ScoreKind, Search};
 use bnql_model::ir::{Cpt, Network, topological_order};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -37,6 +41,49 @@ pub(super) fn average<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'
     let members = members(evaluator, &arguments[0], about_all_columns)?;
     let saw_target = members.iter().any(|member| member.saw_target);
     recipe(Recipe::Average { members, by, joint }, saw_target, arguments)
+}
+
+pub(super) fn stack<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    evaluator.rows()?;
+    evaluator.target()?;
+    let folds = arguments.optional(1).map_or(Ok(BAGS), |folds| folds.count("`folds`", 2, limits::INNER_FOLDS))?;
+    let margin = arguments.optional(2).map(|margin| margin.positive("`margin`")).transpose()?;
+    let members = members(evaluator, &arguments[0], None)?;
+    let classes = |model: &Model| {
+        model.networks().iter().map(|it| it.target().map(|node| it.variable(node).states.clone())).collect::<Vec<_>>()
+    };
+    let own = classes(&members[0]).swap_remove(0);
+    if let Some(odd) = members.iter().find(|member| own.is_none() || classes(member).iter().any(|it| *it != own)) {
+        return Err(Error::new(format!("`{}` does not have the classes of the stack's target", odd.name))
+            .at(arguments[0].span)
+            .into());
+    }
+    if own.is_some_and(|classes| classes.len() < 2) || members.len() > limits::STACK_MEMBERS {
+        let message = format!("a stack needs two classes, and has a limit of {} members", limits::STACK_MEMBERS);
+        return Err(Error::new(message).at(arguments[0].span).help("an `average` takes any number").into());
+    }
+    let (saw_target, site) =
+        (members.iter().any(|member| member.saw_target), derive(arguments.span.start as u64, arguments.span.text(), 0));
+    recipe(Recipe::Stack(Box::new(Stack { members, folds, margin, site })), saw_target, arguments)
+}
+
+pub(super) fn boost<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    let Value::Model(start) = &arguments[0].value else { return Err(arguments[0].expected("a model").into()) };
+    let start = evaluator.finish(start)?;
+    let depth =
+        arguments.optional(1).map_or(Ok(DEFAULT_DEPTH), |depth| depth.count("`depth`", 1, limits::TABLE_DEPTH))?;
+    let network = match &start.networks()[..] {
+        [only] if !only.has_only_cells() && !start.holds_saved_fit() => Arc::new((*only).clone()),
+        _ => {
+            let error = Error::new(format!(
+                "boosted tables take the place of one logistic table, which `{}` is not",
+                start.name
+            ));
+            return Err(error.at(arguments[0].span).help("start from `additive()` or `interacting()`").into());
+        }
+    };
+    let saw_target = start.saw_target;
+    recipe(Recipe::Boost(Box::new(Boost { start, network, depth })), saw_target, arguments)
 }
 
 pub(super) fn recipe<'a>(recipe: Recipe, saw_target: bool, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
@@ -73,10 +120,11 @@ fn members<'a>(evaluator: &mut Evaluator<'a>, list: &Placed<'a>, about_all_colum
 
 const DEFAULT_MAX_PARENTS: usize = 3;
 const DEFAULT_MAX_ORDER: usize = 3;
+const DEFAULT_DEPTH: usize = 6;
 
 pub(super) fn search<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
     let Value::Model(start) = &arguments[0].value else { return Err(arguments[0].expected("a model").into()) };
-    let start = evaluator.finish(start)?;
+    let start = evaluator.finish(start)?.stand_in(&Log::default());
     if !is_one_network(&start) {
         let error = Error::new(format!("a search starts from one network, which `{}` is not", start.name));
         return Err(error
@@ -129,7 +177,7 @@ fn is_one_network(model: &Model) -> bool {
     match &model.recipe {
         Recipe::Network(_) | Recipe::Search(_) => true,
         Recipe::Select { members, .. } => members.iter().all(is_one_network),
-        Recipe::Average { .. } | Recipe::Loaded(_) => false,
+        Recipe::Average { .. } | Recipe::Stack(_) | Recipe::Boost(_) | Recipe::Loaded(_) => false,
     }
 }
 

@@ -15,6 +15,7 @@ pub use bnql_engine::log_odds::effects::contrasts::Effect;
 pub use bnql_engine::log_odds::effects::{EffectAxis, Importance, OddsRatio, StateEffect};
 pub use bnql_engine::log_odds::scorecard::Gap;
 pub use bnql_engine::predict::Contribution;
+pub use bnql_engine::stack::Gain;
 pub use bnql_model::data::{ColumnRole, ColumnSummary, OtherBins, TableSummary};
 pub use bnql_model::ir::{Graph, GraphArc};
 use serde::Serialize;
@@ -129,6 +130,9 @@ pub struct Effects {
     pub effects: Vec<StateEffect>,
     /// The variables from the most important down, and then the interactions in the same way.
     pub importance: Vec<Importance>,
+    /// For a stack or boosted tables, the share of the log odds' variance that the listed effects leave out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<f64>,
     /// Present when the posterior was sampled.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diagnostics: Option<Diagnostics>,

@@ -31,6 +31,12 @@ impl Narrator {
             blocks.extend(self.on_page(|| Block::Charts(heat_maps(&interactions))));
             blocks.extend(self.in_full("Every combination", effects, &interactions));
         }
+        blocks.extend(effects.left_out.map(|share| {
+            let share = fixed(100.0 * share, 0);
+            Block::Text(format!(
+                "These effects leave out {share}% of the variance of the log odds, which lies in further interactions."
+            ))
+        }));
         blocks.extend(effects.diagnostics.as_ref().map(|diagnostics| self.diagnostics(diagnostics)));
         blocks.extend(effects.to.as_ref().map(|to| Block::Text(format!("Wrote the effects to {to}."))));
         let model = self.model(&effects.model, &effects.structure);

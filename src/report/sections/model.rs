@@ -4,7 +4,7 @@ use bnql_base::math::sort::Order;
 
 use super::{Medium, Narrator, score};
 use crate::formats::svg::{LEAST_PROBABILITY, Marks};
-use crate::queries::results::{Candidate, Choice, Graph, GraphArc, Structure};
+use crate::queries::results::{Candidate, Choice, Gain, Graph, GraphArc, Structure};
 use crate::report::chart::Axis;
 use crate::report::document::{Block, Cell, Column, Table, Tone};
 use crate::report::numbers::{counted, fixed, listed};
@@ -27,6 +27,10 @@ impl Narrator {
         self.described.extend(is_new.then(|| (name.into(), graph.clone())));
         let choice = structure.choice.as_ref().filter(|_| is_new);
         let mut blocks = choice.map_or_else(Vec::new, |choice| members(name, choice, self.medium));
+        blocks.splice(
+            0..0,
+            structure.gain.iter().filter(|it| is_new && !it.from.is_empty()).map(|it| Block::Text(gain(name, it))),
+        );
         let learned = graph.arcs.iter().filter(|arc| arc.learned).map(|arc| format!("{} -> {}", arc.from, arc.to));
         if is_new && learned.clone().next().is_some() {
             let arcs = listed(learned, if self.medium == Medium::Brief { LEARNED_SHOWN } else { usize::MAX });
@@ -46,6 +50,26 @@ impl Narrator {
         }
         blocks
     }
+}
+
+fn gain(name: &str, Gain { over, from, log_loss, value, se, is_stacked, .. }: &Gain) -> String {
+    let [share, error] = [value.abs(), *se].map(|it| fixed(100.0 * it / log_loss.max(f64::MIN_POSITIVE), 1));
+    let (others, moved) = (listed(from, LEARNED_SHOWN), if *value >= 0.0 { "lowered" } else { "raised" });
+    let finding = format!("adding {others} {moved} its log-loss on held-out rows by {share}%, give or take {error}%");
+    match is_stacked {
+        true => format!("{name} is a stack on {over}: {finding}."),
+        false => format!("{name} is {over} alone: {finding}, which is no clear gain."),
+    }
+}
+
+fn stack(choice: &Choice, medium: Medium) -> Vec<Block> {
+    let parts: Vec<String> =
+        choice.members.iter().map(|it| format!("{} × {}", fixed(it.weight, 2), it.model)).collect();
+    let inner = choice.members.iter().filter_map(|it| Some(members(&it.model, it.choice.as_ref()?, medium))).flatten();
+    [Block::Text(format!("Its log odds, measured from the base rate, are {}.", parts.join(" + ")))]
+        .into_iter()
+        .chain(inner)
+        .collect()
 }
 
 fn graph_guide(graph: &Graph, marks: &Marks, uncertain: bool) -> String {
@@ -74,6 +98,9 @@ fn graph_guide(graph: &Graph, marks: &Marks, uncertain: bool) -> String {
 
 fn members(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
     let count = choice.members.len();
+    if choice.kind == "stack" {
+        return stack(choice, medium);
+    }
     if choice.kind == "search" && choice.members.iter().all(|member| member.score.is_none()) {
         return interactions(name, choice, medium);
     }

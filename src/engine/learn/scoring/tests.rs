@@ -46,6 +46,6 @@ fn weights_that_rest_on_an_approximation_say_so() {
     let members = [1.0, 1.2].map(|alpha| Hypothesis { name: "m".into(), prior: 0.5, network: problem(4, alpha).0 });
     let scorer = Scorer { budget: 1.0, ..Scorer::for_choosing(ScoreKind::Supervised, &rows) };
     let (log, cache) = (Log::default(), Cache::default());
-    let scores = race(Context { seed: 1, log: &log, progress: None, cache: &cache }, "m", &members, scorer).unwrap();
+    let scores = race(Context::new(1, &log, &cache), "m", &members, scorer).unwrap();
     assert_eq!((scores[0].method, log.notes()[0].code), ("variational", "approximate-weights"));
 }

@@ -3,6 +3,7 @@
 //! An effect is a difference between the mean log odds of the training rows with the variable set to two states: a
 //! difference of partial dependences (Friedman, 2001). `sums` finds those means exactly, and `rows` where it cannot.
 
+mod boosted;
 pub mod contrasts;
 mod listing;
 mod plan;
@@ -32,6 +33,8 @@ pub struct EffectTable {
     pub effects: Vec<StateEffect>,
     /// The draws behind the intervals; none for a fit without uncertainty.
     pub draws: Option<usize>,
+    /// For a stack or boosted tables, the share of the log odds' variance that the effects leave out.
+    pub left_out: Option<f64>,
 }
 
 /// `rows` are those that the fit was trained on, if they are at hand.
@@ -62,11 +65,16 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Resu
         Ok(surface)
     };
     let listing = Listing { model: &model, population: &population, question };
-    let list =
-        |(index, (group, importance)): (usize, &(Group, _))| Ok(listing.of(group, *importance, surface(group, index)?));
+    let list = |(index, (group, importance)): (usize, &(Group, _))| {
+        let surface = surface(group, index)?;
+        Ok((surface.mean.clone(), listing.of(group, *importance, surface)))
+    };
     // All are gathered first, so that which error is given does not depend on the threads.
     let listed: Vec<Result<_>> = parallel::map(plan.groups.iter().enumerate(), list);
-    let mut listed = listed.into_iter().collect::<Result<Vec<_>>>()?;
+    let (means, mut listed): (Vec<_>, Vec<_>) = listed.into_iter().collect::<Result<_>>()?;
+    let means: Vec<_> = plan.groups.iter().map(|(group, _)| group).zip(means).collect();
+    let left_out =
+        model.is_pooled().then(|| boosted::left_out(&model, &population, question.comparison, &means)).transpose()?;
     listed.order_by(|a, b| {
         let is_interaction = |listed: &listing::Listed| listed.importance.axes.len() > 1;
         is_interaction(a).cmp(&is_interaction(b)).then(b.importance.value.total_cmp(&a.importance.value))
@@ -100,10 +108,20 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Resu
     let (importance, effects): (_, Vec<_>) = listed.into_iter().map(|it| (it.importance, it.effects)).unzip();
     // A logistic table with fewer draws than were planned has had each of them read several times.
     let draws = match &model.parts[..] {
-        [only] if let Some(own) = only.fit.target.draw_count() => plan.draws.min(own),
+        [only]
+            if !model.is_pooled()
+                && let Some(own) = only.fit.target.draw_count() =>
+        {
+            plan.draws.min(own)
+        }
         _ => plan.draws,
     };
-    Ok(EffectTable { importance, effects: effects.concat(), draws: (draws > 0).then_some(draws) })
+    Ok(EffectTable {
+        importance,
+        effects: effects.concat(),
+        draws: (draws > 0).then_some(draws),
+        left_out: left_out.filter(|it| it.is_finite()),
+    })
 }
 
 /// The state of each variable that effects are measured from.
@@ -122,6 +140,16 @@ pub enum Comparison {
 }
 
 impl Comparison {
+    /// The odds in comparison number `index`, from each class's `chance`.
+    pub(super) fn odds(self, index: usize, classes: usize, chance: impl Fn(usize) -> f64) -> f64 {
+        match self {
+            Self::AgainstFirst => chance(index + 1) / chance(0),
+            Self::AgainstRest(class) => {
+                chance(class) / (0..classes).filter(|&other| other != class).map(&chance).sum::<f64>()
+            }
+        }
+    }
+
     pub(super) fn count(self, classes: usize) -> usize {
         if self == Self::AgainstFirst { classes - 1 } else { 1 }
     }

@@ -1,11 +1,16 @@
 //! Which variables and interactions get effects, at which states, and from how many draws and rows.
 
+use std::collections::BTreeSet;
+
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::limits;
 use bnql_base::math::normalised;
 use bnql_base::math::sort::Order;
+use bnql_base::parallel;
 
+use super::boosted;
 use super::{Comparison, Question, Reference, sums};
+use crate::boosted::policy::INTERACTION_CELLS;
 use crate::grid::{Grid, Runs};
 use crate::log_odds::model::LogOdds;
 use crate::log_odds::population::Population;
@@ -38,6 +43,7 @@ impl EffectPlan {
         let planner = Planner { model, population, reference: question.reference };
         let mut groups: Vec<_> = model.influential().into_iter().map(|it| (planner.variable(it), None)).collect();
         let most_cells = if is_sum { limits::INTERACTION_CELLS } else { limits::INTERACTION_CELLS / 10 };
+        let most_cells = if model.is_pooled() { most_cells.min(INTERACTION_CELLS) } else { most_cells };
         groups.extend(planner.interactions(name, most_cells, log));
 
         let cells: usize = groups.iter().map(|(group, _)| group.grid.cells()).sum();
@@ -53,7 +59,8 @@ impl EffectPlan {
         } else {
             let (draws, (fewest, most)) = (policy::DRAWS.0, policy::ROWS);
             // Predicting a row adds up a number for each feature and class, several at a time, and takes exponentials.
-            let work = (cells * draws * classes) as f64 * (1.0 + model.features.len() as f64 / 16.0);
+            let work = (cells * draws * classes) as f64
+                * (1.0 + 4.0 * f64::from(model.is_pooled()) + model.features.len() as f64 / 16.0);
             (draws, Some(((4.0 * policy::WORK / work) as usize).clamp(fewest, most)))
         };
         let own_draws = match &model.parts[..] {
@@ -73,7 +80,11 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn interactions(&self, name: &str, most_cells: usize, log: &Log) -> Vec<(Group, Option<f64>)> {
-        let mut found = sums::interactions(self.model, self.population);
+        let mut found = if self.model.is_pooled() {
+            self.pooled_interactions(most_cells)
+        } else {
+            sums::interactions(self.model, self.population)
+        };
         found.retain(|&(_, importance)| importance > NEGLIGIBLE);
         found.order_descending(|it| it.1);
         let (all, most) = (found.len(), limits::INTERACTIONS);
@@ -97,6 +108,17 @@ impl Planner<'_> {
             (group, Some(importance))
         };
         found.into_iter().map(group).collect()
+    }
+
+    /// The members of a stack may cancel or add up, so an interaction's importance is that of their sum.
+    fn pooled_interactions(&self, most_cells: usize) -> Vec<(Vec<usize>, f64)> {
+        let (model, rows) = (self.model, self.population.patterns());
+        let sets: BTreeSet<Vec<usize>> = model.parts.iter().flat_map(|part| sums::interacting(model, part)).collect();
+        parallel::map(sets, |features| {
+            let group = self.group(&features, sums::grain(model, &model.parts, &features), most_cells);
+            let mean = sums::surface(model, self.population, &group, 0, 0).mean;
+            (features, importance(&group.grid, mean, boosted::counts(model, &group, rows)))
+        })
     }
 
     fn variable(&self, feature: usize) -> Group {

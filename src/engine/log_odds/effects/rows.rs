@@ -72,13 +72,7 @@ impl<'a> RowAverager<'a> {
                 for (draw, sums) in sums.iter_mut().enumerate() {
                     let of = |class: usize| given.map_or(f64::NAN, |given| given[class * count + draw % count]);
                     for (index, sum) in sums[cell * comparisons..][..comparisons].iter_mut().enumerate() {
-                        let odds = match self.comparison {
-                            Comparison::AgainstFirst => of(index + 1) / of(0),
-                            Comparison::AgainstRest(class) => {
-                                of(class) / (0..self.classes).filter(|&other| other != class).map(of).sum::<f64>()
-                            }
-                        };
-                        *sum += self.rows.weights[row] * odds.ln();
+                        *sum += self.rows.weights[row] * self.comparison.odds(index, self.classes, of).ln();
                     }
                 }
             })?;

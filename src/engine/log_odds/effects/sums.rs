@@ -4,13 +4,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bnql_base::math::normalised;
+use bnql_base::math::vector::add_scaled;
 use bnql_base::random;
 
+use super::boosted;
 use super::plan::{Group, Surface, importance};
+use crate::boosted::policy::DISAGREEMENT;
 use crate::grid::Runs;
 use crate::log_odds::look_up::LookUp;
+use crate::log_odds::model::Combination;
 use crate::log_odds::model::{LogOdds, Part, coarsening};
 use crate::log_odds::population::Population;
+use crate::predict::pooling::noise;
 
 /// A look-up that reads all the features of a group, ready to be averaged over its others.
 struct Margin<'a> {
@@ -73,7 +78,8 @@ pub(super) fn grain(model: &LogOdds, parts: &[Part], features: &[usize]) -> Vec<
         let of_part =
             |part| readers(part, features).map(move |(it, axes)| model.levels(part, it, axes[index], feature));
         let all: Vec<_> = parts.iter().flat_map(of_part).collect();
-        let continues = |state: usize| all.iter().all(|levels| levels[state] == levels[state - 1]);
+        let is_cut = parts.iter().any(|part| part.boosted().is_some());
+        let continues = |state: usize| !is_cut && all.iter().all(|levels| levels[state] == levels[state - 1]);
         Runs::new(model.values[feature], model.ordered_states(feature), continues)
     };
     features.iter().enumerate().map(runs).collect()
@@ -88,40 +94,77 @@ pub(super) fn work(model: &LogOdds, group: &Group) -> f64 {
     (read + group.grid.cells() as f64) * model.classes() as f64
 }
 
-/// Each network of an average supplies its share of the draws, as it does to a prediction's interval.
 pub(super) fn surface(model: &LogOdds, population: &Population, group: &Group, draws: usize, seed: u64) -> Surface {
-    let zeros = vec![0.0; group.grid.cells() * (model.classes() - 1)];
-    let mut surface = Surface { mean: zeros.clone(), draws: vec![zeros; draws] };
-    let (mut reached, mut start) = (0.0, 0);
-    for (part, index) in model.parts.iter().zip(0..) {
-        reached += part.weight;
-        let own = start..((reached * draws as f64).round() as usize).clamp(start, draws);
-        start = own.end;
-        let mut rng = random::stream(seed, "member", index);
+    combine(&model.combination, draws, &|index, draws| {
+        let (part, zeros) = (&model.parts[index], vec![0.0; group.grid.cells() * (model.classes() - 1)]);
+        if let Some(fit) = part.boosted() {
+            return boosted::surface(model, (part, fit), group, draws);
+        }
+        let mut surface = Surface { mean: zeros.clone(), draws: vec![zeros; draws] };
+        let mut rng = random::stream(seed, "member", index as u64);
         for margin in Margin::all(model, population, part, group) {
-            margin.add(&margin.look_up.mean(), part.weight, &mut surface.mean);
-            for (draw, sums) in surface.draws[own.clone()].iter_mut().enumerate() {
-                margin.add(&margin.look_up.draw(draw, own.len(), &mut rng), 1.0, sums);
+            margin.add(&margin.look_up.mean(), 1.0, &mut surface.mean);
+            for (draw, sums) in surface.draws.iter_mut().enumerate() {
+                margin.add(&margin.look_up.draw(draw, draws, &mut rng), 1.0, sums);
             }
         }
-    }
-    surface
+        surface
+    })
 }
 
-/// The pairs of features that share a look-up, and the triples that make one up, each with its importance.
+/// The members' draws go together as they do in a prediction's interval: each of an average supplies its share of them,
+/// and a stack adds its members' doubts and their disagreement.
+fn combine(combination: &Combination, draws: usize, of_part: &dyn Fn(usize, usize) -> Surface) -> Surface {
+    let (members, is_stack) = match combination {
+        &Combination::Part(index) => return of_part(index, draws),
+        Combination::Mixture(members) => (members, false),
+        Combination::Stack(members) => (members, true),
+    };
+    let (mut reached, mut taken, mut surfaces, mut mean) = (0.0, 0, Vec::new(), Vec::new());
+    for (weight, member) in members {
+        reached += weight;
+        let end = ((reached * draws as f64).round() as usize).clamp(taken, draws);
+        let own = combine(member, if is_stack { draws } else { end - taken }, of_part);
+        mean.resize(own.mean.len(), 0.0);
+        add_scaled(&mut mean, *weight, &own.mean);
+        surfaces.push(own);
+        taken = end;
+    }
+    if !is_stack {
+        return Surface { mean, draws: surfaces.into_iter().flat_map(|own| own.draws).collect() };
+    }
+    let mut all = vec![mean.clone(); draws];
+    for (index, ((weight, _), own)) in members.iter().zip(surfaces).enumerate() {
+        let scale = (weight * reached).sqrt();
+        for ((draw, deviated), z) in all.iter_mut().zip(&own.draws).zip(noise("members", index, draws)) {
+            add_scaled(draw, scale, deviated);
+            add_scaled(draw, scale * (DISAGREEMENT * z - 1.0), &own.mean);
+            add_scaled(draw, -scale * DISAGREEMENT * z / reached.max(1e-9), &mean);
+        }
+    }
+    Surface { mean, draws: all }
+}
+
+/// The pairs of features that share a look-up, and the triples that make one up.
+pub(super) fn interacting(model: &LogOdds, part: &Part) -> BTreeSet<Vec<usize>> {
+    let mut sets = BTreeSet::from_iter(part.boosted().map(|fit| boosted::pairs(part, fit)).unwrap_or_default());
+    sets.retain(|set| set.iter().all(|&feature| model.values[feature] > 1));
+    for look_up in part.look_ups.iter().flatten() {
+        let mut read = part.features_of(look_up);
+        read.retain(|&feature| model.values[feature] > 1);
+        read.sort_unstable();
+        let pairs = (0..read.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
+        sets.extend(pairs.map(|(first, second)| vec![read[first], read[second]]));
+        sets.extend((read.len() == 3).then_some(read));
+    }
+    sets
+}
+
+/// Those of every part, each with its importance.
 pub(super) fn interactions(model: &LogOdds, population: &Population) -> Vec<(Vec<usize>, f64)> {
     let mut found = BTreeMap::<Vec<usize>, f64>::new();
     for part in &model.parts {
-        let mut own = BTreeSet::new();
-        for look_up in part.look_ups.iter().flatten() {
-            let mut read = part.features_of(look_up);
-            read.retain(|&feature| model.values[feature] > 1);
-            read.sort_unstable();
-            let pairs = (0..read.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
-            own.extend(pairs.map(|(first, second)| vec![read[first], read[second]]));
-            own.extend((read.len() == 3).then_some(read));
-        }
-        for features in own {
+        for features in interacting(model, part) {
             let group = Group::whole(&features, grain(model, std::slice::from_ref(part), &features));
             let mut mean = vec![0.0; group.grid.cells() * (model.classes() - 1)];
             Margin::all(model, population, part, &group)

@@ -30,13 +30,13 @@ pub(super) enum Movable {
 }
 
 pub(super) fn fit(card: &mut Scorecard, soft_targets: &SoftTargets, cells: Movable) {
-    if cells == Movable::All {
+    if cells == Movable::All && card.boosted.is_empty() {
         shrink(card, soft_targets);
     }
     let (classes, start) = (card.target.size(), card.terms.clone());
     let places: Vec<Vec<usize>> =
         start.iter().map(|term| soft_targets.rows.iter().map(|row| term.cell(row)).collect()).collect();
-    let mut given: Vec<f64> = soft_targets.rows.iter().flat_map(|row| card.probabilities(row)).collect();
+    let mut given: Vec<f64> = card.probabilities(&soft_targets.rows);
     let moving = if cells == Movable::Intercept { 1 } else { start.len() };
     for _ in 0..SWEEPS {
         bnql_base::cancel::checkpoint();
@@ -162,9 +162,10 @@ impl SoftTargets {
     /// The mean and the largest of each row's largest gap, and the largest relative gap in a class's mean.
     pub fn gaps(&self, card: &Scorecard) -> (f64, f64, f64) {
         let (mut mean, mut largest, mut sums) = (0.0, 0.0, vec![[0.0; 2]; card.target.size()]);
-        for ((row, weight), taught) in self.rows.iter().zip(&self.weights).zip(&self.probabilities) {
+        let given = card.probabilities(&self.rows);
+        for ((given, weight), taught) in given.chunks(card.target.size()).zip(&self.weights).zip(&self.probabilities) {
             let mut gap: f64 = 0.0;
-            for ((own, taught), sums) in card.probabilities(row).into_iter().zip(taught).zip(&mut sums) {
+            for ((own, taught), sums) in given.iter().zip(taught).zip(&mut sums) {
                 gap = gap.max((own - taught).abs());
                 *sums = [sums[0] + weight * own, sums[1] + weight * taught];
             }

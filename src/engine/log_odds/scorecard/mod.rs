@@ -6,9 +6,12 @@
 
 mod fitting;
 
+use std::sync::Arc;
+
 use bnql_base::diagnostic::{Error, Log, Result};
+use bnql_base::math::normalised;
 use bnql_base::math::sort::Order;
-use bnql_base::math::{self, normalised};
+use bnql_base::math::vector::add_scaled;
 use bnql_base::wording::plural;
 use bnql_base::{limits, random};
 use bnql_model::data::Rows;
@@ -23,11 +26,13 @@ use super::look_up::LookUp;
 use super::model::LogOdds;
 use super::population;
 use super::population::Population;
+use crate::boosted::{self, BoostedFit, NEW_CODE};
 use crate::fit::Fit;
 use crate::fit::TargetModel;
 use crate::grid::Grid;
 pub use crate::grid::Runs;
 use crate::policy;
+use crate::predict::recorded::probabilities;
 
 /// `rows` are those that the fit was trained on, if they are at hand.
 pub fn of(fit: &Fit, rows: Option<&Rows>, name: &str, log: &Log) -> Result<(Scorecard, Gap)> {
@@ -108,7 +113,7 @@ fn measure(model: &LogOdds, card: &Scorecard, rows: Option<&Rows>) -> Result<Gap
 fn check(model: &LogOdds, name: &str) -> Result<()> {
     let reason = match model.intervening() {
         Some(hidden) => format!("its features act on the target through the hidden `{}`", hidden.name),
-        None if model.parts.len() > 1 => "it is an average, which mixes its members' probabilities".into(),
+        None if model.combination.has_mixture() => "it is an average, which mixes its members' probabilities".into(),
         None => return Ok(()),
     };
     Err(Error::new(format!(
@@ -163,6 +168,17 @@ pub struct Scorecard {
     pub tells_new: Vec<bool>,
     /// The intercept, then the single features, then the interactions.
     pub terms: Vec<Term>,
+    /// Their sums are added to the terms' points as they are.
+    pub boosted: Vec<BoostedPoints>,
+}
+
+#[derive(Clone)]
+pub struct BoostedPoints {
+    pub fit: Arc<BoostedFit>,
+    /// What each value is multiplied by.
+    pub factor: f64,
+    /// For each axis, its feature, and the code of each state, of a missing cell and of a new label.
+    pub axes: Vec<(usize, Vec<u8>)>,
 }
 
 #[derive(Clone)]
@@ -190,17 +206,18 @@ impl Term {
         self.grid.states(cell).zip(&self.runs).any(|(place, runs)| place >= runs.0.len())
     }
 
-    fn add(&mut self, look_up: &LookUp) {
+    /// `levels` gives, for each axis, the look-up's level of each state.
+    fn add(&mut self, look_up: &LookUp, levels: &[Vec<Option<usize>>], weight: f64) {
         let (scores, classes) = (look_up.typical(), self.points.len() / self.grid.cells());
         for (cell, points) in self.points.chunks_mut(classes).enumerate() {
-            let axes = self.grid.states(cell).zip(&self.runs).zip(&look_up.levels);
-            let levels = axes.map(|((place, runs), levels)| Some(levels[runs.0.get(place)?.start]));
+            let axes = self.grid.states(cell).zip(&self.runs).zip(levels);
+            let levels = axes.map(|((place, runs), levels)| levels[runs.0.get(place)?.start]);
             let Some(levels) = levels.collect::<Option<Vec<usize>>>() else { continue };
             let scores = scores[look_up.grid.cell(levels) * classes..].iter();
             points
                 .iter_mut()
                 .zip(scores)
-                .for_each(|(points, &it)| *points += if it.is_finite() { it } else { LEAST_SCORE });
+                .for_each(|(points, &it)| *points += weight * if it.is_finite() { it } else { LEAST_SCORE });
         }
     }
 
@@ -217,25 +234,32 @@ impl Term {
 }
 
 impl Scorecard {
-    /// The typical scores of the look-ups of a fit's one network.
+    /// The typical scores of the look-ups of a fit's one network, or of the members of its stack.
     pub(super) fn start(model: &LogOdds, population: &Population, name: &str) -> Result<Self> {
-        let (classes, part, mut size) = (model.classes(), &model.parts[0], 0usize);
-        let offsets = look_up::offsets(part.fit);
-        let mut tells_new: Vec<bool> = match part.fit.target {
-            TargetModel::Cells => vec![false; model.features.len()],
-            TargetModel::Logistic(_) => model.features.iter().map(|it| it.kind == Kind::Labels).collect(),
-        };
-        for feature in offsets.iter().flat_map(|offset| part.features_of(offset)) {
+        let (classes, mut size) = (model.classes(), 0usize);
+        let offsets: Vec<_> = model
+            .parts
+            .iter()
+            .flat_map(|part| look_up::offsets(part.fit).into_iter().map(move |it| (part, it)))
+            .collect();
+        let has_only_cells = model.parts[0].fit.network.has_only_cells();
+        let mut tells_new: Vec<bool> =
+            model.features.iter().map(|it| it.kind == Kind::Labels && !has_only_cells).collect();
+        for feature in offsets.iter().flat_map(|(part, offset)| part.features_of(offset)) {
             tells_new[feature] = model.features[feature].cuts().is_none();
         }
         let mut terms =
             vec![Term { features: Vec::new(), runs: Vec::new(), grid: Grid::new([]), points: vec![0.0; classes] }];
-        for look_up in part.look_ups.iter().flatten() {
+        for (part, look_up) in
+            model.parts.iter().flat_map(|part| part.look_ups.iter().flatten().map(move |it| (part, it)))
+        {
             let features = part.features_of(look_up);
-            let runs = |(&feature, levels): (&usize, &Vec<usize>)| {
+            let levels: Vec<_> =
+                features.iter().enumerate().map(|(axis, &it)| model.levels(part, look_up, axis, it)).collect();
+            let runs = |(&feature, levels): (&usize, &Vec<Option<usize>>)| {
                 Runs::new(levels.len(), model.ordered_states(feature), |state| levels[state] == levels[state - 1])
             };
-            let runs: Vec<Runs> = features.iter().zip(&look_up.levels).map(runs).collect();
+            let runs: Vec<Runs> = features.iter().zip(&levels).map(runs).collect();
             let place = terms.iter().position(|it| it.features == features && it.runs == runs).unwrap_or(terms.len());
             if place == terms.len() {
                 let grid = Grid::new(
@@ -250,7 +274,7 @@ impl Scorecard {
                 }
                 terms.push(Term { points: vec![0.0; grid.cells() * classes], features, runs, grid });
             }
-            terms[place].add(look_up);
+            terms[place].add(look_up, &levels, part.weight);
         }
         for term in &mut terms {
             for axis in 0..term.features.len() {
@@ -263,20 +287,46 @@ impl Scorecard {
                 }
             }
         }
-        for offset in &offsets {
+        for (part, offset) in &offsets {
             let (scores, features) = (offset.mean(), part.features_of(offset));
             if let Some(term) = terms.iter_mut().find(|term| term.features == features) {
                 let missing = &mut term.points[term.runs[0].0.len() * classes..][..classes];
-                (0..classes).for_each(|class| missing[class] += scores[classes + class] - scores[class]);
+                (0..classes)
+                    .for_each(|class| missing[class] += part.weight * (scores[classes + class] - scores[class]));
+            }
+        }
+        let mut boosted = Vec::new();
+        for part in &model.parts {
+            match &part.fit.target {
+                TargetModel::Cells | TargetModel::Logistic(_) => {}
+                TargetModel::Stack(stack) => {
+                    let rest = 1.0 - stack.members.iter().map(|member| member.weight).sum::<f64>();
+                    add_scaled(&mut terms[0].points, part.weight * rest, &stack.base);
+                }
+                TargetModel::Boosted(fit) => {
+                    add_scaled(&mut terms[0].points, part.weight, &fit.base);
+                    let axis = |axis: &boosted::Axis| {
+                        let (feature, mut codes) = (part.features[axis.node].unwrap_or(0), model.codes(part, axis));
+                        codes.push(if model.features[feature].kind == Kind::Labels {
+                            NEW_CODE
+                        } else {
+                            codes[codes.len() - 1]
+                        });
+                        (feature, codes)
+                    };
+                    let (factor, axes) = (part.weight / fit.bags as f64, fit.axes.iter().map(axis).collect());
+                    boosted.extend((fit.table_count() > 0).then(|| BoostedPoints { fit: fit.clone(), factor, axes }));
+                }
             }
         }
         terms.order_by(|a, b| (a.features.len(), &a.features).cmp(&(b.features.len(), &b.features)));
-        Ok(Self { target: model.target.clone(), features: model.features.clone(), tells_new, terms })
+        Ok(Self { target: model.target.clone(), features: model.features.clone(), tells_new, terms, boosted })
     }
 
     /// The features that some term reads, ascending.
     pub fn read(&self) -> Vec<usize> {
         let mut read: Vec<usize> = self.terms.iter().flat_map(|term| term.features.clone()).collect();
+        read.extend(self.boosted.iter().flat_map(|it| it.fit.cuts.iter().map(|cut| it.axes[cut.axis].0)));
         read.sort_unstable();
         read.dedup();
         read
@@ -291,8 +341,37 @@ impl Scorecard {
         scores
     }
 
-    pub(super) fn probabilities(&self, row: &[u16]) -> Vec<f64> {
-        math::softmax(&self.scores(row))
+    /// What the boosted tables add to each row's scores, row by class.
+    pub(super) fn boosted_scores(&self, rows: &[Vec<u16>]) -> Vec<f64> {
+        let classes = self.target.size();
+        let mut scores = vec![0.0; rows.len() * classes];
+        for BoostedPoints { fit, factor, axes } in &self.boosted {
+            let column = |(feature, codes): &(usize, Vec<u8>)| {
+                let place =
+                    |code: u16| if code == NEW { codes.len() - 1 } else { usize::from(code).min(codes.len() - 2) };
+                rows.iter().map(|row| codes[place(row[*feature])]).collect()
+            };
+            let (codes, outputs): (Vec<Vec<u8>>, _) = (axes.iter().map(column).collect(), fit.outputs());
+            for sums in (0..fit.bags).map(|bag| fit.sums_of_bag(bag, &codes, rows.len())) {
+                for (scores, sums) in scores.chunks_mut(classes).zip(sums.chunks(outputs)) {
+                    scores[classes - outputs..]
+                        .iter_mut()
+                        .zip(sums)
+                        .for_each(|(score, &sum)| *score += factor * f64::from(sum));
+                }
+            }
+        }
+        scores
+    }
+
+    /// Row by class.
+    pub(super) fn probabilities(&self, rows: &[Vec<u16>]) -> Vec<f64> {
+        let mut scores = self.boosted_scores(rows);
+        scores
+            .chunks_mut(self.target.size())
+            .zip(rows)
+            .for_each(|(scores, row)| add_scaled(scores, 1.0, &self.scores(row)));
+        probabilities(&scores, self.target.size())
     }
 
     /// Gives no points to the first class or to each term's first cell, and rounds the rest.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bnql_base::math;
 use bnql_base::random::{Stream, stream};
-use bnql_model::data::{MISSING, Markers};
+use bnql_model::data::MISSING;
 use bnql_model::ir::{Cpt, Network, Node};
 use ndarray::Array2;
 

@@ -283,7 +283,6 @@ impl Classifier<'_> {
 /// ```
 pub struct Learner {
     program: Program,
-    model: Model,
 }
 
 impl Learner {
@@ -295,12 +294,10 @@ impl Learner {
         if program.query_count() > 1 {
             return Err(Error::new("the declarations hold a query").help("remove it, or run them as a program"));
         }
-        match <[Model; 1]>::try_from(program.script.models(0, None)?) {
-            Ok([model]) => Ok(Self { program, model }),
-            Err(_) => {
-                Err(Error::new(format!("`{model}` is several models")).help("wrap them in `select` or `average`"))
-            }
+        if let Some(models) = program.script.checked_models(0) {
+            only(models.to_vec())?;
         }
+        Ok(Self { program })
     }
 
     /// How the table was read.
@@ -313,10 +310,10 @@ impl Learner {
         let effort = (Effort::default(), Purpose::Prediction);
         let rows = self.rows(run)?;
         run.work(&format!("fit by {}", by.name()), |context| {
-            let relearn = |rows: &Rows| self.program.script.models(0, Some(rows));
-            let fit =
-                fitting::fit(Context { relearn: Some(&relearn), ..context }, &self.model, Some(rows), by, effort)?.fit;
-            Ok(Fit::new(fit, Some(rows.clone()).filter(|_| !self.model.holds_saved_fit())))
+            let (script, model) = (&self.program.script, self.model(context)?);
+            let relearn = |rows: &Rows| script.relearn(context, 0, std::slice::from_ref(&model), rows);
+            let fit = fitting::fit(Context { relearn: Some(&relearn), ..context }, &model, Some(rows), by, effort)?.fit;
+            Ok(Fit::new(fit, Some(rows.clone()).filter(|_| !model.holds_saved_fit())))
         })
     }
 
@@ -325,14 +322,24 @@ impl Learner {
         let rows = self.rows(run)?;
         let scorer = Scorer::for_reporting(by, rows, Effort::default());
         run.work(&format!("score by {}", by.name()), |context| {
-            scorer.score_any(context, &self.model.name, &hypotheses(context, &self.model, rows)?)
+            let model = self.model(context)?;
+            scorer.score_any(context, &model.name, &hypotheses(context, &model, rows)?)
         })
+    }
+
+    fn model(&self, context: Context) -> Result<Model> {
+        only(self.program.script.models(context, 0)?)
     }
 
     fn rows(&self, run: &Run) -> Result<&Rows> {
         run.log.absorb(&self.program.log);
         self.program.script.rows().ok_or_else(|| Error::new("the model has no table to learn from"))
     }
+}
+
+fn only(models: Vec<Model>) -> Result<Model> {
+    let several = |_| Error::new("the expression is several models").help("wrap them in `select` or `average`");
+    <[Model; 1]>::try_from(models).map(|[model]| model).map_err(several)
 }
 
 /// What a terminal is taken to be where there is none to ask.

@@ -53,5 +53,5 @@ pub use bnql_engine::run::{Progress, Run, Settings};
 pub use bnql_model::data::{Frame, Series};
 pub use formats::sql::Dialect;
 pub use language::syntax::{format, quote_name, quote_string};
-pub use language::{Family, families};
+pub use language::{Family, builtins, families};
 pub use queries::{Sink, results};

@@ -25,7 +25,7 @@ use crate::language::Script;
 use crate::{Program, Result};
 
 fn first_network(script: &Script) -> Result<(Arc<Network>, &Rows)> {
-    let models = if script.requests().is_empty() { Vec::new() } else { script.models(0, None)? };
+    let models = script.requests().first().and_then(|_| script.checked_models(0)).unwrap_or_default();
     match (models.first().map(|model| &model.recipe), script.rows()) {
         (Some(Recipe::Network(network)), Some(rows)) if network.target().is_some() => Ok((network.clone(), rows)),
         _ => Err(Error::new("the first query must name one network, with a table and a target")),

@@ -32,6 +32,10 @@ pub const TABLE_DEPTH: usize = 8;
 /// Members of a stack, and its inner folds.
 pub const STACK_MEMBERS: usize = 100;
 pub const INNER_FOLDS: usize = 20;
+/// Variables of a network whose graphs are averaged by `explore`.
+pub const EXPLORED_VARIABLES: usize = 128;
+/// Notes that `show` prints from the bodies of one file.
+pub const SHOWN_NOTES: usize = 200;
 /// Cells of all the factors in one exact inference.
 pub const FACTOR_CELLS: usize = 100_000_000;
 /// Free parameters that are sampled or optimised together.

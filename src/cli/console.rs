@@ -124,6 +124,7 @@ impl Messages {
 }
 
 const PATIENCE: Duration = Duration::from_secs(1);
+const LONG_WAIT: Duration = Duration::from_secs(3);
 const REDRAW: Duration = Duration::from_millis(100);
 
 const SPINNER: &str = "{spinner} {elapsed:>3} {wide_msg}";
@@ -135,6 +136,7 @@ pub struct Indicator {
     planned: AtomicU64,
     done: AtomicU64,
     state: Mutex<State>,
+    is_quiet: bool,
 }
 
 #[derive(Default)]
@@ -143,14 +145,16 @@ struct State {
     /// When the current piece of work began; none while there is no work.
     since: Option<Instant>,
     bar: Option<ProgressBar>,
+    /// Early parts of the answer, which are told only if the whole of it keeps the user waiting.
+    found: Vec<String>,
 }
 
 impl Indicator {
-    /// An indicator that draws itself until it is dropped, or with `visible` false never draws.
-    pub fn start(visible: bool) -> Arc<Self> {
-        let indicator = Arc::new(Self::default());
+    /// An indicator that draws itself until it is dropped. Only a terminal gets the bar.
+    pub fn start(is_quiet: bool) -> Arc<Self> {
+        let indicator = Arc::new(Self { is_quiet, ..Self::default() });
         let watched = Arc::downgrade(&indicator);
-        if visible {
+        if !is_quiet {
             // A run can do without its bar if there is no thread to be had.
             let _ = std::thread::Builder::new().spawn(move || {
                 while watched.upgrade().map(|indicator| indicator.draw()).is_some() {
@@ -190,6 +194,13 @@ impl Indicator {
         let Some(waited) = state.since.map(|since| since.elapsed()).filter(|&waited| waited >= PATIENCE) else {
             return;
         };
+        if waited >= LONG_WAIT && !state.found.is_empty() {
+            state.bar.take().inspect(|bar| bar.finish_and_clear());
+            tell(&state.found.drain(..).map(|text| format!("so far: {}\n", escape::clean(&text))).collect::<String>());
+        }
+        if !io::stderr().is_terminal() {
+            return;
+        }
         let (label, planned) = (state.label.clone(), self.planned.load(Relaxed));
         let bar = state.bar.get_or_insert_with(|| ProgressBar::no_length().with_elapsed(waited));
         if let Ok(style) = ProgressStyle::with_template(if planned == 0 { SPINNER } else { BAR }) {
@@ -208,8 +219,13 @@ impl Progress for Indicator {
         let mut state = self.clear();
         state.label = escape::clip(&escape::clean(text), 200).into_owned();
         state.since = Some(Instant::now());
+        state.found.clear();
         self.planned.store(0, Relaxed);
         self.done.store(0, Relaxed);
+    }
+
+    fn found(&self, text: &str) {
+        self.state().found.extend((!self.is_quiet).then(|| text.into()));
     }
 
     fn plan(&self, units: u64) {

@@ -14,10 +14,18 @@ use super::failure::Failure;
 const INDENT: usize = 4;
 
 pub fn families(name: Option<&str>) -> Result<(), Failure> {
-    let families = crate::families();
+    let (mut families, builtins) = (crate::families(), crate::builtins());
     let text = match name {
-        None => families.iter().map(entry).collect::<String>() + "`bnql families NAME` shows a family's source.\n",
+        None => {
+            let (library, others): (String, String) =
+                (families.iter().map(entry).collect(), builtins.iter().map(entry).collect());
+            format!(
+                "{library}Built in:\n\n{}\n`bnql families NAME` shows a family's source.\n",
+                others.replace("\n\n", "\n")
+            )
+        }
         Some(name) => {
+            families.extend(builtins);
             let family = families.iter().find(|family| family.name == name).ok_or_else(|| unknown(name, &families))?;
             format!("{}{}", entry(family), family.source)
         }
@@ -45,7 +53,10 @@ fn unknown(name: &str, families: &[Family]) -> Failure {
     let names = || families.iter().map(|family| family.name.as_str());
     let help = match closest(name, names()) {
         Some(close) => format!("did you mean `{close}`?"),
-        None => format!("the families are {}", listed(names(), usize::MAX)),
+        None => format!(
+            "the families are {}",
+            listed(families.iter().filter(|it| !it.source.is_empty()).map(|it| &it.name), usize::MAX)
+        ),
     };
     Failure::new(format!("there is no family called `{name}`")).help(help)
 }

@@ -39,7 +39,7 @@ impl<'a> Session<'a> {
         label: &str,
         make: impl FnOnce() -> crate::Result<Program>,
     ) -> Result<Self, Failure> {
-        let indicator = Indicator::start(!manner.quiet && console::stderr().terminal);
+        let indicator = Indicator::start(manner.quiet);
         let program = indicator.during(label, make)?;
         let mut messages = Messages::new(manner.quiet);
         messages.show(&program.notes(), &program.warnings());

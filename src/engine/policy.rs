@@ -205,6 +205,50 @@ pub mod search {
     pub const REVERSAL_MARGIN: f64 = 0.1;
     /// No move makes a table with more cells: no score would favour it, and screening it would be slow.
     pub const LARGEST_TABLE: usize = 20_000;
+    /// Dynamic programming visits every subset of the variables, which for this many takes about a second.
+    pub const EXACT_VARIABLES: usize = 21;
+    /// The work of scoring one family, beside that of reading its rows.
+    pub const FAMILY_WORK: f64 = 5e3;
+    /// About five seconds for scoring every parent set beforehand.
+    pub const FAMILIES_BUDGET: f64 = 5e9;
+    /// The recent graphs that a tabu search may not return to, and the moves that it makes without finding a better one.
+    pub const TABU_LENGTH: usize = 20;
+    /// Restarts end at this many, or once they have done this many times the work of the first climb.
+    pub const RESTARTS: u64 = 200;
+    pub const RESTART_WORK: f64 = 6.0;
+}
+
+pub mod explore {
+    /// As many as the samplers of tables run.
+    pub const CHAINS: usize = 4;
+    /// Each chain is cut into this many batches, whose spread gives the Monte Carlo error.
+    pub const BATCHES: usize = 5;
+    /// A parent set this many nats below one of its own subsets is left out: all such sets together have no weight.
+    pub const NEGLIGIBLE: f64 = 14.0;
+    /// The nodes whose parents are drawn together. There are 543 graphs on four nodes, and 29,281 on five.
+    pub const BLOCK: usize = 4;
+    /// Inverse temperatures, close enough for neighbours to swap often. The last makes a valley of 20 nats one of 4.
+    pub const LADDER: [f64; 6] = [1.0, 0.75, 0.55, 0.4, 0.28, 0.2];
+    /// The sweeps of each chain double from this many, until no arc's error passes the next number.
+    pub const FIRST_SWEEPS: usize = 400;
+    pub const PRECISION: f64 = 0.007;
+    /// About half a minute for those sweeps.
+    pub const SWEEP_BUDGET: f64 = 3e10;
+    /// The screening work of all the chains under a score of the target, and the fewest graphs that each screens.
+    pub const SCREENING_BUDGET: f64 = 4e10;
+    pub const FEWEST_SCREENED: usize = 100;
+    /// A chain that meets few graphs worth screening ends after this many steps.
+    pub const MOST_STEPS: usize = 400_000;
+    /// A chain this many nats behind the best, while warming up, is stuck where no weight lies.
+    pub const STUCK: f64 = 10.0;
+    /// The graphs that get the real score, and the members that stand for the average when it is fitted.
+    pub const MEMBERS: usize = 64;
+    /// The error allowed to the real score of a graph that has all the weight, and at most to one that has little.
+    pub const SCORE_PRECISION: (f64, f64) = (0.04, 0.6);
+    /// Chains agree while the R-hat of every arc is below this. A yes or no varies less than a table's cell, so it is lenient.
+    pub const MAX_RHAT: f64 = 1.1;
+    /// Less probable arcs are not listed.
+    pub const LEAST_PROBABILITY: f64 = 0.01;
 }
 
 pub mod features {

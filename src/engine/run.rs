@@ -204,6 +204,8 @@ pub trait Progress: Send + Sync {
     fn plan(&self, units: u64);
     /// `units` of them are done.
     fn advance(&self, units: u64);
+    /// A part of the current query's answer is known, such as one score.
+    fn found(&self, _text: &str) {}
 }
 
 /// What a query asks of the numbers that it gets. None leaves a choice to the defaults.

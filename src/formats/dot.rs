@@ -20,8 +20,9 @@ pub fn write(graph: &Graph) -> String {
         let attributes = if attributes.is_empty() { attributes } else { format!(" [{attributes}]") };
         text += &format!("  {}{attributes};\n", quoted(node));
     }
-    for arc in &graph.arcs {
+    for arc in graph.lines() {
         let attributes = match arc.probability {
+            p if arc.undirected => format!(" [dir=none, label=\"{p:.2}\", penwidth={:.2}]", 0.25 + 0.75 * p),
             p if p < GraphArc::CERTAIN => format!(" [label=\"{p:.2}\", penwidth={:.2}]", 0.25 + 0.75 * p),
             _ if arc.learned => " [style=dashed]".into(),
             _ => String::new(),

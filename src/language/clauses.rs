@@ -23,7 +23,7 @@ use crate::formats::SaveFormat;
 
 /// Evaluates the running file's definitions, and then gives each query's request and, if known by now, its models.
 pub(super) fn check_queries(world: &World, log: &Log, errors: &mut Vec<Error>) -> Vec<(Request, Option<Vec<Model>>)> {
-    let mut evaluator = Evaluator::new(world, None, None);
+    let mut evaluator = Evaluator::new(world, None, None).telling(log);
     if world.domain.is_sound {
         let needed = world.dependencies.queries.iter().flat_map(|needs| needs.globals.iter().copied());
         evaluator.prepare(&world.files.main_globals().into_iter().chain(needed).collect::<Vec<_>>(), errors);
@@ -75,7 +75,12 @@ impl<'a> Checker<'_, 'a> {
             options::clamp_sizes(&mut self.request.options.rows, rows.total(), log);
         }
         let models = self.models();
-        fill_in(&mut self.request, models.as_deref(), log);
+        let has_target = match &models {
+            Some(models) => models.iter().flat_map(Model::networks).all(|network| network.target().is_some()),
+            // Without a table, the model is one that the run saves, and may have a target of its own.
+            None => self.evaluator.target().is_ok() || self.evaluator.rows().is_err(),
+        };
+        fill_in(&mut self.request, models.as_deref(), has_target, log);
         if let Some(models) = models.as_ref().filter(|_| self.errors.len() == before) {
             self.errors.extend(verify::against_models(&self.request, models, &self.evaluator.world.domain).err());
             surprises::about_query(&self.request, models, self.evaluator, log);
@@ -89,6 +94,7 @@ impl<'a> Checker<'_, 'a> {
             Err(Stop::Awaits(..)) => {
                 Some(Error::new("this clause cannot depend on a file that the run saves").at(clause))
             }
+            Err(Stop::NeedsRun) => Some(Error::new("this clause cannot depend on a score or a shuffle").at(clause)),
             Err(Stop::Reported) | Ok(()) => None,
         });
     }
@@ -97,7 +103,11 @@ impl<'a> Checker<'_, 'a> {
         let (verb, takes, keyword) = (self.query.verb.form().words, self.query.verb.form().clauses, clause.text());
         if !takes.contains(&keyword) {
             let error = Error::new(format!("`{verb}` takes no `{keyword}` clause"));
-            return Err(error.help(format!("it takes {}", listed(takes.iter().copied()))));
+            return Err(error.help(if takes.is_empty() {
+                "remove it".into()
+            } else {
+                format!("it takes {}", listed(takes.iter().copied()))
+            }));
         }
         if seen.contains(&keyword) {
             return Err(Error::new(format!("this query has two `{keyword}` clauses"))
@@ -189,7 +199,11 @@ impl<'a> Checker<'_, 'a> {
         if !self.can_evaluate {
             return None;
         }
-        match self.evaluator.query_models(self.query) {
+        let found = match self.query.verb {
+            Verb::Show => self.evaluator.query_values(self.query).map(|_| Vec::new()),
+            _ => self.evaluator.query_models(self.query),
+        };
+        match found {
             Ok(models) => return Some(models),
             Err(Stop::Fault(error)) => self.errors.push(error.at(&self.query.span)),
             Err(Stop::Awaits(writer, load)) if writer >= self.index => self.errors.push(
@@ -225,11 +239,11 @@ pub(super) fn set(request: &mut Request, names: &[Word]) -> Result<()> {
 }
 
 /// Fills in an absent `by`, leaving out what these models cannot give.
-fn fill_in(request: &mut Request, models: Option<&[Model]>, log: &Log) {
+fn fill_in(request: &mut Request, models: Option<&[Model]>, has_target: bool, log: &Log) {
     if !request.fits.is_empty() || !request.scores.is_empty() {
         return;
     }
-    let has_target = models.into_iter().flatten().flat_map(Model::networks).all(|network| network.target().is_some());
+
     let format = request.to.as_deref().and_then(|path| SaveFormat::of(&extension(path)));
     match request.verb.form().methods {
         Methods::Scores if !has_target => request.scores = vec![ScoreKind::Marginal],

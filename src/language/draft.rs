@@ -73,7 +73,7 @@ pub(super) enum TableCells<'a> {
     Loaded(Cpt),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Draft<'a> {
     /// (parent, child, the statement), in the order written and without repeats.
     pub arcs: Vec<(VariableId, VariableId, &'a Span)>,

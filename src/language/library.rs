@@ -4,6 +4,7 @@ use bnql_base::diagnostic::Result;
 use bnql_base::math::sort::Order;
 use include_dir::{Dir, include_dir};
 
+use super::signature::Signature;
 use super::syntax::ast::{DefinitionKind, Statement};
 use super::syntax::parse;
 
@@ -79,7 +80,7 @@ fn entries() -> Vec<LibraryFile> {
     entries
 }
 
-/// A family of the standard library.
+/// A family of the standard library, or a built-in function.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Family {
@@ -100,4 +101,20 @@ pub struct Family {
 /// ```
 pub fn families() -> Vec<Family> {
     entries().iter().filter_map(LibraryFile::describe).collect()
+}
+
+/// The built-in functions. They have no source.
+///
+/// ```
+/// assert!(bnql::builtins().iter().any(|builtin| builtin.signature == "take(xs, n)"));
+/// ```
+pub fn builtins() -> Vec<Family> {
+    let describe = |builtin: &Signature| {
+        let parameter =
+            |(at, name): (usize, &&str)| if at < builtin.required { name.to_string() } else { format!("{name} = …") };
+        let parameters = builtin.parameters.iter().enumerate().map(parameter).collect::<Vec<_>>().join(", ");
+        let signature = format!("{}({})", builtin.name, if parameters.is_empty() { "…" } else { &parameters });
+        Family { name: builtin.name.into(), signature, documentation: builtin.summary.into(), source: String::new() }
+    };
+    super::builtins::signatures().into_iter().map(describe).collect()
 }

@@ -1,4 +1,4 @@
-//! Names, values, families and built-ins: a syntax tree to IR, or to a recipe over IR. It computes no score.
+//! Names, values, families and built-ins: a syntax tree to IR, or to a recipe over IR.
 //!
 //! [`Script::check`] shows the stages in order.
 
@@ -29,9 +29,9 @@ pub(crate) mod syntax;
 mod tests;
 mod value;
 mod verify;
-mod wording;
+pub(crate) mod wording;
 
-pub use self::library::{Family, families};
+pub use self::library::{Family, builtins, families};
 pub(crate) use self::request::{Given, Options, Request};
 pub(crate) use self::script::Script;
 pub(crate) use self::syntax::verbs::Verb;

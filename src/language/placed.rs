@@ -135,7 +135,7 @@ pub(super) struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     pub fn optional(&self, index: usize) -> Option<&Placed<'a>> {
-        self.values[index].as_ref()
+        self.values.get(index)?.as_ref()
     }
 }
 

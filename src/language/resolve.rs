@@ -170,6 +170,7 @@ impl<'a> Walker<'a, '_> {
             Step::Noisy(table) => self.table("noisy", table, &["absent", "strength"]),
             Step::Logistic(table) => self.table("logistic", table, &["scale"]),
             Step::Bin(bin) => self.bin(bin),
+            Step::Show(values) => self.all(values),
             Step::Let(name, value) => {
                 self.expr(value);
                 self.locals.push(name, self.would_shadow(name));
@@ -249,17 +250,16 @@ impl<'a> Walker<'a, '_> {
         if self.is_full() {
             return;
         }
+        // Only evaluation tells whether a local is a lambda, or a value that merely shares a function's name.
+        let is_local = self.locals.read(&call.name.text);
         match self.scope.callee(self.file, &call.name) {
             Ok(callee) => {
-                self.errors.extend(self.scope.bind(callee, call).err());
-                if let Callee::Family(id) = callee {
+                self.errors.extend(self.scope.bind(callee, call).err().filter(|_| !is_local));
+                if let Callee::Family(id) | Callee::Lambda(id) = callee {
                     self.needs.globals.push(id);
                 }
             }
-            Err(error) if self.locals.contains(&call.name.text) => {
-                self.errors.push(error.help("only built-ins such as `sort` call a lambda"));
-            }
-            Err(error) => self.errors.push(error),
+            Err(error) => self.errors.extend((!is_local).then_some(error)),
         }
         self.all(call.arguments.iter().map(|(_, value)| value));
     }

@@ -7,9 +7,11 @@ use rustc_hash::FxHashMap;
 use super::domain::{Domain, VariableId, did_you_mean};
 use super::files::{Files, MAIN};
 use super::library;
+use super::signature::positional;
 use super::signature::{Signature, bind};
+use super::syntax::ast::{Body, Definition, ExprKind};
 use super::syntax::ast::{Call, DefinitionKind, Expr, Word};
-use super::wording::{listed, not_one_of};
+use super::wording::listed;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Meaning {
@@ -25,6 +27,8 @@ pub(super) enum Meaning {
 #[derive(Clone, Copy)]
 pub(super) enum Callee {
     Family(usize),
+    /// A top-level `let`.
+    Lambda(usize),
     Builtin(&'static Signature),
 }
 
@@ -155,12 +159,28 @@ impl<'a> Scope<'a> {
         }
         let library = self.files.library.get(text).map(|&id| Callee::Family(id));
         let builtins = || self.files.builtins.iter().copied();
-        library.or_else(|| builtins().find(|builtin| builtin.name == text).map(Callee::Builtin)).ok_or_else(|| {
-            let mut known: Vec<&str> = own.keys().map(String::as_str).collect();
+        let known = library.or_else(|| builtins().find(|builtin| builtin.name == text).map(Callee::Builtin));
+        // A `let` hides one of those only if it is written as a lambda, and not within that lambda.
+        let is_called = |&&id: &&usize| match &self.files.globals[id].definition {
+            Definition { kind: DefinitionKind::Let, body: Body::Expr(value), .. } => match value.kind {
+                ExprKind::Lambda(..) => {
+                    known.is_none() || !(value.span.start..value.span.end).contains(&name.span.start)
+                }
+                ExprKind::Call(_) | ExprKind::Name(_) | ExprKind::Index(_) | ExprKind::Conditional(_) => {
+                    known.is_none()
+                }
+                _ => false,
+            },
+            _ => false,
+        };
+        let lambda = self.files.files[file].values.get(text).into_iter().flatten().find(is_called);
+        lambda.map(|&id| Callee::Lambda(id)).or(known).ok_or_else(|| {
+            let mut known: Vec<&str> =
+                own.keys().chain(self.files.files[file].values.keys()).map(String::as_str).collect();
             library::names().chain(builtins().map(|builtin| builtin.name)).for_each(|name| known.push(name));
             let error = Error::new(format!("unknown family or function `{text}`")).at(&name.span);
             if self.files.files[file].values.contains_key(text) {
-                error.help(format!("`{text}` is a value, so write it without `(…)`; only built-ins call a lambda"))
+                error.help(format!("`{text}` is a value, so write it without `(…)`"))
             } else if matches!(text, "dirichlet" | "bdeu") {
                 error.help(format!("write `prior {text}(…)` in a model's body"))
             } else {
@@ -172,13 +192,8 @@ impl<'a> Scope<'a> {
     /// The argument for each parameter, in the parameters' order.
     pub fn bind<'c>(self, callee: Callee, call: &'c Call) -> Result<Vec<Option<&'c Expr>>> {
         match callee {
-            Callee::Builtin(builtin) if builtin.parameters.is_empty() => {
-                let positional = |(label, value): &'c (Option<Word>, Expr)| match label {
-                    Some(label) => Err(not_one_of(format!("`{}` takes no named arguments", builtin.name), label, &[])),
-                    None => Ok(Some(value)),
-                };
-                call.arguments.iter().map(positional).collect()
-            }
+            Callee::Lambda(_) => positional(call),
+            Callee::Builtin(builtin) if builtin.parameters.is_empty() => positional(call),
             Callee::Builtin(builtin) => bind(call, builtin.parameters, |index| index < builtin.required),
             Callee::Family(id) => {
                 let parameters = &self.files.globals[id].definition.parameters;

@@ -4,28 +4,33 @@ use std::path::{Path, PathBuf};
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_engine::learn::Model;
+use bnql_engine::run::Context;
 use bnql_files::read::{Origin, Schema};
 use bnql_model::data::{Rows, TableSummary};
 use bnql_model::ir::Network;
 use bnql_model::ir::Variable;
 use rustc_hash::FxHashSet;
 
+use super::Verb;
 use super::dependencies::Dependencies;
 use super::domain::Domain;
+use super::eval::Eval;
 use super::eval::{Evaluator, Stop};
 use super::files::Files;
 use super::request::Request;
 use super::resolve::resolve;
 use super::scope::Scope;
 use super::storage::Storage;
+use super::syntax::ast::Query;
 use super::syntax::on_deep_stack;
 use super::{builtins, clauses, options, surprises, verify};
+use crate::queries::results::Values;
 
 /// A model file, parsed, bound to its table and checked as a whole. `Send + Sync`.
 pub(crate) struct Script {
     world: World,
     requests: Vec<Request>,
-    /// Each request's models on all rows, unless they wait for a file that an earlier query writes.
+    /// Each request's models on all rows, unless they need the run: a score, its seed, or a file that it writes.
     models: Vec<Option<Vec<Model>>>,
     inputs: Vec<PathBuf>,
 }
@@ -100,31 +105,50 @@ impl Script {
         &self.requests
     }
 
-    /// The models of a request, at least one. With `rows`, the whole recipe (bins, `let`s, trees) runs again on them;
-    /// without, these are the models found on all rows, except that a `load` of a file that an earlier query of this
-    /// script writes is read now. The number of models and their names are the same whatever the rows.
-    pub fn models(&self, request: usize, rows: Option<&Rows>) -> Result<Vec<Model>> {
-        let on_all_rows = match &self.models[request] {
-            Some(models) => models.clone(),
+    /// The models of a request on all rows, if checking could find them.
+    pub fn checked_models(&self, request: usize) -> Option<&[Model]> {
+        self.models[request].as_deref()
+    }
+
+    /// The models of a request on all rows: at least one, but for `show`.
+    pub fn models(&self, context: Context, request: usize) -> Result<Vec<Model>> {
+        match self.checked_models(request) {
+            Some(models) => Ok(models.to_vec()),
+            None if self.requests[request].verb == Verb::Show => Ok(Vec::new()),
             None => {
-                let models = self.evaluate(request, None)?;
+                let models = self.evaluate(context, request, None, |evaluator, query| evaluator.query_models(query))?;
                 verify::against_models(&self.requests[request], &models, &self.world.domain)?;
-                models
+                Ok(models)
             }
-        };
-        if rows.is_none() {
-            return Ok(on_all_rows);
         }
-        let models = self.evaluate(request, rows)?;
+    }
+
+    /// Runs the whole recipe (bins, `let`s, trees) again on other rows. The number of models and their names are those
+    /// of `on_all_rows`.
+    pub fn relearn(&self, context: Context, request: usize, on_all_rows: &[Model], rows: &Rows) -> Result<Vec<Model>> {
+        // What a family shows, it shows once, for all rows.
+        let context = Context { log: &Log::default(), ..context };
+        let models = self.evaluate(context, request, Some(rows), |evaluator, query| evaluator.query_models(query))?;
         if models.len() != on_all_rows.len() {
             return Err(Error::new("the number of models in this query changes with the training rows")
                 .help("wrap the list in `select` or `average`, so that it is one model"));
         }
-        Ok(models.into_iter().zip(on_all_rows).map(|(model, Model { name, .. })| Model { name, ..model }).collect())
+        Ok(models.into_iter().zip(on_all_rows).map(|(model, own)| Model { name: own.name.clone(), ..model }).collect())
     }
 
-    fn evaluate(&self, request: usize, rows: Option<&Rows>) -> Result<Vec<Model>> {
-        let mut evaluator = Evaluator::new(&self.world, rows, Some(request));
+    /// The answer to a `show`.
+    pub fn values(&self, context: Context, request: usize) -> Result<Values> {
+        self.evaluate(context, request, None, |evaluator, query| evaluator.query_values(query))
+    }
+
+    fn evaluate<T>(
+        &self,
+        context: Context,
+        request: usize,
+        rows: Option<&Rows>,
+        work: impl for<'a> FnOnce(&mut Evaluator<'a>, &'a Query) -> Eval<T>,
+    ) -> Result<T> {
+        let mut evaluator = Evaluator::new(&self.world, rows, Some(request)).during(context);
         let mut errors = Vec::new();
         if rows.is_some() {
             let rules = Evaluator::new(&self.world, rows, Some(request)).file_bins(&mut errors);
@@ -133,7 +157,7 @@ impl Script {
         }
         evaluator.prepare(&self.world.dependencies.queries[request].globals, &mut errors);
         let query = self.world.files.queries().nth(request).expect("each request comes from a query");
-        evaluator.query_models(query).map_err(|stop| match (stop, errors.pop()) {
+        work(&mut evaluator, query).map_err(|stop| match (stop, errors.pop()) {
             (Stop::Fault(error), _) | (_, Some(error)) => error,
             (_, None) => Error::new("a model of this query loads a file that has not been saved yet"),
         })

@@ -15,6 +15,8 @@ pub(super) struct Signature {
     pub required: usize,
     /// Whether the result is a new model, to be named after the call.
     pub makes_model: bool,
+    /// What it gives, in a sentence.
+    pub summary: &'static str,
 }
 
 /// The argument for each of the parameters `names`.
@@ -51,5 +53,13 @@ pub(super) fn bind<'c>(
     match (0..names.len()).find(|&index| bound[index].is_none() && required(index)) {
         Some(index) => Err(Error::new(format!("`{callee}` needs `{}`", names[index])).at(&call.span).help(form())),
         None => Ok(bound),
+    }
+}
+
+/// The arguments of a call whose parameters have no names.
+pub(super) fn positional(call: &Call) -> Result<Vec<Option<&Expr>>> {
+    match call.arguments.iter().find_map(|(label, _)| label.as_ref()) {
+        Some(label) => Err(not_one_of(format!("`{}` takes no named arguments", call.name.text), label, &[])),
+        None => Ok(call.arguments.iter().map(|(_, value)| Some(value)).collect()),
     }
 }

@@ -28,7 +28,7 @@ pub(super) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 /// A number in a name or a message, without the noise in its last digits.
-pub(super) fn show_number(number: f64) -> String {
+pub(crate) fn show_number(number: f64) -> String {
     let rounded: f64 = format!("{number:.9e}").parse().unwrap_or(number);
     if rounded == 0.0 || (1e-6..1e16).contains(&rounded.abs()) {
         (rounded + 0.0).to_string()

@@ -24,11 +24,11 @@ use super::results::{Answer, Evaluation};
 use super::rule;
 use crate::language::{Request, Script};
 
-pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Answer> {
+pub(super) fn run(context: Context, script: &Script, index: usize, models: &[Model]) -> Result<Answer> {
     let request = &script.requests()[index];
     let options = &request.options;
-    let models = script.models(index, None)?;
-    let target = assess::shared_target(&models)?;
+
+    let target = assess::shared_target(models)?;
     let rule = rule::of(options, &target)?;
     // Created first, so that a folder that cannot be written to does not cost all the folds.
     let file = request.to.as_deref().map(HeldOutFile::create).transpose()?;
@@ -38,8 +38,8 @@ pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Ans
         context,
         &Assessment {
             rows: script.rows(),
-            models: &models,
-            learn: &|rows| script.models(index, Some(rows)),
+            models: models,
+            learn: &|rows| script.relearn(context, index, models, rows),
             target: &target,
             fits: &request.fits,
             effort: options.effort(),
@@ -50,7 +50,7 @@ pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Ans
         },
     )?;
     if let Some(file) = file {
-        let unused = unused(script, request, &models, context.log)?;
+        let unused = unused(script, request, models, context.log)?;
         file.write(&assessed, &target.states, &rule, &unused)?;
     }
     Ok(Answer::Evaluate(Evaluation {

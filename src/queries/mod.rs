@@ -18,6 +18,7 @@ use std::io;
 use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Log, Result};
+use bnql_engine::learn::Model;
 use bnql_engine::run::{Context, Progress, Run, Settings};
 use bnql_model::data::Rows;
 
@@ -35,11 +36,15 @@ pub(crate) fn run(
 ) -> Result<Report> {
     let run = Run::new(settings, progress)?;
     run.log.absorb(checked);
-    let mut results = Vec::new();
+    let (mut results, mut priors, mut seen) = (Vec::new(), Vec::new(), rustc_hash::FxHashSet::default());
     for (index, request) in script.requests().iter().enumerate() {
         let text = request.span.text().lines().next().unwrap_or_default();
-        run.work(text, |context| run_request(context, script, index, sink, &mut results))
-            .map_err(|error| error.at(&request.span))?;
+        run.work(text, |context| {
+            let models = script.models(context, index)?;
+            priors.extend(models.iter().filter(|model| seen.insert(model.name.clone())).map(ModelPrior::of));
+            run_request(context, script, index, &models, sink, &mut results)
+        })
+        .map_err(|error| error.at(&request.span))?;
         for answer in results.iter_mut().filter(|_| !settings.keep_draws) {
             if let Answer::Posterior(posterior) | Answer::SupervisedPosterior(posterior) = answer {
                 posterior.drawn = None;
@@ -48,32 +53,19 @@ pub(crate) fn run(
     }
     finite::warn(&results, &run.log);
     let (warnings, notes) = (run.warnings(), run.notes());
-    Ok(Report {
-        format: 1,
-        seed: settings.seed,
-        warnings,
-        notes,
-        data: script.summary(),
-        models: priors(script),
-        results,
-    })
-}
-
-fn priors(script: &Script) -> Vec<ModelPrior> {
-    let models = (0..script.requests().len()).flat_map(|request| script.models(request, None).unwrap_or_default());
-    let mut seen = rustc_hash::FxHashSet::default();
-    models.filter(|model| seen.insert(model.name.clone())).map(|model| ModelPrior::of(&model)).collect()
+    Ok(Report { format: 1, seed: settings.seed, warnings, notes, data: script.summary(), models: priors, results })
 }
 
 fn run_request(
     context: Context,
     script: &Script,
     index: usize,
+    models: &[Model],
     sink: &mut dyn Sink,
     results: &mut Vec<Answer>,
 ) -> Result<()> {
     let request = &script.requests()[index];
-    let relearn = |rows: &Rows| script.models(index, Some(rows));
+    let relearn = |rows: &Rows| script.relearn(context, index, models, rows);
     let context = Context { group: request.options.group.as_deref(), relearn: Some(&relearn), ..context };
     let mut deliver = |answer: Answer, sink: &mut dyn Sink| {
         sink.answer(&answer).map_err(unwritten)?;
@@ -81,10 +73,10 @@ fn run_request(
         Ok(())
     };
     let answer_one = match request.verb {
-        Verb::Score => return deliver(score::run(context, script, index)?, sink),
-        Verb::Evaluate => return deliver(evaluate::run(context, script, index)?, sink),
+        Verb::Score => return deliver(score::run(context, script, index, models)?, sink),
+        Verb::Show => return deliver(Answer::Show(script.values(context, index)?), sink),
+        Verb::Evaluate => return deliver(evaluate::run(context, script, index, models)?, sink),
         Verb::Predict => {
-            let models = script.models(index, None)?;
             return models
                 .iter()
                 .try_for_each(|model| deliver(predict::run(context, script, request, model, sink)?, sink));
@@ -97,7 +89,7 @@ fn run_request(
         Verb::Information => reasoning::information,
         Verb::Effects => effects::run,
     };
-    script.models(index, None)?.iter().try_for_each(|model| deliver(answer_one(context, script, request, model)?, sink))
+    models.iter().try_for_each(|model| deliver(answer_one(context, script, request, model)?, sink))
 }
 
 /// The error for a sink that failed.

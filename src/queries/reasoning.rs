@@ -118,6 +118,7 @@ fn has_learned_graph(model: &Model) -> bool {
             Recipe::Select { .. }
             | Recipe::Average { .. }
             | Recipe::Search(_)
+            | Recipe::Explore(_)
             | Recipe::Stack(_)
             | Recipe::Boost(_) => true,
             Recipe::Loaded(fit) => fit.fitted.networks().len() > 1,

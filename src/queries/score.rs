@@ -15,17 +15,17 @@ use bnql_model::ir::TargetTable;
 use super::results::{Answer, Score, ScoredModel, Scores, Winner};
 use crate::language::{Request, Script};
 
-pub(super) fn run(context: Context, script: &Script, index: usize) -> Result<Answer> {
+pub(super) fn run(context: Context, script: &Script, index: usize, models: &[Model]) -> Result<Answer> {
     let request = &script.requests()[index];
     let all = script.rows().ok_or_else(|| Error::new("a score needs rows").help("add a `data` statement"))?;
     let mut scores = Scores { by: request.scores.clone(), models: Vec::new(), winners: Vec::new() };
     if request.options.rows.is_empty() {
-        compare(context, request, &script.models(index, None)?, all, &mut scores)?;
+        compare(context, request, models, all, &mut scores)?;
     }
     for &size in &request.options.rows {
         // Tables are often sorted by class, so the parts are nested random samples and not the first rows.
         let rows = if size < all.total() { all.sample(size, derive(context.seed, "part", 0)) } else { all.clone() };
-        compare(context, request, &script.models(index, Some(&rows))?, &rows, &mut scores)?;
+        compare(context, request, &script.relearn(context, index, models, &rows)?, &rows, &mut scores)?;
     }
     scores.by.retain(|kind| scores.models.iter().any(|model| model.scores.contains_key(kind)));
     Ok(Answer::Score(scores))
@@ -39,12 +39,24 @@ fn compare(context: Context, request: &Request, models: &[Model], rows: &Rows, s
 
     let tasks: Vec<(ScoreKind, usize)> =
         kinds.iter().flat_map(|&kind| (0..models.len()).map(move |at| (kind, at))).collect();
-    let found = context.each(&tasks, |context, &(kind, at)| {
-        let scorer = Scorer::for_reporting(kind, rows, request.options.effort());
-        scorer.score_any(context, &models[at].name, &groups[at])
-    })?;
-    let by_kind: Vec<Vec<Score>> = found.chunks(models.len()).map(|scores| with_weights(scores.to_vec())).collect();
-
+    // The dearest kind comes last, so that the others can be read meanwhile.
+    let mut found = BTreeMap::new();
+    for is_dear in [false, true] {
+        let tasks: Vec<_> =
+            tasks.iter().copied().filter(|task| (task.0 == ScoreKind::Conditional) == is_dear).collect();
+        let done = context.each(&tasks, |context, &(kind, at)| {
+            let scorer = Scorer::for_reporting(kind, rows, request.options.effort());
+            let score = scorer.score_any(context, &models[at].name, &groups[at])?;
+            let error = if score.se > 0.0 { format!(" ± {:.2}", score.se) } else { String::new() };
+            context
+                .progress
+                .inspect(|it| it.found(&format!("{} of {}: {:.2}{error}", kind.name(), models[at].name, score.value)));
+            Ok(score)
+        })?;
+        found.extend(tasks.into_iter().zip(done));
+    }
+    let of_kind = |&kind: &ScoreKind| with_weights((0..models.len()).map(|at| found[&(kind, at)]).collect());
+    let by_kind: Vec<Vec<Score>> = kinds.iter().map(of_kind).collect();
     for (at, model) in models.iter().enumerate() {
         let structure = choose(context, model, Some(rows), FitMethod::Supervised)?.1;
         let own: BTreeMap<ScoreKind, Score> = kinds.iter().zip(&by_kind).map(|(&kind, all)| (kind, all[at])).collect();
@@ -53,9 +65,12 @@ fn compare(context: Context, request: &Request, models: &[Model], rows: &Rows, s
         if optimistic {
             let is_logistic = model.networks().iter().any(|network| !network.has_only_cells());
             let what = if is_logistic { "scales, terms" } else { "graph" };
+            let (how, check) = match structure.graph.target {
+                Some(_) => ("by looking at the target in", "; `evaluate` is the unbiased check"),
+                None => ("to suit", ""),
+            };
             let message = format!(
-                "the {what} or bins of {} were chosen by looking at the target in these same rows, so its scores are \
-                 optimistic; `evaluate` is the unbiased check",
+                "the {what} or bins of {} were chosen {how} these same rows, so its scores are optimistic{check}",
                 model.name
             );
             context.log.note("optimistic-score", message);
@@ -98,7 +113,7 @@ fn is_optimistic(model: &Model, leaves_out: bool) -> bool {
                 members.len() > 1 || members.iter().any(|member| is_optimistic(member, leaves_out))
             }
             Recipe::Average { members, .. } => members.iter().any(|member| is_optimistic(member, leaves_out)),
-            Recipe::Search(_) | Recipe::Stack(_) | Recipe::Boost(_) => true,
+            Recipe::Search(_) | Recipe::Explore(_) | Recipe::Stack(_) | Recipe::Boost(_) => true,
             Recipe::Network(network) => match network.target_table() {
                 TargetTable::Cells => false,
                 TargetTable::Logistic(_, table) => table.search.is_some() || leaves_out && table.learns_scales(),

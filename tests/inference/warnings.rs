@@ -27,7 +27,7 @@ fn each_cause_has_its_message() {
     let differently_binned = "family f(k) { bin petal_width into k; species -> petal_width }\nscore f(2), f(3)";
     let binned_target = "data \"iris.csv\"\ntarget petal_length\nbin petal_length into 5\n";
     let alike_on_all_rows = "model a { bin petal_length into 2; species -> petal_length }\n\
-                             model b { bin petal_length at 4.4; species -> petal_length }\n";
+                             model b { bin petal_length at 4.35; species -> petal_length }\n";
     let cases = [
         ("separable", IRIS, "estimate naive_bayes(xs = [petal_length, petal_width]) by cml"),
         ("optimistic-score", IRIS, "score tan() by prequential"),

@@ -46,3 +46,9 @@ pub fn normalised(mut weights: Vec<f64>) -> Vec<f64> {
     weights.iter_mut().for_each(|weight| *weight = if total > 0.0 { *weight / total } else { 1.0 / count });
     weights
 }
+
+/// The remainder, with the sign of the divisor.
+pub fn remainder(number: f64, divisor: f64) -> f64 {
+    let left = number % divisor;
+    if left * divisor < 0.0 { left + divisor } else { left + 0.0 }
+}

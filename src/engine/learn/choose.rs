@@ -9,6 +9,7 @@ use bnql_model::ir::{Graph, Network};
 use super::Stack;
 use super::score::{best, with_weights};
 use super::scoring::{Scorer, check_comparable, mixture, race};
+use super::search::{Explored, explore};
 use super::search::{Searched, search};
 use super::{Candidate, Choice, Hypothesis, Model, Recipe, Score, ScoreKind, Search, Structure};
 use crate::boosted::policy::BAGS;
@@ -62,7 +63,11 @@ pub fn choose(context: Context, model: &Model, rows: Option<&Rows>, by: FitMetho
         }
         _ => None,
     };
-    Ok((chosen.clone(), Structure { graph: Graph::of(chosen.networks()), choice, gain }))
+    let graph = match (&model.recipe, rows) {
+        (Recipe::Explore(plan), Some(rows)) => explore_from_start(context, &model.name, plan, rows)?.graph.clone(),
+        _ => Graph::of(chosen.networks()),
+    };
+    Ok((chosen, Structure { graph, choice, gain }))
 }
 
 /// What the model's score is of: its network, the one that it selects or finds, or every member of an average.
@@ -71,6 +76,11 @@ pub fn hypotheses(context: Context, model: &Model, rows: &Rows) -> Result<Vec<Hy
     match &model.recipe {
         Recipe::Network(network) => Ok(only(network.clone())),
         Recipe::Search(plan) => Ok(only(search_from_start(context, &model.name, plan, rows)?.network.clone())),
+        Recipe::Explore(plan) => {
+            let message = format!("the scores of {} are those of the best graph that it drew", model.name);
+            context.log.note("explore-score", message);
+            Ok(only(explore_from_start(context, &model.name, plan, rows)?.best.clone()))
+        }
         Recipe::Select { members, by } => {
             let scores = score_members(context, &model.name, members, *by, rows)?;
             hypotheses(context, &members[best(&scores)], rows)
@@ -100,6 +110,16 @@ fn resolve(
         Recipe::Search(plan) => {
             let found = search_from_start(context, &model.name, plan, needed()?)?;
             return Ok((Chosen::Network(found.network.clone()), Some(found.choice.clone())));
+        }
+        Recipe::Explore(plan) => {
+            let found = explore_from_start(context, &model.name, plan, needed()?)?;
+            let part = |(member, network): (&Candidate, &Arc<Network>)| ChosenMember {
+                name: member.model.clone(),
+                weight: member.weight,
+                chosen: Chosen::Network(network.clone()),
+            };
+            let parts = found.choice.members.iter().zip(&found.networks).map(part).collect();
+            return Ok((Chosen::Mixture { parts, joint: false }, Some(found.choice.clone())));
         }
         Recipe::Stack(plan) => return resolve_stack(context, &model.name, plan, needed()?, method),
         Recipe::Boost(plan) => {
@@ -139,7 +159,7 @@ fn resolve(
         }
         None => parts.swap_remove(0).chosen,
     };
-    Ok((chosen, Some(Choice { kind, by, members: candidates, source: None })))
+    Ok((chosen, Some(Choice::new(kind, by, candidates))))
 }
 
 fn resolve_stack(
@@ -170,12 +190,20 @@ fn resolve_stack(
         parts.push(ChosenMember { name: member.name.clone(), weight, chosen });
         members.push(Candidate { model: member.name.clone(), weight, score: None, choice });
     }
-    Ok((Chosen::Stack { parts, base: base.clone() }, Some(Choice { kind: "stack", by: None, members, source: None })))
+    Ok((Chosen::Stack { parts, base: base.clone() }, Some(Choice::new("stack", None, members))))
 }
 
 fn search_from_start(context: Context, name: &str, plan: &Search, rows: &Rows) -> Result<Arc<Searched>> {
+    search(context, name, plan, &start_of(context, plan, rows)?, rows)
+}
+
+fn explore_from_start(context: Context, name: &str, plan: &Search, rows: &Rows) -> Result<Arc<Explored>> {
+    explore(context, name, plan, &start_of(context, plan, rows)?, rows)
+}
+
+fn start_of(context: Context, plan: &Search, rows: &Rows) -> Result<Arc<Network>> {
     match &hypotheses(context, &plan.start, rows)?[..] {
-        [only] => search(context, name, plan, &only.network, rows),
+        [only] => Ok(only.network.clone()),
         _ => Err(Error::new("a search starts from one network, not from an average")),
     }
 }

@@ -17,6 +17,7 @@ use crate::fit::TargetModel;
 use crate::fit::summary::mean_tables;
 use crate::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, Training};
 use crate::infer::Demand;
+use crate::learn::Recipe;
 use crate::learn::logistic;
 use crate::logistic::policy::{SAMPLING_FOR_SUMMARIES, SAMPLING_FOR_TABLES};
 use crate::run::Context;
@@ -61,7 +62,10 @@ pub fn fit(
         });
     }
     let fitted = Task { rows, by, effort, purpose }.fit(context, &model.name, &chosen, 1.0)?;
-    structure.graph = fitted.graph();
+    // The chains of an `explore` know its arcs better than its few members do.
+    if !matches!(model.recipe, Recipe::Explore(_)) {
+        structure.graph = fitted.graph();
+    }
     let mut fit = Fit::new(by, fitted, context.seed);
     fit.provenance.columns = rows.map(|rows| rows.table().offered()).unwrap_or_default();
     Ok(Fitting { fit, structure })
@@ -71,6 +75,9 @@ pub fn fit(
 pub fn structure(context: Context, model: &Model, rows: Option<&Rows>) -> Result<Structure> {
     let model = &model.stand_in(context.log);
     let (chosen, mut structure) = choose(context, model, rows, FitMethod::Supervised)?;
+    if matches!(model.recipe, Recipe::Explore(_)) {
+        return Ok(structure);
+    }
     let mut networks = Vec::new();
     for (weight, network) in chosen.networks() {
         let network = Arc::new(network.clone());

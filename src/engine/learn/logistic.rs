@@ -239,7 +239,7 @@ pub(super) fn search(
     let members = found.iter().map(candidate).collect();
     terms.extend(found.iter().cloned());
     let source = Some((plan.declaration)(&with(terms, None)?, rows));
-    Ok((network, Choice { kind: "search", by: Some(plan.by), members, source }))
+    Ok((network, Choice { source, ..Choice::new("search", Some(plan.by), members) }))
 }
 
 fn holds(term: &Term, pair: [usize; 2]) -> bool {

@@ -16,6 +16,7 @@ mod tests;
 
 pub use self::missing_cells::warn_of_bias;
 pub use self::recipe::{Boost, Hypothesis, Model, Recipe, Search, Stack};
-pub use self::recipe::{Candidate, Choice, ModelPrior, Structure};
+pub use self::recipe::{Candidate, Choice, GraphChains, ModelPrior, Structure};
 pub use self::score::{Score, ScoreKind};
 pub use self::score::{best, with_weights};
+pub use self::search::screened;

@@ -30,7 +30,7 @@ impl Model {
             Recipe::Select { members, .. } | Recipe::Average { members, .. } => {
                 members.iter().flat_map(Self::networks).collect()
             }
-            Recipe::Search(search) => search.start.networks(),
+            Recipe::Search(search) | Recipe::Explore(search) => search.start.networks(),
             Recipe::Stack(stack) => stack.members.iter().flat_map(Self::networks).collect(),
             Recipe::Boost(boost) => vec![&boost.network],
             Recipe::Loaded(fit) => fit.fitted.networks().into_iter().map(|(_, fit)| &*fit.network).collect(),
@@ -44,7 +44,7 @@ impl Model {
             Recipe::Select { members, .. } | Recipe::Average { members, .. } => {
                 members.iter().any(Self::holds_saved_fit)
             }
-            Recipe::Network(_) | Recipe::Search(_) | Recipe::Stack(_) | Recipe::Boost(_) => false,
+            Recipe::Network(_) | Recipe::Search(_) | Recipe::Explore(_) | Recipe::Stack(_) | Recipe::Boost(_) => false,
         }
     }
 
@@ -55,7 +55,9 @@ impl Model {
                 members.iter().flat_map(Self::stacks).collect()
             }
             Recipe::Stack(stack) => [&**stack].into_iter().chain(stack.members.iter().flat_map(Self::stacks)).collect(),
-            Recipe::Network(_) | Recipe::Search(_) | Recipe::Boost(_) | Recipe::Loaded(_) => Vec::new(),
+            Recipe::Network(_) | Recipe::Search(_) | Recipe::Explore(_) | Recipe::Boost(_) | Recipe::Loaded(_) => {
+                Vec::new()
+            }
         }
     }
 
@@ -75,7 +77,7 @@ impl Model {
             Recipe::Select { members, .. } | Recipe::Average { members, .. } => {
                 members.iter_mut().for_each(|member| *member = member.stand_in(log));
             }
-            Recipe::Search(search) => search.start = search.start.stand_in(log),
+            Recipe::Search(search) | Recipe::Explore(search) => search.start = search.start.stand_in(log),
             Recipe::Loaded(fit) => {
                 while let Fitted::Network(network) = &fit.fitted
                     && let TargetModel::Stack(stack) = &network.target
@@ -104,7 +106,7 @@ impl Model {
             Recipe::Network(network) => (String::new(), network.identity()),
             Recipe::Select { members, by } => (format!("{by:?}"), all(members)),
             Recipe::Average { members, by, joint } => (format!("{by:?}{joint}"), all(members)),
-            Recipe::Search(it) => {
+            Recipe::Search(it) | Recipe::Explore(it) => {
                 (format!("{:?}", (it.by, it.max_parents, it.max_order, &it.keep, &it.forbid)), it.start.identity())
             }
             Recipe::Stack(stack) => (String::new(), stack.identity()),
@@ -131,6 +133,8 @@ pub enum Recipe {
         joint: bool,
     },
     Search(Box<Search>),
+    /// The average of every graph that the search could reach.
+    Explore(Box<Search>),
     Stack(Box<Stack>),
     Boost(Box<Boost>),
     /// A saved fit.
@@ -195,7 +199,7 @@ pub struct Hypothesis {
 pub struct Structure {
     /// The graph; for an average, with each arc's probability.
     pub graph: Graph,
-    /// Present for `select`, `average`, `search` and `stack`.
+    /// Present for `select`, `average`, `search`, `explore` and `stack`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub choice: Option<Choice>,
     /// For a stack, what it gained over its first member.
@@ -207,7 +211,7 @@ pub struct Structure {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Choice {
-    /// `"select"`, `"average"`, `"search"` or `"stack"`.
+    /// `"select"`, `"average"`, `"search"`, `"explore"` or `"stack"`.
     pub kind: &'static str,
     /// The score asked for; none for equal weights.
     pub by: Option<ScoreKind>,
@@ -216,6 +220,32 @@ pub struct Choice {
     /// For a search, the graph found, as a `model` declaration that can be pasted into a file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// For `explore`, how well its chains did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chains: Option<GraphChains>,
+}
+
+impl Choice {
+    #[doc(hidden)]
+    pub fn new(kind: &'static str, by: Option<ScoreKind>, members: Vec<Candidate>) -> Self {
+        Self { kind, by, members, source: None, chains: None }
+    }
+}
+
+/// The Markov chains over graphs behind an `explore`.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[non_exhaustive]
+pub struct GraphChains {
+    /// How many chains ran.
+    pub count: usize,
+    /// The draws behind the probabilities of the arcs.
+    pub draws: usize,
+    /// The largest Monte Carlo error of an arc's probability.
+    pub max_se: f64,
+    /// The largest R-hat of an arc.
+    pub max_rhat: f64,
+    /// Whether the chains agree.
+    pub converged: bool,
 }
 
 /// One member of a [`Choice`].

@@ -1,8 +1,8 @@
 //! Files as they are left on the disk.
 
-use crate::write::needs_guard;
-use crate::write::fs;
 use super::{CsvFile, WholeFile};
+use crate::write::fs;
+use crate::write::needs_guard;
 
 #[test]
 fn a_file_appears_whole_or_not_at_all() {

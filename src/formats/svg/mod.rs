@@ -8,6 +8,7 @@ mod column;
 mod layers;
 
 use bnql_base::escape;
+use bnql_base::math::sort::Order;
 use bnql_model::ir::{Graph, GraphArc};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,8 +19,8 @@ const ARROW: f64 = 7.0;
 const LABEL_COLUMNS: usize = 36;
 /// Arcs less probable than this would only be clutter.
 pub const LEAST_PROBABILITY: f64 = 0.02;
-/// Probabilities are written on the arcs while there are no more than this many to write.
-const LABELLED_ARCS: usize = 24;
+/// Probabilities are written on this many of the arcs that have one, the most probable. The others have tooltips.
+const LABELLED_ARCS: usize = 40;
 
 const INK: &str = "#1d2733";
 const LINE: &str = "#4a5868";
@@ -32,6 +33,7 @@ struct Arc {
     to: usize,
     probability: f64,
     learned: bool,
+    undirected: bool,
 }
 
 /// A chain of cubic curves: a start, then two control points and an end for each.
@@ -67,9 +69,15 @@ pub fn element(graph: &Graph, marks: &Marks) -> String {
 
 fn draw(graph: &Graph, marks: &Marks, namespace: &str) -> String {
     let index: FxHashMap<&String, usize> = graph.nodes.iter().zip(0..).collect();
-    let drawn = graph.arcs.iter().filter(|arc| arc.probability >= LEAST_PROBABILITY);
+    let drawn = graph.lines().into_iter().filter(|arc| arc.probability >= LEAST_PROBABILITY);
     let arcs: Vec<Arc> = drawn
-        .map(|it| Arc { from: index[&it.from], to: index[&it.to], probability: it.probability, learned: it.learned })
+        .map(|it| Arc {
+            from: index[&it.from],
+            to: index[&it.to],
+            probability: it.probability,
+            learned: it.learned,
+            undirected: it.undirected,
+        })
         .collect();
     let labels: Vec<String> = graph.nodes.iter().map(|name| label(name)).collect();
     let widths: Vec<f64> = labels.iter().map(|label| box_width(label)).collect();
@@ -91,14 +99,14 @@ fn draw(graph: &Graph, marks: &Marks, namespace: &str) -> String {
     for ((name, label), &(centre, width)) in graph.nodes.iter().zip(&labels).zip(&layout.boxes) {
         svg += &node(graph, marks, name, label, blanket.contains(name), centre, width);
     }
-    let uncertain = arcs.iter().zip(&layout.routes).filter(|(arc, _)| arc.probability < GraphArc::CERTAIN);
-    if uncertain.clone().count() <= LABELLED_ARCS {
-        svg.extend(uncertain.map(|(arc, &Route { label: (x, y), .. })| {
-            let halo = r##"stroke="#fff" stroke-width="3" paint-order="stroke""##;
-            let text = format!("{:.2}", arc.probability);
-            format!("<text x=\"{x:.1}\" y=\"{:.1}\" font-size=\"10\" fill=\"{LINE}\" {halo}>{text}</text>\n", y + 3.5)
-        }));
-    }
+    let mut uncertain: Vec<_> =
+        arcs.iter().zip(&layout.routes).filter(|(arc, _)| arc.probability < GraphArc::CERTAIN).collect();
+    uncertain.order_descending(|it| it.0.probability);
+    svg.extend(uncertain.into_iter().take(LABELLED_ARCS).map(|(arc, &Route { label: (x, y), .. })| {
+        let halo = r##"stroke="#fff" stroke-width="3" paint-order="stroke""##;
+        let text = format!("{:.2}", arc.probability);
+        format!("<text x=\"{x:.1}\" y=\"{:.1}\" font-size=\"10\" fill=\"{LINE}\" {halo}>{text}</text>\n", y + 3.5)
+    }));
     svg + "</svg>\n"
 }
 
@@ -159,7 +167,8 @@ fn arrow(graph: &Graph, arc: &Arc, route: &Route) -> String {
     let last = points.len() - 1;
     let (before, tip) = (points[last - 1], points[last]);
     let length = (tip.0 - before.0).hypot(tip.1 - before.1).max(1e-9);
-    let (dx, dy) = (ARROW * (tip.0 - before.0) / length, ARROW * (tip.1 - before.1) / length);
+    let (reach, sign) = if arc.undirected { (0.0, "–") } else { (ARROW, "→") };
+    let (dx, dy) = (reach * (tip.0 - before.0) / length, reach * (tip.1 - before.1) / length);
     // The line stops at the base of its head, so that it does not blunt the tip.
     let base = (tip.0 - dx, tip.1 - dy);
     (points[last - 1], points[last]) = ((before.0 - dx, before.1 - dy), base);
@@ -171,7 +180,7 @@ fn arrow(graph: &Graph, arc: &Arc, route: &Route) -> String {
     let probability =
         if arc.probability < GraphArc::CERTAIN { format!(": {:.2}", arc.probability) } else { String::new() };
     format!(
-        "<g opacity=\"{:.2}\"><title>{from} → {to}{probability}</title><path d=\"M{} C{}\" fill=\"none\" \
+        "<g opacity=\"{:.2}\"><title>{from} {sign} {to}{probability}</title><path d=\"M{} C{}\" fill=\"none\" \
          stroke=\"{LINE}\" stroke-width=\"1.1\"{dashes}/><polygon points=\"{}\" fill=\"{LINE}\"/></g>\n",
         0.15 + 0.85 * arc.probability,
         written(&points[..1]),

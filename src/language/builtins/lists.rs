@@ -5,6 +5,8 @@ use std::cmp::Ordering;
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
 use bnql_base::math::sort::Order;
+use bnql_base::random::stream;
+use rand::seq::SliceRandom;
 
 use crate::language::eval::{Eval, Evaluator};
 use crate::language::placed::{Arguments, Placed};
@@ -153,4 +155,11 @@ pub(super) fn combinations<'a>(evaluator: &mut Evaluator<'a>, arguments: &Argume
     };
     let list = |picks: Vec<usize>| Value::list(picks.into_iter().map(|at| items[at].clone()).collect());
     Ok(Value::list(std::iter::successors(Some((0..size).collect()), next).map(list).collect::<Result<_>>()?)?)
+}
+
+pub(super) fn shuffle<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    let (mut items, seed) = (arguments[0].list()?.to_vec(), arguments[1].whole()?);
+    evaluator.charge(items.len())?;
+    items.shuffle(&mut stream(evaluator.context()?.seed, "shuffle", seed as i64 as u64));
+    Ok(Value::list(items)?)
 }

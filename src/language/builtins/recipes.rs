@@ -123,6 +123,37 @@ const DEFAULT_MAX_ORDER: usize = 3;
 const DEFAULT_DEPTH: usize = 6;
 
 pub(super) fn search<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    let plan = plan(evaluator, arguments)?;
+    let saw_target = plan.start.saw_target;
+    recipe(Recipe::Search(plan), saw_target, arguments)
+}
+
+pub(super) fn explore<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Value<'a>> {
+    let plan = plan(evaluator, arguments)?;
+    let (name, saw_target) = (&plan.start.name, plan.start.saw_target);
+    for network in plan.start.networks() {
+        let fault = if !network.has_only_cells() {
+            Error::new(format!("`explore` weighs arcs, and `{name}` has a logistic table"))
+                .help("start from `naive_bayes()`")
+        } else if let Some(node) = network.nodes().iter().find(|node| node.variable.hidden) {
+            Error::new(format!("`explore` cannot weigh the arcs of `{}`, which is hidden", node.variable.name))
+                .help("`average` the graphs that you have in mind")
+        } else if network.nodes().len() > limits::EXPLORED_VARIABLES {
+            Error::limit(format!(
+                "`{name}` has {} variables, past the limit of {} for `explore`",
+                network.nodes().len(),
+                limits::EXPLORED_VARIABLES
+            ))
+            .help("leave some out with `ignore`, or use `search`")
+        } else {
+            continue;
+        };
+        return Err(fault.at(arguments[0].span).into());
+    }
+    recipe(Recipe::Explore(plan), saw_target, arguments)
+}
+
+fn plan<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a>) -> Eval<Box<Search>> {
     let Value::Model(start) = &arguments[0].value else { return Err(arguments[0].expected("a model").into()) };
     let start = evaluator.finish(start)?.stand_in(&Log::default());
     if !is_one_network(&start) {
@@ -141,12 +172,7 @@ pub(super) fn search<'a>(evaluator: &mut Evaluator<'a>, arguments: &Arguments<'a
     let (keep, forbid) =
         (arcs(evaluator, arguments.optional(3), &start)?, arcs(evaluator, arguments.optional(4), &start)?);
     check_constraints(&keep, &forbid, is_logistic)?;
-    let saw_target = start.saw_target;
-    recipe(
-        Recipe::Search(Box::new(Search { start, by, max_parents, max_order, keep, forbid, declaration })),
-        saw_target,
-        arguments,
-    )
+    Ok(Box::new(Search { start, by, max_parents, max_order, keep, forbid, declaration }))
 }
 
 /// Whether the search adds terms rather than arcs. Each kind has options of its own.
@@ -173,11 +199,11 @@ fn check_kind_of_search(start: &Model, by: ScoreKind, arguments: &Arguments) -> 
     }
 }
 
-fn is_one_network(model: &Model) -> bool {
+pub(super) fn is_one_network(model: &Model) -> bool {
     match &model.recipe {
         Recipe::Network(_) | Recipe::Search(_) => true,
         Recipe::Select { members, .. } => members.iter().all(is_one_network),
-        Recipe::Average { .. } | Recipe::Stack(_) | Recipe::Boost(_) | Recipe::Loaded(_) => false,
+        Recipe::Average { .. } | Recipe::Explore(_) | Recipe::Stack(_) | Recipe::Boost(_) | Recipe::Loaded(_) => false,
     }
 }
 

@@ -33,9 +33,11 @@ impl<'a> Evaluator<'a> {
                 && let Err(stop) = self.file_bin(bin, &mut bins, &mut named)
             {
                 is_sound = false;
-                let not_yet =
-                    || Error::new("bins cannot depend on a file that this run saves").at(&bin.columns[0].span);
-                errors.extend(matches!(stop, Stop::Awaits(..)).then(not_yet));
+                let not_yet = || {
+                    Error::new("the file's bins cannot depend on a score, a shuffle or a file that this run saves")
+                        .at(&bin.columns[0].span)
+                };
+                errors.extend(matches!(stop, Stop::Awaits(..) | Stop::NeedsRun).then(not_yet));
                 stop.report(errors);
             }
         }
@@ -139,7 +141,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The rule in force, noting that a built-in has relied on it.
-    pub(super) fn consult_bins(&mut self, variable: VariableId) -> Option<Rc<Binning>> {
+    pub fn consult_bins(&mut self, variable: VariableId) -> Option<Rc<Binning>> {
         let rule = self.rule_in_force(variable).cloned();
         self.layers.last_mut()?.saw(variable, rule.clone());
         rule

@@ -71,6 +71,7 @@ impl<'a> Evaluator<'a> {
             Step::Noisy(table) => self.table(table, true, env, &mut state.draft),
             Step::Logistic(table) => self.logistic(table, env, &mut state.draft),
             Step::Bin(bin) => self.body_bin(bin, env),
+            Step::Show(values) => values.iter().try_for_each(|value| self.note(value, env)),
             Step::Let(name, expr) => {
                 let value = self.track(|this| this.value(expr, env))?;
                 env.locals.push((&name.text, value));

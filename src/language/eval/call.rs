@@ -10,6 +10,7 @@ use crate::language::builtins;
 use crate::language::placed::{Arguments, Placed};
 use crate::language::scope::{Callee, Meaning};
 use crate::language::signature::Signature;
+use crate::language::signature::positional;
 use crate::language::syntax::ast::{Body, Call, Expr, ExprKind, FamilyParameter};
 use crate::language::syntax::{quote_name, quote_string};
 use crate::language::value::{Environment, Tracked, Value};
@@ -21,7 +22,13 @@ const TRACED_CALLS: usize = 3;
 impl<'a> Evaluator<'a> {
     pub(super) fn call(&mut self, call: &'a Call, env: &mut Environment<'a>) -> Eval<Value<'a>> {
         let scope = self.world.scope();
-        let callee = scope.callee(env.file, &call.name)?;
+        let local = env.locals.iter().rfind(|(local, _)| *local == call.name.text).map(|(_, local)| &local.value);
+        let callee = match (local, scope.callee(env.file, &call.name)) {
+            (Some(Value::Lambda(_)), _) | (Some(_), Err(_)) | (_, Ok(Callee::Lambda(_))) => {
+                return self.call_lambda(call, env);
+            }
+            (_, callee) => callee?,
+        };
         let bound = scope.bind(callee, call)?;
         self.charge(bound.len() / 4)?;
         let mut arguments = Vec::with_capacity(bound.len());
@@ -34,7 +41,7 @@ impl<'a> Evaluator<'a> {
         }
         let Tracked { mut value, saw_target, .. } = self.track(|this| match callee {
             Callee::Builtin(builtin) => this.builtin(builtin, call, &bound, &arguments),
-            Callee::Family(id) => this.family(id, call, env.file, &arguments),
+            Callee::Family(id) | Callee::Lambda(id) => this.family(id, call, env.file, &arguments),
         })?;
         if matches!(callee, Callee::Builtin(builtin) if !builtin.makes_model) {
             self.saw_target |= saw_target;
@@ -49,6 +56,13 @@ impl<'a> Evaluator<'a> {
             (model.name, model.origin) = (self.call_name(callee, call, &bound, &arguments, env), &call.span);
         }
         Ok(value)
+    }
+
+    fn call_lambda(&mut self, call: &'a Call, env: &mut Environment<'a>) -> Eval<Value<'a>> {
+        let function = Placed { value: self.name(&call.name, env)?, span: &call.name.span };
+        let arguments = positional(call)?.into_iter().flatten().map(|argument| self.value(argument, env));
+        let arguments = arguments.collect::<Eval<Vec<_>>>()?;
+        Ok(self.traced(call, env.file, |this| this.apply(&function, &arguments))?.value)
     }
 
     fn builtin(
@@ -76,9 +90,14 @@ impl<'a> Evaluator<'a> {
         if self.world.dependencies.globals[id].broken {
             return Err(Stop::Reported);
         }
+        self.traced(call, caller, |this| this.enter(id, call, arguments))
+    }
+
+    /// Runs a call, which an error inside it then points to.
+    fn traced<T>(&mut self, call: &Call, caller: usize, work: impl FnOnce(&mut Self) -> Eval<T>) -> Eval<T> {
         let traced = self.calls < TRACED_CALLS && self.world.files.files[caller].path.is_some();
         self.calls += 1;
-        let result = self.enter(id, call, arguments);
+        let result = work(self);
         self.calls -= 1;
         let trace = |error: Error| error.called_from(format!("in this call of `{}`", call.name.text), &call.span);
         result.map_err(|stop| if traced { stop.map(trace) } else { stop })
@@ -130,7 +149,7 @@ impl<'a> Evaluator<'a> {
             Some(match callee {
                 Callee::Builtin(_) if index == 0 => text,
                 Callee::Builtin(builtin) => format!("{} = {text}", builtin.parameters[index]),
-                Callee::Family(id) => {
+                Callee::Family(id) | Callee::Lambda(id) => {
                     let parameter = &self.world.files.globals[id].definition.parameters[index];
                     if passes_on_default(parameter, expr.as_ref()?, env) {
                         return None;
@@ -150,7 +169,7 @@ impl<'a> Evaluator<'a> {
         (!is_local && matches!(meaning, Meaning::Global(_) | Meaning::Features)).then(|| name.text.clone())
     }
 
-    fn show(&self, value: &Value) -> String {
+    pub(super) fn show(&self, value: &Value) -> String {
         match value {
             Value::Number(number) => show_number(*number),
             Value::Boolean(truth) => truth.to_string(),
@@ -165,7 +184,12 @@ impl<'a> Evaluator<'a> {
             Value::List(items) => format!("[{}]", self.show_items(&items.values)),
             Value::Model(model) if model.name.len() <= 2 * ARGUMENT_WIDTH => model.name.clone(),
             Value::Model(model) => format!("{}(…)", model.name.split('(').next().unwrap_or_default()),
-            Value::Lambda(_) => "…".into(),
+            Value::Lambda(lambda) => {
+                let (names, body) =
+                    (lambda.parameters.iter().map(|it| &*it.text).collect::<Vec<_>>(), lambda.body.span.text());
+                let head = if let [only] = names[..] { only.into() } else { format!("({})", names.join(", ")) };
+                format!("{head} => {}", if body.len() <= ARGUMENT_WIDTH && !body.contains('\n') { body } else { "…" })
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use bnql_base::diagnostic::Error;
+use bnql_base::math::remainder;
 use bnql_base::wording::plural;
 use rustc_hash::FxHashSet;
 
@@ -123,7 +124,7 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    /// Calls a lambda for a built-in.
+    /// Calls a lambda.
     pub fn apply(&mut self, function: &Placed<'a>, arguments: &[Value<'a>]) -> Eval<Placed<'a>> {
         let Value::Lambda(lambda) = &function.value else {
             let example = if arguments.len() == 1 { "x => …" } else { "(a, b) => …" };
@@ -191,9 +192,11 @@ impl<'a> Evaluator<'a> {
                 return self.interact(left, right);
             }
             Operator::Multiply => return Ok(Value::number(left.number()? * right.number()?)?),
-            Operator::Divide if right.number()? == 0.0 => {
+            Operator::Power => return Ok(Value::number(left.number()?.powf(right.number()?))?),
+            Operator::Divide | Operator::Remainder if right.number()? == 0.0 => {
                 return Err(Error::new("division by zero").at(right.span).into());
             }
+            Operator::Remainder => return Ok(Value::number(remainder(left.number()?, right.number()?))?),
             Operator::Divide => return Ok(Value::number(left.number()? / right.number()?)?),
         }))
     }

@@ -5,14 +5,17 @@ mod body;
 mod call;
 mod expr;
 mod logistic;
+mod show;
 mod variables;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
+use bnql_base::diagnostic::Log;
 use bnql_base::diagnostic::{Error, Span};
 use bnql_base::limits;
 use bnql_engine::learn::Model;
+use bnql_engine::run::Context;
 use bnql_model::data::{Binning, Rows};
 use bnql_model::ir::{Network, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,6 +36,8 @@ pub(super) enum Stop {
     Reported,
     /// It loads, at this place, a file that the query with this index has yet to save.
     Awaits(usize, Span),
+    /// It needs a score or the seed, which checking does without.
+    NeedsRun,
 }
 
 impl From<Error> for Stop {
@@ -73,6 +78,15 @@ pub(super) struct Evaluator<'a> {
     rows: Option<&'a Rows>,
     /// The index of the query that is running; none while the file is being checked.
     pub running: Option<usize>,
+    /// The run that the query is part of.
+    context: Option<Context<'a>>,
+    /// Where `show` writes in a body, and how many notes it has written.
+    log: Option<&'a Log>,
+    notes: usize,
+    /// The last of those, which a later fault repeats.
+    last_shown: Option<(String, &'a Span)>,
+    /// How many calls of `climb` are in progress.
+    pub climbs: usize,
     /// Whether the target's column went into the value being computed. A model keeps its own mark instead, so that
     /// it does not pass to the other models of a list.
     pub saw_target: bool,
@@ -96,6 +110,11 @@ impl<'a> Evaluator<'a> {
             world,
             rows: rows.or(world.domain.rows.as_ref()),
             running,
+            context: None,
+            log: None,
+            notes: 0,
+            last_shown: None,
+            climbs: 0,
             saw_target: false,
             globals: FxHashMap::default(),
             variables: Variables::default(),
@@ -108,12 +127,24 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    pub fn telling(self, log: &'a Log) -> Self {
+        Self { log: Some(log), ..self }
+    }
+
+    pub fn during(self, context: Context<'a>) -> Self {
+        Self { context: Some(context), ..self.telling(context.log) }
+    }
+
+    pub fn context(&self) -> Eval<Context<'a>> {
+        self.context.ok_or(Stop::NeedsRun)
+    }
+
     /// Evaluates the `let`s and models that `roots` need. Taking them in order, rather than on demand, keeps a long
     /// chain of definitions off the call stack.
     pub fn prepare(&mut self, roots: &[usize], errors: &mut Vec<Error>) {
         for id in self.world.dependencies.closure(roots) {
             if self.world.files.globals[id].definition.kind != DefinitionKind::Family {
-                let result = self.define(id).map_err(|stop| stop.report(errors));
+                let result = self.with_last_shown(|this| this.define(id)).map_err(|stop| stop.report(errors));
                 self.globals.insert(id, result);
             }
         }
@@ -144,7 +175,8 @@ impl<'a> Evaluator<'a> {
     pub fn query_models(&mut self, query: &'a Query) -> Eval<Vec<Model>> {
         let mut models = Vec::new();
         for expr in &query.models {
-            let Tracked { value, saw_target, .. } = self.track(|this| this.value(expr, &mut Environment::new(MAIN)))?;
+            let Tracked { value, saw_target, .. } =
+                self.track(|this| this.with_last_shown(|this| this.value(expr, &mut Environment::new(MAIN))))?;
             let value = if saw_target { value.having_seen_target() } else { value };
             models.extend(Placed { value, span: &expr.span }.models()?);
         }

@@ -95,6 +95,7 @@ pub enum Step {
     Logistic(WrittenTable),
     Bin(Bin),
     Let(Word, Expr),
+    Show(Vec<Expr>),
     For(Pattern, Expr, Vec<Step>),
     If(Expr, Vec<Step>, Vec<Step>),
 }
@@ -120,6 +121,7 @@ pub struct WrittenRow {
 pub struct Query {
     pub verb: Verb,
     pub verb_span: Span,
+    /// For `show`, any values.
     pub models: Vec<Expr>,
     /// Each with the span of its keyword.
     pub clauses: Vec<(Clause, Span)>,
@@ -206,4 +208,6 @@ pub enum Operator {
     Subtract,
     Multiply,
     Divide,
+    Remainder,
+    Power,
 }

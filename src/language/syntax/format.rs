@@ -102,6 +102,8 @@ impl<'a> Printer<'a> {
         match (last.text, token.text) {
             ("{", "}") | ("(" | "[", _) | (_, ")" | "]" | "," | ":" | ";") => false,
             _ if self.after_sign => false,
+            // In a body only the space tells `show (a)` from a call of a family with that name.
+            ("show", "(" | "[") if last.range.end < token.range.start => true,
             (_, "(" | "[") => self.wants_value,
             _ => true,
         }

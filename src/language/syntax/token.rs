@@ -33,7 +33,7 @@ pub(super) enum TokenKind {
     Equals,
     #[token("->")]
     Arrow,
-    #[regex(r"[-+*/<>]|[=!<>]=|=>")]
+    #[regex(r"[-+*/%^<>]|[=!<>]=|=>")]
     Operator,
     /// A stray character, or a quote that runs to the end of its line.
     Invalid,
@@ -74,10 +74,33 @@ impl Token<'_> {
 }
 
 pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
-    TokenKind::lexer(text)
-        .spanned()
-        .map(|(kind, range)| Token { kind: kind.unwrap_or(TokenKind::Invalid), text: &text[range.clone()], range })
-        .collect()
+    let token = |(kind, range): (Result<TokenKind, ()>, Range<usize>)| Token {
+        kind: kind.unwrap_or(TokenKind::Invalid),
+        text: &text[range.clone()],
+        range,
+    };
+    let mut tokens: Vec<Token> = TokenKind::lexer(text).spanned().map(token).collect();
+    // In `95%` with nothing to divide by, the sign is a percentage, and must not draw in the next line.
+    for at in 1..tokens.len() {
+        let ends = |next: &Token| {
+            is_clause(next.text)
+                || matches!(
+                    next.kind,
+                    TokenKind::LineEnd
+                        | TokenKind::Comment
+                        | TokenKind::Comma
+                        | TokenKind::Close
+                        | TokenKind::Semicolon
+                )
+        };
+        if tokens[at].text == "%"
+            && tokens[at - 1].range.end == tokens[at].range.start
+            && tokens.get(at + 1).is_none_or(ends)
+        {
+            tokens[at].kind = TokenKind::Invalid;
+        }
+    }
+    tokens
 }
 
 pub(super) fn is_reserved(word: &str) -> bool {

@@ -1,7 +1,7 @@
 //! The verbs of queries, one row each. The checker and the hints in errors both read these rows.
 //!
-//! A new verb needs its row, its word in `grammar/`, and an arm in `verbs::run_request`. Options have rows of their
-//! own, in `lang/options.rs`.
+//! A new verb needs its row, its word in `grammar/`, and an arm in `queries::run_request`. Options have rows of their
+//! own, in `language/options.rs`.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verb {
@@ -16,6 +16,7 @@ pub(crate) enum Verb {
     Evaluate,
     Simulate,
     Save,
+    Show,
 }
 
 /// What may follow `by`.
@@ -60,6 +61,7 @@ pub(crate) static VERBS: &[VerbForm] = &[
     form(Verb::Save, "save", &["by", "with", "to"])
         .by(Methods::OneFit)
         .requiring("to", "name the file to write: `to \"model.bnm\"`"),
+    form(Verb::Show, "show", &[]),
 ];
 
 const fn form(verb: Verb, words: &'static str, clauses: &'static [&'static str]) -> VerbForm {
@@ -93,7 +95,8 @@ impl VerbForm {
             "on" | "to" => format!(" {keyword} \"file\""),
             _ => format!(" {keyword} …"),
         };
-        format!("{} models{}", self.words, self.clauses.iter().map(clause).collect::<String>())
+        let subject = if self.verb == Verb::Show { "values" } else { "models" };
+        format!("{} {subject}{}", self.words, self.clauses.iter().map(clause).collect::<String>())
     }
 }
 

@@ -58,7 +58,7 @@ fn keywords_and_decomposed_accents_are_column_names() {
     let source =
         "target target\nmodel m { table -> prior; prior, target -> model -> cafe\u{301} -> `in` }\nposterior m";
     let script = Script::check(Path::new("t.bn"), source, Some(Origin::Memory { header, rows }), &Log::default());
-    let network = network_of(&script.unwrap().models(0, None).unwrap()[0]);
+    let network = network_of(&script.unwrap().on_rows(0, None).unwrap()[0]);
     assert_eq!(arcs(&network), "table>prior prior>model target>model model>caf\u{e9} caf\u{e9}>in");
 }
 
@@ -72,7 +72,7 @@ fn used_files_bring_families_and_lets() {
     let main = folder.path().join("main.bn");
     let script =
         check_at(&main, "use \"lib/outer.bn\"\nuse \"lib/outer.bn\"\nposterior f(), diagnostic(xs = few)").unwrap();
-    assert_eq!(arcs(&network_of(&script.models(0, None).unwrap()[0])), "y>a y>b");
+    assert_eq!(arcs(&network_of(&script.on_rows(0, None).unwrap()[0])), "y>a y>b");
     assert_eq!(script.inputs().len(), 3);
     let error = check_at(&main, "use \"lib/outer.bn\"\nlet k = size").err().unwrap();
     assert!(error.to_string().contains("unknown name `size`"), "{error}");

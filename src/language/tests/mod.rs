@@ -38,7 +38,7 @@ fn check(source: &str) -> Result<Script> {
 
 #[track_caller]
 fn models(source: &str) -> Vec<Model> {
-    check(source).and_then(|script| script.models(0, None)).map_err(|error| error.to_string()).unwrap()
+    check(source).and_then(|script| script.on_rows(0, None)).map_err(|error| error.to_string()).unwrap()
 }
 
 fn network_of(model: &Model) -> Arc<Network> {
@@ -66,4 +66,13 @@ fn fails(source: &str, says: &str) {
     let error = check(source).err().expect("the source is faulty");
     assert!(error.to_string().contains(says), "{error}");
     assert_eq!(error.faults().len(), 1, "{error}");
+}
+
+impl Script {
+    fn on_rows(&self, request: usize, rows: Option<&bnql_model::data::Rows>) -> Result<Vec<Model>> {
+        let (log, cache) = (Log::default(), bnql_engine::run::Cache::default());
+        let context = bnql_engine::run::Context::new(1, &log, &cache);
+        let models = self.models(context, request)?;
+        rows.map_or(Ok(models.clone()), |rows| self.relearn(context, request, &models, rows))
+    }
 }

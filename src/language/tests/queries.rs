@@ -39,7 +39,7 @@ fn only_models_that_the_target_shaped_are_marked() {
 fn lets_and_bins_are_learned_again_on_new_rows() {
     let script = check("let size = rows()\nbin n into 2\nevaluate naive_bayes(alpha = size)").unwrap();
     let (all, part) =
-        (script.models(0, None).unwrap(), script.models(0, Some(&script.rows().unwrap().head(3))).unwrap());
+        (script.on_rows(0, None).unwrap(), script.on_rows(0, Some(&script.rows().unwrap().head(3))).unwrap());
     assert_eq!(node(&network_of(&part[0]), "y").cpt, bnql_model::ir::Cpt::Dirichlet(3.0));
     assert_ne!(node(&network_of(&part[0]), "n").variable.cuts(), node(&network_of(&all[0]), "n").variable.cuts());
     assert_eq!(names(&part), names(&all));
@@ -48,7 +48,7 @@ fn lets_and_bins_are_learned_again_on_new_rows() {
 #[test]
 fn a_computed_bin_statement_follows_the_rows() {
     let script = check("bin n into rows() / 10\nscore naive_bayes() with rows = [20, 40, 900]").unwrap();
-    let part = script.models(0, Some(&script.rows().unwrap().head(20))).unwrap();
+    let part = script.on_rows(0, Some(&script.rows().unwrap().head(20))).unwrap();
     assert_eq!(node(&network_of(&part[0]), "n").variable.size(), 2);
     assert_eq!(script.requests()[0].options.rows, [20, 40]);
 }
@@ -87,13 +87,13 @@ fn a_loaded_network_takes_the_target_and_the_other_columns() {
     let main = folder.path().join("main.bn");
     std::fs::write(folder.path().join("t.bif"), BIF).unwrap();
     let script = check_at(&main, "model m { load(\"t.bif\"); y -> a }\nposterior m of z").unwrap();
-    let network = network_of(&script.models(0, None).unwrap()[0]);
+    let network = network_of(&script.on_rows(0, None).unwrap()[0]);
     assert_eq!((arcs(&network), network.nodes().len(), network.target()), ("z>y y>a".into(), 7, Some(0)));
     assert_eq!(network.variable(0).states, ["yes", "no"]);
 
     let script =
         Script::check(&main, "target y\nposterior load(\"t.bif\") given z = on", None, &Log::default()).unwrap();
-    assert_eq!(network_of(&script.models(0, None).unwrap()[0]).target(), Some(1));
+    assert_eq!(network_of(&script.on_rows(0, None).unwrap()[0]).target(), Some(1));
 }
 
 #[test]
@@ -103,8 +103,8 @@ fn a_file_that_the_script_saves_is_loaded_when_its_query_runs() {
     let script = check_at(&folder.path().join("main.bn"), source).unwrap();
     assert_eq!(script.inputs().len(), 1);
     std::fs::write(folder.path().join("t.bif"), BIF).unwrap();
-    assert_eq!(arcs(&network_of(&script.models(1, None).unwrap()[0])), "z>y");
-    assert!(script.models(2, None).unwrap_err().to_string().contains("no variable `w`"));
+    assert_eq!(arcs(&network_of(&script.on_rows(1, None).unwrap()[0])), "z>y");
+    assert!(script.on_rows(2, None).unwrap_err().to_string().contains("no variable `w`"));
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn using(used: &str, source: &str, table: Option<Origin>) -> Result<Arc<Network>
     std::fs::write(folder.path().join("net.bn"), used).unwrap();
     let source = format!("use \"net.bn\"\n{source}");
     let script = Script::check(&folder.path().join("main.bn"), &source, table, &Log::default())?;
-    Ok(network_of(&script.models(0, None)?[0]))
+    Ok(network_of(&script.on_rows(0, None)?[0]))
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn a_declaration_gives_back_its_network() {
         ("", "load(\"t.bif\"); y -> a"),
     ] {
         let script = check_at(&main, &format!("{around}\nmodel m {{ {body} }}\nposterior m")).unwrap();
-        let original = network_of(&script.models(0, None).unwrap()[0]);
+        let original = network_of(&script.on_rows(0, None).unwrap()[0]);
         let text = declaration(&original, script.rows().unwrap());
         let name = text.split("model ").nth(1).unwrap().split(' ').next().unwrap();
         let pasted = network_of(&models(&format!("{around}\n{text}\nposterior {name}"))[0]);
@@ -92,7 +92,7 @@ fn a_declaration_says_what_to_do_about_a_zero_in_a_loaded_prior() {
     std::fs::write(folder.path().join("t.bif"), bif).unwrap();
     for (call, is_advised) in [("load(\"t.bif\", strength = 5)", true), ("load(\"t.bif\")", false)] {
         let script = check_at(&folder.path().join("main.bn"), &format!("posterior {call}")).unwrap();
-        let text = declaration(&network_of(&script.models(0, None).unwrap()[0]), script.rows().unwrap());
+        let text = declaration(&network_of(&script.on_rows(0, None).unwrap()[0]), script.rows().unwrap());
         assert_eq!(text.contains("# Only `load` gives a prior a zero"), is_advised, "{text}");
     }
 }

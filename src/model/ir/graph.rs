@@ -61,6 +61,28 @@ pub struct Graph {
     pub markov_blanket: Vec<String>,
     /// Every arc.
     pub arcs: Vec<GraphArc>,
+    /// For `explore`, how probable it is that each feature is in the Markov blanket, most probable first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blanket: Vec<BlanketMember>,
+}
+
+/// A variable that may be in the target's Markov blanket.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct BlanketMember {
+    /// The variable.
+    pub variable: String,
+    /// The total weight of the graphs in which it is.
+    pub probability: f64,
+    /// The Monte Carlo error of that.
+    pub se: f64,
+}
+
+impl BlanketMember {
+    #[doc(hidden)]
+    pub fn new(variable: String, probability: f64, se: f64) -> Self {
+        Self { variable, probability, se }
+    }
 }
 
 /// One arc of a [`Graph`].
@@ -76,15 +98,43 @@ pub struct GraphArc {
     /// Whether it was learned to describe the features of a logistic table, and is not the model's own.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub learned: bool,
+    /// For `explore`, the Monte Carlo error of `probability`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub se: Option<f64>,
+    /// For `explore`, whether the score cannot tell this direction from the other.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub undirected: bool,
 }
 
 impl GraphArc {
+    #[doc(hidden)]
+    pub fn new(from: &str, to: &str, probability: f64) -> Self {
+        Self { from: from.into(), to: to.into(), probability, learned: false, se: None, undirected: false }
+    }
+
     /// From here up a probability rounds to 1.00, so a drawing leaves it out.
     #[doc(hidden)]
     pub const CERTAIN: f64 = 0.995;
 }
 
 impl Graph {
+    /// The arcs to draw. Two that the score cannot tell apart become one, with the probability of either.
+    #[doc(hidden)]
+    pub fn lines(&self) -> Vec<GraphArc> {
+        let mut lines: Vec<GraphArc> = Vec::new();
+        let mut places: FxHashMap<(&str, &str), usize> = FxHashMap::default();
+        for arc in &self.arcs {
+            match places.get(&(&*arc.to, &*arc.from)) {
+                Some(&at) => lines[at].probability = (lines[at].probability + arc.probability).min(1.0),
+                None => {
+                    places.extend(arc.undirected.then_some(((&*arc.from, &*arc.to), lines.len())));
+                    lines.push(arc.clone());
+                }
+            }
+        }
+        lines
+    }
+
     /// The union of networks whose weights sum to 1.
     #[doc(hidden)]
     pub fn of<'a>(networks: impl IntoIterator<Item = (f64, &'a Network)>) -> Self {
@@ -105,12 +155,7 @@ impl Graph {
             }
             for (parent, child) in network.arcs().filter(is_shown) {
                 let index = *arcs.entry((name(parent), name(child))).or_insert_with(|| {
-                    graph.arcs.push(GraphArc {
-                        from: name(parent).into(),
-                        to: name(child).into(),
-                        probability: 0.0,
-                        learned: true,
-                    });
+                    graph.arcs.push(GraphArc { learned: true, ..GraphArc::new(name(parent), name(child), 0.0) });
                     graph.arcs.len() - 1
                 });
                 graph.arcs[index].probability = (graph.arcs[index].probability + weight).min(1.0);

@@ -3,6 +3,7 @@
 //! Logarithms are natural. Fields may be added in later versions, and are never renamed or removed.
 
 mod posterior;
+mod shown;
 
 use std::collections::BTreeMap;
 
@@ -10,17 +11,18 @@ pub use bnql_base::diagnostic::Message;
 pub use bnql_engine::assess::{EvaluatedModel, Metrics, NetBenefit, ReliabilityBin, Subgroup};
 use bnql_engine::fit::summary::as_object;
 pub use bnql_engine::fit::{Diagnostics, FitMethod, Sampler, Summary};
-pub use bnql_engine::learn::{Candidate, Choice, ModelPrior, Score, ScoreKind, Structure};
+pub use bnql_engine::learn::{Candidate, Choice, GraphChains, ModelPrior, Score, ScoreKind, Structure};
 pub use bnql_engine::log_odds::effects::contrasts::Effect;
 pub use bnql_engine::log_odds::effects::{EffectAxis, Importance, OddsRatio, StateEffect};
 pub use bnql_engine::log_odds::scorecard::Gap;
 pub use bnql_engine::predict::Contribution;
 pub use bnql_engine::stack::Gain;
 pub use bnql_model::data::{ColumnRole, ColumnSummary, OtherBins, TableSummary};
-pub use bnql_model::ir::{Graph, GraphArc};
+pub use bnql_model::ir::{BlanketMember, Graph, GraphArc};
 use serde::Serialize;
 
 pub use self::posterior::*;
+pub use self::shown::{Shown, Values};
 pub use crate::formats::draws::ParameterDraws;
 
 /// Everything that a run found.
@@ -73,6 +75,8 @@ pub enum Answer {
     Simulate(Simulation),
     /// `save`.
     Save(Saved),
+    /// `show`.
+    Show(Values),
 }
 
 /// Rows drawn from a model.

@@ -14,6 +14,7 @@ mod score;
 use super::document::{Block, Cell, Column, Table};
 use super::numbers::{self, counted};
 use crate::queries::results::{Answer, Effect, FitMethod, Graph, Posterior, PredictedRow, Saved, Simulation, Summary};
+use crate::results::Shown;
 
 /// Tells the answers of one run in order, describing each model only once.
 pub struct Narrator {
@@ -60,6 +61,12 @@ impl Narrator {
             Answer::Effects(effects) => self.effects(effects),
             Answer::Simulate(simulation) => blocks(simulation),
             Answer::Save(saved) => self.saved(saved),
+            Answer::Show(shown) => {
+                let line = |(expression, value): (&String, &Shown)| {
+                    format!("{} = {value}", expression.split_whitespace().collect::<Vec<_>>().join(" "))
+                };
+                vec![Block::Code(shown.expressions.iter().zip(&shown.values).map(line).collect::<Vec<_>>().join("\n"))]
+            }
         }
     }
 }

@@ -1,9 +1,11 @@
 //! What a model turned out to be: its members, its arcs and its graph.
 
 use bnql_base::math::sort::Order;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Medium, Narrator, score};
 use crate::formats::svg::{LEAST_PROBABILITY, Marks};
+use crate::queries::results::BlanketMember;
 use crate::queries::results::{Candidate, Choice, Gain, Graph, GraphArc, Structure};
 use crate::report::chart::Axis;
 use crate::report::document::{Block, Cell, Column, Table, Tone};
@@ -12,6 +14,7 @@ use crate::report::numbers::{counted, fixed, listed};
 const MEMBERS_SHOWN: usize = 14;
 const LEARNED_SHOWN: usize = 4;
 const ARCS_SHOWN: usize = 8;
+const EXPLORED_SHOWN: usize = 20;
 const CHILDREN_SHOWN: usize = 12;
 
 impl Narrator {
@@ -43,7 +46,9 @@ impl Narrator {
             let guide = Block::Guide(graph_guide(graph, &marks, uncertain));
             blocks.extend([Block::Subheading(format!("Graph of {name}")), Block::Graph(graph.clone(), marks), guide]);
         }
-        if uncertain && is_new {
+        if graph.arcs.iter().any(|arc| arc.se.is_some()) || !graph.blanket.is_empty() {
+            blocks.extend(explored(name, graph, self.medium).into_iter().filter(|_| is_new));
+        } else if uncertain && is_new {
             blocks.push(Block::Subheading(format!("Arc probabilities of {name}")));
             blocks.push(Block::Table(arcs(graph, self.medium)));
             blocks.push(Block::Guide("An arc's probability is the total weight of the members that have it.".into()));
@@ -90,6 +95,9 @@ fn graph_guide(graph: &Graph, marks: &Marks, uncertain: bool) -> String {
     if !graph.hidden.is_empty() {
         text += " A dashed box is a hidden variable.";
     }
+    if graph.arcs.iter().any(|arc| arc.undirected) {
+        text += " A line without a head joins two variables in a direction that the score cannot tell.";
+    }
     if uncertain {
         text += &format!(" A fainter arrow is less probable, and those under {LEAST_PROBABILITY} are not drawn.");
     }
@@ -105,6 +113,17 @@ fn members(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
         return interactions(name, choice, medium);
     }
     let by = choice.by.map_or("equal weights".into(), |score| format!("the {} score", score.name()));
+    if let Some(chains) = choice.chains {
+        let text = format!(
+            "{name} averages all graphs by {by}. Its {} chains {} (R-hat {}), and no arc's probability has a Monte Carlo error above {}. Predictions come from {} of their draws.",
+            chains.count,
+            if chains.converged { "agree" } else { "disagree" },
+            fixed(chains.max_rhat, 2),
+            fixed(chains.max_se.max(0.001), 3),
+            counted(count, "distinct graph")
+        );
+        return vec![if chains.converged { Block::Text(text) } else { Block::Caution(text) }];
+    }
     let heading = match choice.kind {
         "average" => format!("{name} averages {} by {by}", counted(count, "model")),
         "search" => format!("{name} is the best of {} by {by}", counted(count, "finalist")),
@@ -115,22 +134,32 @@ fn members(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
     let all = flat.len();
     if all > MEMBERS_SHOWN && medium != Medium::Full {
         // Otherwise the first member's own would crowd out the rest.
-        flat.retain(|(depth, member)| *depth == 0 || member.weight > 0.0);
+        flat.retain(|(depth, member, _)| *depth == 0 || member.weight > 0.0);
     }
-    let row = |&(depth, member): &(usize, &Candidate)| {
+    let row = |&(depth, member, is_finalist): &(usize, &Candidate, bool)| {
         let indent = if depth == 0 { String::new() } else { format!("{}└ ", "\u{a0}\u{a0}".repeat(depth - 1)) };
         let mut cells = vec![Cell::from(format!("{indent}{}", member.model))];
         cells.extend(member.score.as_ref().map_or_else(|| std::array::from_fn(|_| Cell::empty()), score::cells));
-        cells.extend([score::weight(member.weight).into(), Cell::Share(member.weight)]);
+        // A search keeps one finalist even among equals, so the support for each is what there is to read.
+
+        let weight = member.score.filter(|_| is_finalist).map_or(member.weight, |score| score.weight);
+        cells.extend([score::weight(weight).into(), Cell::Share(weight)]);
         let doubt = member.score.filter(|score| !score.reliable);
-        cells.push(doubt.map_or_else(Cell::empty, |score| Cell::toned(score::doubt(&score), Tone::Caution)));
+        let marks = [(is_finalist && member.weight > 0.0).then_some("chosen"), doubt.as_ref().map(score::doubt)];
+        let tone = if doubt.is_some() { Tone::Caution } else { Tone::Best };
+        cells.push(Cell::toned(marks.into_iter().flatten().collect::<Vec<_>>().join(", "), tone));
         cells
     };
     let mut columns = vec![Column::label("member")];
     columns.extend(score::columns());
     let table = medium.table(columns, flat.iter().map(row), all, MEMBERS_SHOWN).tidy();
     let nested = if all > count { " An indented member's weight is its share within the one above." } else { "" };
-    let guide = format!("A member's weight is its share of each prediction.{nested}");
+    let guide = match choice.kind {
+        "search" => {
+            "A finalist's weight is its share of the support. Among equals, the one with fewest arcs is chosen.".into()
+        }
+        _ => format!("A member's weight is its share of each prediction.{nested}"),
+    };
     let mut blocks = vec![Block::Subheading(heading), Block::Table(table), Block::Guide(guide)];
     if let Some(source) = &choice.source {
         blocks
@@ -152,14 +181,14 @@ fn interactions(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
     blocks
 }
 
-/// The members with their depth, heaviest first, each followed by its own.
-fn flatten<'a>(choice: &'a Choice, depth: usize, flat: &mut Vec<(usize, &'a Candidate)>) {
+/// The members with their depth and whether they are finalists, heaviest first, each followed by its own.
+fn flatten<'a>(choice: &'a Choice, depth: usize, flat: &mut Vec<(usize, &'a Candidate, bool)>) {
     let value = |member: &Candidate| member.score.map_or(f64::NEG_INFINITY, |score| score.value);
     let mut members: Vec<&Candidate> = choice.members.iter().collect();
     members.order_by(|a, b| b.weight.total_cmp(&a.weight).then(value(b).total_cmp(&value(a))));
     for member in members {
-        flat.push((depth, member));
-        if let Some(inner) = &member.choice {
+        flat.push((depth, member, choice.kind == "search"));
+        if let Some(inner) = member.choice.as_ref().filter(|inner| inner.chains.is_none()) {
             flatten(inner, depth + 1, flat);
         }
     }
@@ -180,4 +209,59 @@ fn arcs(graph: &Graph, medium: Medium) -> Table {
     };
     let columns = vec![Column::prose("arcs"), Column::number("probability"), Column::plot(Axis::unit())];
     medium.table(columns, groups.iter().map(row), groups.len(), ARCS_SHOWN)
+}
+
+/// Each pair of variables once, with both directions, and then the Markov blanket.
+fn explored(name: &str, graph: &Graph, medium: Medium) -> Vec<Block> {
+    let arcs: FxHashMap<_, _> = graph.arcs.iter().map(|arc| ((&arc.from, &arc.to), arc)).collect();
+    let (mut pairs, mut seen) = (Vec::new(), FxHashSet::default());
+    for arc in
+        graph.arcs.iter().filter(|arc| seen.insert((&arc.from).min(&arc.to).clone() + "\n" + (&arc.from).max(&arc.to)))
+    {
+        let back = arcs.get(&(&arc.to, &arc.from)).copied();
+        pairs.push(((arc.probability + back.map_or(0.0, |it| it.probability)).min(1.0), arc, back));
+    }
+    pairs.order_descending(|it| it.0);
+    let estimate = |probability: f64, se: f64| Cell::from(format!("{} ± {}", fixed(probability, 2), fixed(se, 2)));
+    let of_arc = |arc: &GraphArc| estimate(arc.probability, arc.se.unwrap_or(0.0));
+    let row = |&(either, arc, back): &(f64, &GraphArc, Option<&GraphArc>)| {
+        let text = format!("{} {} {}", arc.from, if arc.undirected { "--" } else { "->" }, arc.to);
+        vec![
+            text.into(),
+            of_arc(arc),
+            back.map_or_else(Cell::empty, of_arc),
+            fixed(either, 2).into(),
+            Cell::Share(either),
+        ]
+    };
+    let columns = vec![
+        Column::label("arc"),
+        Column::number("probability"),
+        Column::number("reversed"),
+        Column::number("either"),
+        Column::plot(Axis::unit()),
+    ];
+    let mut blocks = vec![
+        Block::Subheading(format!("Arc probabilities of {name}")),
+        Block::Table(medium.table(columns, pairs.iter().map(row), pairs.len(), EXPLORED_SHOWN)),
+    ];
+    if graph.arcs.iter().any(|arc| arc.undirected) {
+        blocks.push(Block::Aside(
+            "`--` marks a direction that the score cannot tell. No arc is known to be a cause.".into(),
+        ));
+    }
+    if let Some(target) = graph.target.as_ref().filter(|_| !graph.blanket.is_empty()) {
+        let row = |it: &BlanketMember| {
+            vec![Cell::from(&it.variable), estimate(it.probability, it.se), Cell::Share(it.probability)]
+        };
+        let columns = vec![Column::label("variable"), Column::number("probability"), Column::plot(Axis::unit())];
+        blocks.push(Block::Subheading(format!("In the Markov blanket of {target}")));
+        blocks.push(Block::Table(medium.table(
+            columns,
+            graph.blanket.iter().map(row),
+            graph.blanket.len(),
+            EXPLORED_SHOWN,
+        )));
+    }
+    blocks
 }

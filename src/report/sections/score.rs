@@ -131,8 +131,11 @@ fn cautions(scores: &Scores) -> Vec<Block> {
         let text = "A score marked unreliable or approximate may be further off than its error suggests.";
         blocks.push(Block::Caution(text.into()));
     }
-    if scores.models.iter().any(|model| model.optimistic) {
-        let text = "Optimistic: the target shaped that model on these same rows. `evaluate` is the fair test.";
+    if let Some(model) = scores.models.iter().find(|model| model.optimistic) {
+        let text = match model.structure.graph.target {
+            Some(_) => "Optimistic: the target shaped that model on these same rows. `evaluate` is the fair test.",
+            None => "Optimistic: that model was chosen to suit these same rows.",
+        };
         blocks.push(Block::Aside(text.into()));
     }
     blocks

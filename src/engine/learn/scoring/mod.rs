@@ -57,6 +57,11 @@ impl<'a> Scorer<'a> {
         Self { kind, rows, precision, budget: CHOICE_BUDGET, orders: None, demand: Demand::LIGHT, is_reported: false }
     }
 
+    /// For one of many graphs whose errors average out.
+    pub fn among_many(self, precision: f64) -> Self {
+        Self { precision, budget: self.budget / 10.0, ..self }
+    }
+
     /// `name` is the model's, for messages.
     pub fn score(&self, context: Context, name: &str, network: &Arc<Network>) -> Result<Score> {
         if !self.kind.is_joint() && network.target().is_none() {

@@ -1,7 +1,14 @@
-//! Local search over graphs. An approximation screens the moves, and the real score decides among the finalists.
+//! Search over graphs. An approximation screens the moves, and the real score decides among the finalists.
 
 mod climb;
+mod exact;
+mod explore;
+mod families;
+mod rules;
 mod screen;
+mod tabu;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -11,12 +18,18 @@ use bnql_model::data::Rows;
 use bnql_model::ir::Network;
 use bnql_model::ir::TargetTable;
 
-use self::climb::{Climb, ParentSets, Rules};
+use self::climb::Climb;
+use self::families::Families;
+use self::rules::{ParentSets, Rules};
 use self::screen::Screener;
 use super::scoring::{Scorer, race};
 use super::{Candidate, Choice, Hypothesis, Search, best, with_weights};
+use crate::policy::search::EXACT_VARIABLES;
 use crate::policy::search::FINALISTS;
 use crate::run::{Context, Key};
+
+pub(super) use self::explore::{Explored, explore};
+pub use self::screen::screened;
 
 pub(super) struct Searched {
     pub network: Arc<Network>,
@@ -46,25 +59,18 @@ pub(super) fn search(
 }
 
 fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows) -> Result<(Arc<Network>, Choice)> {
-    let arcs = |named: &[(String, String)]| -> Result<Vec<(usize, usize)>> {
-        let find = |name: &String| {
-            start.find(name).ok_or_else(|| Error::new(format!("`{name}` is not in the search's start")))
-        };
-        named.iter().map(|(parent, child)| Ok((find(parent)?, find(child)?))).collect()
-    };
-    let (keep, forbid) = (arcs(&plan.keep)?, arcs(&plan.forbid)?);
-    let rules = Rules { start, max_parents: plan.max_parents, keep, forbid, is_conditional: !plan.by.is_joint() };
+    let rules = Rules::of(plan, start)?;
     let scorer = Scorer::for_choosing(plan.by, rows);
     let screen = Screener::new(start, scorer);
-    let (first, mut climb) = (first_graph(&rules, &screen)?, Climb::new(&screen));
-    let is_finished = climb.run(context, &rules, first.clone())?;
+    let first = first_graph(&rules, &screen)?;
+    let Walk { mut met, is_finished, how } = walk(context, &rules, &screen, &first)?;
     if !is_finished {
         context.log.note("search-budget", format!("{name} used up its budget before it had tried every move"));
     }
 
-    climb.met.order_descending(|it| it.0);
+    met.order_descending(|it| it.0);
     let mut graphs: Vec<ParentSets> = Vec::new();
-    for (_, graph) in climb.met {
+    for (_, graph) in met {
         if graphs.len() < FINALISTS && graph != first && !graphs.contains(&graph) {
             graphs.push(graph);
         }
@@ -91,13 +97,41 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
         choice: None,
     };
     let network = finalists[winner].network.clone();
-    let how =
-        if plan.by.is_joint() { "the counts of each family" } else { "a cheap approximation (Laplace's, or counts)" };
-    let message =
-        format!("{name} screened its moves by {how}, and compared its finalists by the {} score", plan.by.name());
-    context.log.note("search-screen", message);
+    context
+        .log
+        .note("search-screen", format!("{name} {how}, and compared its finalists by the {} score", plan.by.name()));
     let (members, source) = (finalists.iter().enumerate().map(candidate).collect(), (plan.declaration)(&network, rows));
-    Ok((network, Choice { kind: "search", by: Some(plan.by), members, source: Some(source) }))
+    Ok((network, Choice { source: Some(source), ..Choice::new("search", Some(plan.by), members) }))
+}
+
+struct Walk {
+    /// The better graphs met, with their screening values.
+    met: Vec<(f64, ParentSets)>,
+    is_finished: bool,
+    /// The method, as the rest of a sentence about the model.
+    how: &'static str,
+}
+
+fn walk(context: Context, rules: &Rules, screen: &Screener, first: &ParentSets) -> Result<Walk> {
+    if !screen.decomposes() {
+        let mut climb = Climb::new(screen);
+        let is_finished = climb.run(context, rules, first.clone())?;
+        let how = "screened its moves by a cheap approximation (Laplace's, or counts)";
+        return Ok(Walk { met: climb.met, is_finished, how });
+    }
+    let all = Families::all_candidates(rules).filter(|_| first.len() <= EXACT_VARIABLES);
+    let mut met = Vec::new();
+    if let Some(all) = all.filter(|all| Families::are_affordable(rules, screen, all)) {
+        let best = exact::best(&Families::new(context, rules, screen, &all, 0.0)?);
+        let best = families::listed(rules, &best);
+        met.push((screen.value(context, &best)?, best));
+        if screen.is_exact() {
+            return Ok(Walk { met, is_finished: true, how: "found the best of all graphs, by dynamic programming" });
+        }
+    }
+    let (others, is_finished) = tabu::search(context, rules, screen, first)?;
+    met.extend(others);
+    Ok(Walk { met, is_finished, how: "screened graphs by the counts of each family, with a tabu list and restarts" })
 }
 
 /// The start, with the kept arcs added and the forbidden ones removed.

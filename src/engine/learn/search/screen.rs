@@ -8,14 +8,27 @@ use bnql_base::random::stream;
 use bnql_model::ir::{Cpt, Network, Node};
 use rustc_hash::FxHashMap;
 
-use super::climb::ParentSets;
+use super::rules::ParentSets;
 use crate::dirichlet::LikelihoodKind;
 use crate::infer::{LogDensity, find_mode};
 use crate::learn::ScoreKind;
 use crate::learn::problem::Problem;
 use crate::learn::scoring::{Scorer, prequential_from_counts};
 use crate::policy::modes::{CLIMB_GRADIENTS, TOLERANCE};
+use crate::policy::search::FAMILY_WORK;
 use crate::run::Context;
+
+/// A network's score as a search would screen it, and whether that is the score itself. None for a network whose
+/// screening value would leave out a part that another network has.
+pub fn screened(context: Context, network: &Network, scorer: Scorer) -> Result<Option<(f64, bool)>> {
+    let is_plain = |node: &Node| !node.variable.hidden && matches!(node.cpt, Cpt::Dirichlet(_) | Cpt::Bdeu(_));
+    if !network.nodes().iter().all(is_plain) {
+        return Ok(None);
+    }
+    let (screen, graph) =
+        (Screener::new(network, scorer), network.nodes().iter().map(|it| it.parents.clone()).collect());
+    Ok(Some((screen.value(context, &graph)?, screen.is_exact())))
+}
 
 pub(super) struct Screener<'a> {
     start: &'a Network,
@@ -40,37 +53,63 @@ impl<'a> Screener<'a> {
         Ok(Arc::new(Network::new(nodes.collect(), self.start.target())?))
     }
 
-    /// One family's term of a joint score. With missing cells, the rows complete in the family stand for all the rows.
+    /// Whether the values are sums over families.
+    pub fn decomposes(&self) -> bool {
+        self.scorer.kind.is_joint()
+    }
+
+    /// Whether the values rank graphs just as the score does.
+    pub fn is_exact(&self) -> bool {
+        self.decomposes() && self.start.nodes().iter().all(|node| self.scorer.rows.missing(&node.variable) == 0)
+    }
+
+    /// The work of counting one family.
+    pub fn family_work(&self) -> f64 {
+        FAMILY_WORK + self.scorer.rows.len() as f64
+    }
+
+    /// How many families have been counted.
+    pub fn families_counted(&self) -> usize {
+        self.families.lock().unwrap_or_else(PoisonError::into_inner).len()
+    }
+
     pub fn family(&self, child: usize, parents: &[usize]) -> Result<f64> {
-        remember(&self.families, &(child, parents.to_vec()), || {
-            let variables: Vec<_> = parents.iter().chain([&child]).map(|&node| self.start.variable(node)).collect();
-            let counts = self.scorer.rows.counts(&variables)?;
-            let (size, complete) = (self.start.size(child), counts.iter().sum::<f64>());
-            let alpha = match self.start.nodes()[child].cpt {
-                Cpt::Dirichlet(alpha) => alpha,
-                Cpt::Bdeu(total) => total / counts.len() as f64,
-                Cpt::Expert(_) | Cpt::Known(_) | Cpt::Logistic(_) => return Ok(0.0),
-            };
-            if complete == 0.0 {
-                // Nothing can be said of a hidden variable's family from counts, so it never looks like a gain.
-                return Ok(-1e9 * parents.len().abs_diff(self.start.parents(child).len()) as f64);
+        remember(&self.families, &(child, parents.to_vec()), || self.count_family(child, parents))
+    }
+
+    /// One family's term of a joint score. With missing cells, the rows complete in the family stand for all the rows.
+    pub fn count_family(&self, child: usize, parents: &[usize]) -> Result<f64> {
+        let variables: Vec<_> = parents.iter().chain([&child]).map(|&node| self.start.variable(node)).collect();
+        let counts = self.scorer.rows.counts(&variables)?;
+        let (size, complete) = (self.start.size(child), counts.iter().sum::<f64>());
+        let alpha = match self.start.nodes()[child].cpt {
+            Cpt::Dirichlet(alpha) => alpha,
+            Cpt::Bdeu(total) => total / counts.len() as f64,
+            Cpt::Expert(_) | Cpt::Known(_) | Cpt::Logistic(_) => return Ok(0.0),
+        };
+        if complete == 0.0 {
+            // Nothing can be said of a hidden variable's family from counts, so it never looks like a gain.
+            let own = self.start.parents(child);
+            let is_own = parents.len() == own.len() && parents.iter().all(|parent| own.contains(parent));
+            return Ok(if is_own { 0.0 } else { -1e9 });
+        }
+        let scale = self.scorer.rows.present(self.start.variable(child))? / complete;
+        let row_term = |row: &[f64]| match self.scorer.kind {
+            ScoreKind::Bic | ScoreKind::Aic => {
+                let total: f64 = row.iter().sum();
+                let fit: f64 = row.iter().filter(|&&n| n > 0.0).map(|n| scale * n * (n / total).ln()).sum();
+                fit - self.scorer.price_of_a_parameter() * (size - 1) as f64
             }
-            let scale = self.scorer.rows.present(self.start.variable(child))? / complete;
-            let row_term = |row: &[f64]| match self.scorer.kind {
-                ScoreKind::Bic | ScoreKind::Aic => {
-                    let total: f64 = row.iter().sum();
-                    let fit: f64 = row.iter().filter(|&&n| n > 0.0).map(|n| scale * n * (n / total).ln()).sum();
-                    fit - self.scorer.price_of_a_parameter() * (size - 1) as f64
-                }
-                _ => log_beta(row.iter().map(|n| alpha + scale * n)) - log_beta(row.iter().map(|_| alpha)),
-            };
-            Ok(counts.chunks(size).map(row_term).sum())
-        })
+            _ => log_beta(row.iter().map(|n| alpha + scale * n)) - log_beta(row.iter().map(|_| alpha)),
+        };
+        // A row of the table that no case reaches adds nothing to an integral.
+        let counts_for = |row: &&[f64]| self.scorer.kind != ScoreKind::Marginal || row.iter().any(|&n| n > 0.0);
+        Ok(counts.chunks(size).filter(counts_for).map(row_term).sum())
     }
 
     /// An approximation to the score of a graph.
     pub fn value(&self, context: Context, graph: &ParentSets) -> Result<f64> {
-        if self.scorer.kind.is_joint() {
+        if self.decomposes() {
             return graph.iter().enumerate().map(|(child, parents)| self.family(child, parents)).sum();
         }
         remember(&self.graphs, graph, || {
@@ -91,9 +130,6 @@ impl<'a> Screener<'a> {
 
     /// The work in one [`Self::value`] of a graph like this one.
     pub fn work(&self, context: Context, graph: &ParentSets) -> Result<f64> {
-        if self.scorer.kind.is_joint() {
-            return Ok(200.0 * graph.len() as f64);
-        }
         let density =
             Problem::new(&self.network(graph)?, self.scorer.rows, LikelihoodKind::Conditional, context.seed)?.density;
         let compiling = 30.0 * self.scorer.rows.total().min(10_000_000) as f64 * graph.len() as f64;

@@ -140,7 +140,7 @@ fn billions_of_counted_rows_are_not_expanded() {
 fn equal_frequency_cuts_are_round_numbers_in_the_gaps() {
     let cuts = |values: &[f64], bins| Histogram::unweighted(values.into()).equal_frequency(bins);
     assert_eq!(cuts(&(0..100).map(f64::from).collect::<Vec<_>>(), 4), [25.0, 50.0, 75.0]);
-    assert_eq!(cuts(&[0.2, 0.3, 4.123, 17.9], 4), [0.3, 2.0, 10.0]);
+    assert_eq!(cuts(&[0.2, 0.3, 4.123, 17.9], 4), [0.25, 2.0, 10.0]);
     assert_eq!(cuts(&[-f64::MAX, f64::MAX], 2), [0.0]);
 }
 

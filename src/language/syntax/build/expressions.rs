@@ -20,6 +20,7 @@ static PRECEDENCE: LazyLock<PrattParser<Rule>> = LazyLock::new(|| {
         .op(infix(Rule::additive))
         .op(infix(Rule::multiplicative))
         .op(Op::prefix(Rule::negate))
+        .op(Op::infix(Rule::power, Assoc::Right))
         .op(Op::postfix(Rule::index))
 });
 
@@ -131,6 +132,8 @@ fn operator(sign: &str) -> Operator {
         "-" => Operator::Subtract,
         "*" => Operator::Multiply,
         "/" => Operator::Divide,
+        "%" => Operator::Remainder,
+        "^" => Operator::Power,
         "in" => Operator::In,
         _ => Operator::NotIn,
     }

@@ -116,6 +116,7 @@ impl TreeBuilder<'_> {
                 variables: self.optional_expressions(&mut parts)?,
                 distribution: self.call(parts.required())?,
             },
+            Rule::show => Step::Show(self.expressions(parts.required())?),
             Rule::table => Step::Table(self.table(parts)?),
             Rule::noisy => Step::Noisy(self.table(parts)?),
             Rule::logistic => Step::Logistic(self.table(parts)?),

@@ -45,7 +45,9 @@ def main() -> None:
     arguments = parser.parse_args()
     binary, rows = common.find_binary(arguments.bnql), arguments.rows
     small, large = measure(binary, rows // 10), measure(binary, rows)
-    found = [member["model"] for member in large.report()["results"][0]["choice"]["members"]]
+    choice = large.report()["results"][0]["choice"]
+    choice = choice["members"][0]["choice"] if choice["kind"] == "stack" else choice
+    found = [member["model"] for member in choice["members"]]
     common.print_table(
         "Reading 20 columns, and fitting and saving `auto()`",
         [f"CPU s, {rows // 10:,} rows", f"CPU s, {rows:,} rows", "Ratio", "Peak MB"],

@@ -11,13 +11,16 @@ use bnql_engine::learn::fitting::{self, Purpose};
 use bnql_engine::learn::scoring::Scorer;
 use bnql_engine::learn::{Model, Score, ScoreKind};
 use bnql_engine::log_odds::scorecard::{self, Gap};
+use bnql_engine::predict::Drift;
 use bnql_engine::predict::{self, Detail, Forecasts, Predictor, Remarks};
 use bnql_engine::run::Context;
 use bnql_engine::run::Effort;
 use bnql_engine::run::{Progress, Run, Settings};
 use bnql_files::read::Origin;
 use bnql_files::read::new_rows::coder::Coder;
+use bnql_model::data::find_state;
 use bnql_model::data::{Frame, Rows};
+use bnql_model::ir::Variable;
 
 use crate::formats::saved;
 use crate::formats::sql::{self, Destination, Dialect};
@@ -75,8 +78,18 @@ impl Program {
 
     /// Checks a source. `path` names it in messages, and relative paths start from its folder; it need not exist.
     pub fn compile(path: impl AsRef<Path>, source: &str, data: Option<Data>) -> Result<Self> {
-        let log = Log::default();
-        let script = Script::check(path.as_ref(), source, data.map(|data| data.0), &log)?;
+        Self::compile_with(path, source, data, Vec::new())
+    }
+
+    /// The same, with `tables` that `on` and `data` can name in place of files.
+    pub fn compile_with(
+        path: impl AsRef<Path>,
+        source: &str,
+        data: Option<Data>,
+        tables: Vec<(String, Data)>,
+    ) -> Result<Self> {
+        let (log, tables) = (Log::default(), tables.into_iter().map(|(name, table)| (name, table.0)).collect());
+        let script = Script::check(path.as_ref(), source, data.map(|data| data.0), tables, &log)?;
         Ok(Self {
             script,
             #[cfg(feature = "cli")]
@@ -193,11 +206,11 @@ impl Fit {
 
     /// The columns that it predicts from, in the order of the training table.
     pub fn features(&self) -> Vec<&str> {
-        let (mut seen, target) = (rustc_hash::FxHashSet::default(), self.target().ok());
+        let target = self.target().ok();
         let variables =
             self.fit.fitted.networks().into_iter().flat_map(|(_, fit)| fit.network.nodes()).map(|node| &node.variable);
         let names = variables.filter(|variable| !variable.hidden).map(|variable| variable.name.as_str());
-        names.filter(|&name| Some(name) != target && seen.insert(name)).collect()
+        self.fit.markers.sources(names.filter(|&name| Some(name) != target))
     }
 
     /// Class probabilities for the rows of a frame, with central intervals that hold `interval` if that is given.
@@ -218,7 +231,7 @@ impl Fit {
         }
         let predictor = Predictor::for_target(&self.fit, Detail::of_new_rows(interval, None))?;
         let coder = Coder::expecting(predictor.expected(), Some(&predictor.query().name));
-        Ok(Classifier { predictor, coder })
+        Ok(Classifier { fit: &self.fit, predictor, coder })
     }
 
     /// The contents of a `.bnm` file.
@@ -242,6 +255,7 @@ impl Fit {
 
 /// A [`Fit`] that is ready to predict.
 pub struct Classifier<'a> {
+    fit: &'a fit::Fit,
     predictor: Predictor<'a>,
     coder: Coder,
 }
@@ -251,19 +265,75 @@ impl Classifier<'_> {
     pub fn predict(&self, frame: &Frame, run: &Run) -> Result<Forecasts> {
         run.work("predict", |context| {
             let (mut all, mut remarks) = (Forecasts::empty(self.predictor.query().size()), Remarks::default());
+            let mut drift = Drift::default();
             context.plan(frame.rows() as u64);
             self.coder.scan(frame, context.log, &mut |block| {
                 let place = |row: usize| format!("row {}", block.origins[row] + 1);
                 let forecasts = self.predictor.predict(block).map_err(|failure| failure.in_table(&place))?;
                 remarks.add(&forecasts, &place);
                 all.append(forecasts);
+                drift.see(block);
                 context.advance(block.counts.len() as u64);
                 Ok(())
             })?;
             remarks.report(context.log);
+            drift.report(self.fit, &self.predictor, None, Frame::NAME, context.log);
             Ok(all)
         })
     }
+
+    /// What each feature adds to each row's log odds of `class` against the rest. Without a class, it is the second of
+    /// two, or else the row's most probable.
+    pub fn explain(&self, frame: &Frame, class: Option<&str>, run: &Run) -> Result<Explanations> {
+        let (predictor, target) = (&self.predictor, self.predictor.query());
+        let class = class.map(|class| find_state(target, class)).transpose()?.or((target.size() == 2).then_some(1));
+        let (mut features, mut places) = (Vec::<String>::new(), rustc_hash::FxHashMap::default());
+        let place = |variable: &&Variable| {
+            *places.entry(variable.name.clone()).or_insert_with(|| {
+                features.push(variable.name.clone());
+                features.len() - 1
+            })
+        };
+        let places: Vec<usize> = predictor.columns().iter().map(place).collect();
+        let mut all = Explanations { features, classes: Vec::new(), bases: Vec::new(), contributions: Vec::new() };
+        run.work("explain", |context| {
+            context.plan(frame.rows() as u64);
+            self.coder.scan(frame, context.log, &mut |block| {
+                let forecasts = predictor
+                    .predict(block)
+                    .map_err(|failure| failure.in_table(&|row| format!("row {}", block.origins[row] + 1)))?;
+                let classes: Vec<usize> = (0..block.counts.len())
+                    .map(|row| class.unwrap_or_else(|| predict::most_probable(forecasts.means(row))))
+                    .collect();
+                for found in bnql_base::parallel::map(classes.iter().enumerate(), |(row, &class)| {
+                    predictor.contributions(&block.columns, row, class)
+                }) {
+                    let ((base, parts), start) = (found?, all.contributions.len());
+                    all.bases.push(base);
+                    all.contributions.resize(start + all.features.len(), 0.0);
+                    parts.iter().zip(&places).for_each(|(part, place)| all.contributions[start + place] += part);
+                }
+                all.classes.extend(classes.iter().map(|&class| target.states[class].clone()));
+                context.advance(classes.len() as u64);
+                Ok(())
+            })
+        })?;
+        Ok(all)
+    }
+}
+
+/// Why some rows got their probabilities. A row's base value and its contributions add up to its log odds.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Explanations {
+    /// The features.
+    pub features: Vec<String>,
+    /// For each row, the class whose log odds are explained.
+    pub classes: Vec<String>,
+    /// For each row, the log odds that no cell has moved.
+    pub bases: Vec<f64>,
+    /// Row by feature.
+    pub contributions: Vec<f64>,
 }
 
 /// A model expression, checked against a table.

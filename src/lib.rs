@@ -45,7 +45,7 @@ mod report;
 #[doc(hidden)]
 pub mod tooling;
 
-pub use api::{Classifier, Data, Fit, Learner, Program};
+pub use api::{Classifier, Data, Explanations, Fit, Learner, Program};
 pub use bnql_base::cancel::Cancel;
 pub use bnql_base::diagnostic::{Error, ErrorKind, Fault, Result};
 pub use bnql_engine::predict::Forecasts;

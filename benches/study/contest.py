@@ -103,6 +103,8 @@ def main() -> None:
         if not isinstance(outcome, str):
             times[method.name][table.stem] = statistics.mean(fold.cpu for fold in outcome)
     names = [table.stem for table in tables]
+    others = [figures for name, figures in losses.items() if not name.startswith("`")]
+    losses["Best peer"] = {it: min(own) for it in names if (own := [peer[it] for peer in others if it in peer])}
     show("Log-loss", losses, names, arguments.aside)
     firsts = {method.name: _first_losses(method, timings | report.outcomes) for method in [*methods, *timed]}
     show("Log-loss on the first fold", firsts if timed else {}, names, arguments.aside)

@@ -1,5 +1,6 @@
 """A data frame or an array as columns."""
 
+import importlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -94,3 +95,11 @@ def columns(table: Any, for_training: bool = True) -> list[Column]:
     if not for_training and (values := few_values(table)) is not None:
         return [of_objects(name, cells) for name, cells in zip(names, values, strict=True)]
     return [of_pandas(name, series) for name, (_, series) in zip(names, table.items(), strict=True)]
+
+
+def like(table: Any, columns: dict[str, Any]) -> Any:
+    """A frame of these columns: of polars if `table` is, and otherwise of pandas, with any index that `table` has."""
+    if library(table) == "polars":
+        return importlib.import_module("polars").DataFrame(columns)
+    index = table.index if library(table) == "pandas" else None
+    return importlib.import_module("pandas").DataFrame(columns, index=index)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnql._base import DataConversionWarning
-from bnql._columns import TRUTHS, Column, coded, is_null, library
+from bnql._columns import TRUTHS, Column, coded, is_null, label, library
 from bnql._tables import as_array
 
 
@@ -84,3 +84,23 @@ def weights(given: Any, rows: int, name: str = "sample_weight") -> NDArray[np.fl
     if not numbers.any():
         raise ValueError(f"{name} is zero for every row")
     return numbers
+
+
+def weigh_classes(
+    wanted: Any, target: Column, counts: NDArray[np.uint64] | None, weights: NDArray[np.float64] | None
+) -> NDArray[np.float64]:
+    """The sampling weights times each row's class weight. A class that is not named weighs 1."""
+    size = len(target.levels)
+    codes = target.cells.astype(np.intp)
+    weights = np.ones(len(codes)) if weights is None else weights
+    if isinstance(wanted, str) and wanted == "balanced":
+        totals = np.bincount(codes, weights if counts is None else weights * counts, size)
+        factors = np.divide(totals.sum() / np.count_nonzero(totals), totals, out=np.ones(size), where=totals > 0)
+    elif isinstance(wanted, dict):
+        named = {label(value): float(weight) for value, weight in wanted.items()}
+        if (unknown := named.keys() - set(target.levels)) and set(target.levels) - named.keys():
+            raise ValueError(f"class_weight names {sorted(unknown)}, which are not among the classes {target.levels}")
+        factors = np.array([named.get(level, 1.0) for level in target.levels])
+    else:
+        raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {wanted!r}")
+    return np.asarray(weights * factors[codes], dtype=np.float64)

@@ -18,6 +18,12 @@ from bnql.report import Report, Result
 ROWS_FOR_THREADS = 256
 
 
+def _pairs(values: dict[str, Any]) -> str:
+    """A list of pairs in the language."""
+    pairs = (f"({_core.quote_name(name)}, {_core.quote_string(label(value))})" for name, value in values.items())
+    return f"[{', '.join(pairs)}]"
+
+
 class Classifier(Estimator):
     """Any bnql model, fitted to a data frame or an array.
 
@@ -26,6 +32,7 @@ class Classifier(Estimator):
     model : an expression of the language, such as `"additive()"` or `"average([naive_bayes(), tan()])"`.
     source : declarations that the model needs: bins, orders, models and families. The target is declared for you.
     by : the fit, which is `"supervised"`, `"posterior"`, `"cml"` or `"ml"`.
+    class_weight : a weight for each class, or `"balanced"`. It multiplies `sample_weight`, and moves the probabilities.
     random_state : the seed. None is 1, as on the command line, so a fit can always be repeated.
     n_jobs : the threads. None or -1 is one for each core. It never changes a result.
     progress : whether work of over two seconds shows its progress. None means in a terminal or a notebook.
@@ -46,6 +53,7 @@ class Classifier(Estimator):
         *,
         source: str = "",
         by: Literal["supervised", "posterior", "cml", "ml"] = "supervised",
+        class_weight: dict[Any, float] | Literal["balanced"] | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
@@ -53,6 +61,7 @@ class Classifier(Estimator):
         self.model = model
         self.source = source
         self.by = by
+        self.class_weight = class_weight
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.progress = progress
@@ -72,6 +81,8 @@ class Classifier(Estimator):
             name += "_"
         classes, target = _target.encode(name, y)
         counts, weights = _target.counts(count, shape[0]), _target.weights(sample_weight, shape[0])
+        if self.class_weight is not None:
+            weights = _target.weigh_classes(self.class_weight, target, counts, weights)
         request = (self.model, f"{self.source}\ntarget {_core.quote_name(name)}", self.by)
         with self._job(self._seed()) as job:
             fit = _core.learn(request, [*features, target], counts, weights, job)
@@ -92,11 +103,34 @@ class Classifier(Estimator):
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
+    def explain(self, X: Any, positive: Any = None) -> Any:
+        """What each feature adds to each row's log odds, beside the columns `(base)` and `(class)`.
+
+        The class is `positive`, or else the second of two, or else the row's most probable. The result is a polars
+        frame if `X` is one, and otherwise a pandas frame.
+        """
+        fit, features = self._fitted(), self._features(X)
+        if positive is None and len(self.classes_) == 2:
+            positive = self.classes_.tolist()[1]
+        with self._job() as job:
+            names, classes, bases, parts = fit.explain(features, None if positive is None else label(positive), job)
+        own = {label(value): value for value in self.classes_.tolist()}
+        columns = dict(zip(names, parts.reshape(len(bases), len(names)).T, strict=True))
+        return _tables.like(X, {**columns, "(base)": bases, "(class)": [own.get(text, text) for text in classes]})
+
     def effects(
-        self, interval: float = 0.9, positive: Any = None, reference: Literal["first", "commonest"] = "first"
+        self,
+        interval: float = 0.9,
+        positive: Any = None,
+        reference: Literal["first", "commonest"] | dict[str, Any] | None = None,
+        *,
+        per: dict[str, float] | None = None,
+        measure: Literal["odds", "risk"] = "odds",
     ) -> Result:
         """What each state of each feature does to the log odds, as the `effects` query gives it."""
-        options = f"interval = {float(interval)}, reference = {_core.quote_name(reference)}"
+        options = f"interval = {float(interval)}, measure = {_core.quote_name(measure)}, per = {_pairs(per or {})}"
+        if reference is not None:
+            options += f", reference = {_core.quote_name(reference) if isinstance(reference, str) else _pairs(reference)}"
         if positive is not None:
             options += f", positive = {_core.quote_string(label(positive))}"
         return self._ask(f"effects fit by {self._fitted().by()} with {options}")
@@ -166,7 +200,7 @@ class Classifier(Estimator):
             saved = Path(folder, "fit.bnm")
             saved.write_bytes(self._fitted().to_bytes())
             source = f"model fit = load({_core.quote_string(str(saved))})\n{query}"
-            return Report(_core.run(source, None, job)).results[0]
+            return Report(_core.run(source, None, [], job)).results[0]
 
     def _features(self, X: Any) -> list[Column]:
         """Matches columns by name where both tables have names, and otherwise by position."""

@@ -10,15 +10,23 @@ from bnql._records import records
 
 
 def run(
-    source: str, data: Any = None, *, seed: int = 1, threads: int | None = None, progress: bool | None = None
+    source: str,
+    data: Any = None,
+    *,
+    tables: dict[str, Any] | None = None,
+    seed: int = 1,
+    threads: int | None = None,
+    progress: bool | None = None,
 ) -> "Report":
     """Runs the queries of a source. `data` is a frame or an array that takes the place of its `data` statement.
 
-    Paths start from the working folder. `progress` is as for `Classifier`.
+    `tables` are more of them, by the names that `on` gives. Paths start from the working folder.
+    `progress` is as for `Classifier`.
     """
     columns = None if data is None else _tables.columns(data)
+    named = [(name, _tables.columns(table)) for name, table in (tables or {}).items()]
     with Job(seed, threads, progress) as job:
-        return Report(_core.run(source, columns, job))
+        return Report(_core.run(source, columns, named, job))
 
 
 def framed(page: str) -> str:

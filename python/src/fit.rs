@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bnql::results::FitMethod;
 use bnql::{Classifier, Data, Learner};
+use numpy::PyArray1;
 use numpy::ndarray::Array3;
 use numpy::{IntoPyArray, PyArray3, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
@@ -29,6 +30,9 @@ pub struct Fit {
 }
 
 type Kept = Arc<Mutex<Option<(Option<f64>, Arc<Prepared>)>>>;
+
+/// The features, each row's class and base value, and the contributions row by feature.
+type Explained<'py> = (Vec<String>, Vec<String>, Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<f64>>);
 
 #[pyfunction]
 pub fn learn(
@@ -95,6 +99,18 @@ impl Fit {
     fn to_sql(&self, dialect: Option<String>, table: String, job: Job) -> PyResult<String> {
         let fit = self.fit.clone();
         job.run(move |run| Ok(fit.to_sql(dialect.map(|name| name.parse()).transpose()?, &table, run)?.0))
+    }
+
+    fn explain<'py>(
+        &self,
+        py: Python<'py>,
+        columns: Vec<Column>,
+        class: Option<String>,
+        job: Job,
+    ) -> PyResult<Explained<'py>> {
+        let (frame, fit) = (frame(py, columns)?, self.fit.clone());
+        let found = job.run(move |run| fit.classifier(None)?.explain(&frame, class.as_deref(), run))?;
+        Ok((found.features, found.classes, found.bases.into_pyarray(py), found.contributions.into_pyarray(py)))
     }
 
     /// Rows × classes × either the mean, or the two ends of the interval.

@@ -20,10 +20,21 @@ pub struct Report {
 }
 
 #[pyfunction]
-pub fn run(py: Python, source: String, columns: Option<Vec<Column>>, job: Job) -> PyResult<Report> {
+pub fn run(
+    py: Python,
+    source: String,
+    columns: Option<Vec<Column>>,
+    tables: Vec<(String, Vec<Column>)>,
+    job: Job,
+) -> PyResult<Report> {
     let data = columns.map(|columns| frame(py, columns)).transpose()?.map(Data::frame);
+    let tables = tables
+        .into_iter()
+        .map(|(name, columns)| Ok((name, Data::frame(frame(py, columns)?))))
+        .collect::<PyResult<_>>()?;
     let done = job.watch(move |settings, progress| {
-        let report = Program::compile(NAME, &source, data)?.run_with(settings, &mut Keep, Some(progress))?;
+        let report =
+            Program::compile_with(NAME, &source, data, tables)?.run_with(settings, &mut Keep, Some(progress))?;
         Ok(Report { report, source })
     })?;
     job.warn_of(&done.report.warnings)?;

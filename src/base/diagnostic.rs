@@ -92,6 +92,11 @@ impl Fault {
         Some((span.source.name(), line, column))
     }
 
+    /// The calls that led to it, innermost first.
+    pub fn trace(&self) -> &[Fault] {
+        &self.trace
+    }
+
     /// What to do about it.
     pub fn advice(&self) -> Option<&str> {
         self.help.as_deref()
@@ -163,6 +168,20 @@ impl Error {
     pub fn at(mut self, span: &Span) -> Self {
         for fault in &mut self.faults {
             fault.span.get_or_insert_with(|| span.clone());
+        }
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn of(fault: Fault) -> Self {
+        Self { faults: vec![fault] }
+    }
+
+    /// Gives each fault at the first span of a pair the second.
+    #[doc(hidden)]
+    pub fn moved(mut self, pairs: &[(&Span, &Span)]) -> Self {
+        for span in self.faults.iter_mut().filter_map(|fault| fault.span.as_mut()) {
+            pairs.iter().find(|pair| pair.0.start == span.start).inspect(|pair| *span = pair.1.clone());
         }
         self
     }

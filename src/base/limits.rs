@@ -36,6 +36,10 @@ pub const INNER_FOLDS: usize = 20;
 pub const EXPLORED_VARIABLES: usize = 128;
 /// Notes that `show` prints from the bodies of one file.
 pub const SHOWN_NOTES: usize = 200;
+/// Parts of the expression of a `column` or a `filter`, with the columns that it uses written out.
+pub const FORMULA_PARTS: usize = 1_000;
+/// Bytes of one such expression in SQL.
+pub const SQL_FORMULA_BYTES: usize = 100_000;
 /// Cells of all the factors in one exact inference.
 pub const FACTOR_CELLS: usize = 100_000_000;
 /// Free parameters that are sampled or optimised together.

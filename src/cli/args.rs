@@ -33,6 +33,12 @@ pub enum Command {
         /// The family to show, with its source
         name: Option<String>,
     },
+    /// Serve an editor, by the language server protocol on standard input and output
+    Lsp {
+        /// Some editors pass this, and it changes nothing
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print a script that completes bnql's arguments in a shell
     Completions {
         /// The shell

@@ -6,6 +6,7 @@ mod failure;
 mod families;
 mod fmt;
 mod init;
+mod lsp;
 mod paths;
 mod predict;
 mod query;
@@ -46,6 +47,7 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Fmt(arguments) => fmt::fmt(&arguments),
         Command::Init(arguments) => init::init(&arguments),
         Command::Families { name } => families::families(name.as_deref()),
+        Command::Lsp { .. } => lsp::serve(),
         Command::Completions { shell } => {
             // The generator panics if its writer fails, so it gets one that cannot.
             let mut script = Vec::new();

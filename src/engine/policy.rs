@@ -215,7 +215,7 @@ pub mod search {
     pub const TABU_LENGTH: usize = 20;
     /// Restarts end at this many, or once they have done this many times the work of the first climb.
     pub const RESTARTS: u64 = 200;
-    pub const RESTART_WORK: f64 = 6.0;
+    pub const RESTART_WORK: f64 = 4.0;
 }
 
 pub mod explore {
@@ -229,17 +229,19 @@ pub mod explore {
     pub const BLOCK: usize = 4;
     /// Inverse temperatures, close enough for neighbours to swap often. The last makes a valley of 20 nats one of 4.
     pub const LADDER: [f64; 6] = [1.0, 0.75, 0.55, 0.4, 0.28, 0.2];
-    /// The sweeps of each chain double from this many, until no arc's error passes the next number.
+    /// The sweeps of each chain grow from this many, until no arc's error passes the next number.
     pub const FIRST_SWEEPS: usize = 400;
-    pub const PRECISION: f64 = 0.007;
+    pub const PRECISION: f64 = 0.009;
     /// About half a minute for those sweeps.
     pub const SWEEP_BUDGET: f64 = 3e10;
     /// The screening work of all the chains under a score of the target, and the fewest graphs that each screens.
-    pub const SCREENING_BUDGET: f64 = 4e10;
+    pub const SCREENING_BUDGET: f64 = 5e10;
     pub const FEWEST_SCREENED: usize = 100;
     /// A chain that meets few graphs worth screening ends after this many steps.
     pub const MOST_STEPS: usize = 400_000;
-    /// A chain this many nats behind the best, while warming up, is stuck where no weight lies.
+    /// The inverse temperature of each round of such a chain, and its share of the work. Only the last gives draws.
+    pub const ROUNDS: [(f64, f64); 4] = [(0.1, 0.1), (0.35, 0.15), (1.0, 0.2), (1.0, 0.55)];
+    /// A chain this many nats behind the best is stuck where no weight lies.
     pub const STUCK: f64 = 10.0;
     /// The graphs that get the real score, and the members that stand for the average when it is fitted.
     pub const MEMBERS: usize = 64;
@@ -330,6 +332,25 @@ pub mod effects {
     /// The fewest and the most rows that are predicted where the log odds are no sum. Each row gets every state, so
     /// the error comes only from how much the rows' own effects differ.
     pub const ROWS: (usize, usize) = (32, 1000);
+    /// The draws behind a risk, which give its standard deviation to within 3%.
+    pub const RISK_DRAWS: usize = 512;
+    /// A few seconds for all the risks of one table, and the fewest rows that each is a mean over.
+    pub const RISK_WORK: f64 = 2e9;
+    pub const RISK_ROWS: usize = 200;
+    /// A variable with more labels than this is also summed up by how far they spread.
+    pub const MANY_LABELS: usize = 8;
+}
+
+pub mod drift {
+    /// Enough new rows to know a share to about 0.01, and the fewest that are a distribution rather than some cases.
+    pub const SAMPLED_ROWS: usize = 4000;
+    pub const FEWEST_ROWS: usize = 50;
+    /// A column has drifted once some share of it has changed by this much, and by this many standard errors. Every cut
+    /// of every column is tried, so that is strict.
+    pub const LEAST_DISTANCE: f64 = 0.1;
+    pub const SIGNIFICANCE: f64 = 5.0;
+    /// The columns that get a warning of their own.
+    pub const COLUMNS_TOLD: usize = 5;
 }
 
 pub mod scorecard {

@@ -178,7 +178,10 @@ impl<'a> Checker<'_, 'a> {
         let world = self.evaluator.world;
         let path = world.files.resolve(MAIN, &written.text);
 
-        if !path.exists() && world.storage.first_writer(&path).is_none_or(|writer| writer >= self.index) {
+        if !path.exists()
+            && world.domain.schema.tables.iter().all(|(own, _)| *own != path)
+            && world.storage.first_writer(&path).is_none_or(|writer| writer >= self.index)
+        {
             let error = Error::new(format!("there is no file {}", path.display()));
             return Err(error.help("a path starts from the folder of the model file"));
         }

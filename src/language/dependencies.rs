@@ -1,6 +1,7 @@
 //! Orders the definitions by what they need.
 
 use bnql_base::diagnostic::Error;
+use bnql_base::diagnostic::Span;
 use bnql_base::limits;
 use bnql_base::math::sort::Order;
 use bnql_model::ir::topological_order;
@@ -21,6 +22,9 @@ pub(super) struct Dependencies {
     pub queries: Vec<Needs>,
     /// All the file-level `bin` statements together.
     pub bins: Needs,
+    /// Where the running file reads a local, and that local's name where it is bound.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only an editor asks"))]
+    pub locals: Vec<(usize, Span)>,
     /// Each global's place in an order in which it follows what it needs.
     rank: Vec<usize>,
 }
@@ -32,10 +36,11 @@ impl Dependencies {
         mut globals: Vec<Needs>,
         queries: Vec<Needs>,
         bins: Needs,
+        locals: Vec<(usize, Span)>,
         errors: &mut Vec<Error>,
     ) -> Self {
         let rank = rank(files, &mut globals, errors);
-        Self { globals, queries, bins, rank }
+        Self { globals, queries, bins, locals, rank }
     }
 
     /// `roots` and all that they need, each after what it needs.

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use bnql_base::diagnostic::Result;
 use bnql_base::diagnostic::{Error, Log, closest};
-use bnql_files::read;
+use bnql_files::read::derive::Derivation;
 use bnql_files::read::{Origin, Schema};
-use bnql_model::data::{Binning, Rows, Table};
+use bnql_model::data::{Binning, Rows};
 use bnql_model::ir::Variable;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,6 +19,9 @@ use super::wording::listed;
 
 /// An index into [`Domain::variables`], or past it for a variable that evaluation makes.
 pub(super) type VariableId = usize;
+
+/// Reads the training table, or gives one that was read before.
+pub(super) type ReadTable<'a> = &'a mut dyn FnMut(&Origin, &Schema, &Log) -> Result<Rows>;
 
 #[derive(Clone)]
 pub(super) enum Nature {
@@ -64,29 +68,40 @@ impl Domain {
     pub fn declare(
         files: &Files,
         kept: &[(&Query, &Setting)],
-        data: Option<Origin>,
+        (data, tables): (Option<Origin>, Vec<(String, Origin)>),
+        read: ReadTable,
         log: &Log,
         errors: &mut Vec<Error>,
     ) -> Self {
         let before = errors.len();
         let declared = Declarations::gather(files, kept, errors);
-        let mut domain = Self { schema: declared.schema.clone(), ..Self::default() };
+        let tables = tables.into_iter().map(|(name, table)| (files.resolve(MAIN, &name), table)).collect();
+        let mut domain = Self { schema: Schema { tables, ..declared.schema.clone() }, ..Self::default() };
         let written = declared.path.filter(|_| data.is_none());
-        match data.or_else(|| written.map(|path| Origin::File(files.resolve(MAIN, &path.text)))) {
+        match data.or_else(|| written.map(|path| domain.schema.table_at(&files.resolve(MAIN, &path.text)))) {
             // A faulty option or state could make the table look wrong, too.
             Some(_) if errors.len() > before => domain.is_unread = true,
-            Some(origin) => match read::table(&origin, &domain.schema, log) {
-                Ok(table) => {
+            Some(origin) => match read(&origin, &domain.schema, log) {
+                Ok(rows) => {
                     domain.origin = Some(origin.clone());
+                    domain.schema.markers.derived.clone_from(&rows.table().markers().derived);
                     domain.table_path = if let Origin::File(path) = origin { Some(path) } else { None };
-                    domain.add_columns(table, &declared, errors);
+                    domain.add_columns(rows, &declared, errors);
                 }
                 Err(error) => {
                     errors.push(written.iter().fold(error, |error, path| error.at(&path.span)));
                     domain.is_unread = true;
                 }
             },
-            None => domain.add_declared(&declared, errors),
+            None => {
+                let lone = |it: &Derivation| {
+                    Error::new("`column` needs a table, but the file has none")
+                        .at(&it.span)
+                        .help("add `data \"table.csv\"`; a saved fit derives its own columns")
+                };
+                errors.extend(declared.schema.derived.first().map(lone));
+                domain.add_declared(&declared, errors);
+            }
         }
         for time in &declared.times {
             let message = format!(
@@ -165,14 +180,15 @@ impl Domain {
         self.variables.len() - 1
     }
 
-    fn add_columns(&mut self, table: Table, declared: &Declarations, errors: &mut Vec<Error>) {
+    fn add_columns(&mut self, rows: Rows, declared: &Declarations, errors: &mut Vec<Error>) {
+        let table = rows.table();
         let stated = declared.schema.declared.iter().filter(|(_, states)| states.is_some());
         let stated: FxHashSet<&str> = stated.map(|(name, _)| &**name).collect();
         for column in table.columns() {
             let numeric = table.is_numeric(column);
             self.push(column, Nature::Column { numeric }, numeric || stated.contains(column));
         }
-        self.rows = Some(Rows::all(Arc::new(table)));
+        self.rows = Some(rows);
         let header: FxHashSet<&str> = self.header().iter().map(String::as_str).collect();
         let named = declared.ignored.iter().chain(&declared.variables).copied().chain(&declared.helpers);
         errors.extend(named.filter(|name| !header.contains(&*name.text)).map(|name| self.no_column(name)));

@@ -1,10 +1,14 @@
 //! The standard library: every `.bn` file in `stdlib/`, embedded in the binary.
 
+use std::sync::LazyLock;
+
 use bnql_base::diagnostic::Result;
+use bnql_base::diagnostic::Span;
 use bnql_base::math::sort::Order;
 use include_dir::{Dir, include_dir};
 
 use super::signature::Signature;
+use super::syntax::ast::Definition;
 use super::syntax::ast::{DefinitionKind, Statement};
 use super::syntax::parse;
 
@@ -22,27 +26,11 @@ impl LibraryFile {
     }
 
     fn describe(&self) -> Option<Family> {
-        let signature = self.parse().ok()?.into_iter().find_map(|statement| match statement {
-            Statement::Define(family) if family.kind == DefinitionKind::Family && family.name.text == self.family => {
-                Some(family.signature)
+        self.parse().ok()?.iter().find_map(|statement| match statement {
+            Statement::Define(it) if it.kind == DefinitionKind::Family && it.name.text == self.family => {
+                Some(Family::of(it))
             }
             _ => None,
-        })?;
-        let above = self.text[..signature.start].lines().rev().skip(1);
-        let mut lines: Vec<&str> = above.map_while(|line| line.strip_prefix("##")).collect();
-        lines.reverse();
-        let lines: Vec<&str> = lines.into_iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
-        Some(Family {
-            name: self.family.into(),
-            signature: signature
-                .text()
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ")
-                .replace("( ", "(")
-                .replace(" )", ")"),
-            documentation: lines.join("\n"),
-            source: self.text.into(),
         })
     }
 }
@@ -92,6 +80,34 @@ pub struct Family {
     pub documentation: String,
     /// The whole file that defines it.
     pub source: String,
+    /// The names of its parameters.
+    pub parameters: Vec<String>,
+}
+
+impl Family {
+    pub(super) fn of(Definition { name, parameters, signature, .. }: &Definition) -> Self {
+        Self {
+            name: name.text.clone(),
+            signature: signature
+                .text()
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .replace("( ", "(")
+                .replace(" )", ")"),
+            documentation: documentation_above(signature),
+            source: signature.source.inner().clone(),
+            parameters: parameters.iter().map(|parameter| parameter.name.text.clone()).collect(),
+        }
+    }
+}
+
+/// The `##` lines above the line of a definition's name.
+pub(super) fn documentation_above(name: &Span) -> String {
+    let above = name.source.inner()[..name.start].lines().rev().skip(1).map_while(|line| line.strip_prefix("##"));
+    let mut lines: Vec<&str> = above.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
+    lines.reverse();
+    lines.join("\n")
 }
 
 /// The families of the standard library, by name.
@@ -100,7 +116,9 @@ pub struct Family {
 /// assert!(bnql::families().iter().any(|family| family.name == "naive_bayes"));
 /// ```
 pub fn families() -> Vec<Family> {
-    entries().iter().filter_map(LibraryFile::describe).collect()
+    static DESCRIBED: LazyLock<Vec<Family>> =
+        LazyLock::new(|| entries().iter().filter_map(LibraryFile::describe).collect());
+    DESCRIBED.clone()
 }
 
 /// The built-in functions. They have no source.
@@ -114,7 +132,13 @@ pub fn builtins() -> Vec<Family> {
             |(at, name): (usize, &&str)| if at < builtin.required { name.to_string() } else { format!("{name} = …") };
         let parameters = builtin.parameters.iter().enumerate().map(parameter).collect::<Vec<_>>().join(", ");
         let signature = format!("{}({})", builtin.name, if parameters.is_empty() { "…" } else { &parameters });
-        Family { name: builtin.name.into(), signature, documentation: builtin.summary.into(), source: String::new() }
+        Family {
+            name: builtin.name.into(),
+            signature,
+            documentation: builtin.summary.into(),
+            source: String::new(),
+            parameters: builtin.parameters.iter().map(|&it| it.into()).collect(),
+        }
     };
     super::builtins::signatures().into_iter().map(describe).collect()
 }

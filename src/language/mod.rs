@@ -3,10 +3,13 @@
 //! [`Script::check`] shows the stages in order.
 
 mod assemble;
+#[cfg(feature = "cli")]
+pub(crate) mod assist;
 mod builtins;
 mod clauses;
 mod declaration;
 mod dependencies;
+mod derive;
 mod domain;
 mod draft;
 mod eval;

@@ -2,11 +2,13 @@
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::limits;
+use bnql_engine::log_odds::effects::Named;
 use bnql_engine::log_odds::effects::Reference;
 
 use super::literal::{is_word, label};
 use super::placed::Placed;
 use super::request::{Options, Written};
+use super::syntax::ast::ExprKind;
 use super::syntax::ast::{Expr, Query, Setting};
 use super::syntax::verbs::Verb::{
     self, Effects, Evaluate, Information, MostProbable, Posterior, Predict, Save, Score, Simulate, SupervisedPosterior,
@@ -51,7 +53,9 @@ static OPTIONS: &[OptionForm] = &[
     value("prevalence", &[Posterior, SupervisedPosterior, Predict, Evaluate], |o, v, what| {
         fraction(v, what).map(|share| o.prevalence = Some(share))
     }),
-    word("reference", &[Effects], |o, word| reference(&word.text).map(|reference| o.reference = reference)),
+    option("reference", &[Effects], Reading::Written(references)),
+    option("per", &[Effects], Reading::Written(|o, pairs| units(pairs).map(|per| o.per = per))),
+    word("measure", &[Effects], |o, word| is_risk(&word.text).map(|is_risk| o.with_risks = is_risk)),
     word("dialect", &[Save], |o, word| word.text.parse().map(|dialect| o.dialect = Some(dialect))),
     value("explain", &[Predict], |o, v, _| v.boolean().map(|explain| o.explain = explain)),
 ];
@@ -78,6 +82,8 @@ enum Reading {
     Value(Store),
     /// A label or a keyword, as written.
     Word(fn(&mut Options, Written) -> Result<()>),
+    /// Names and labels, as written. They may be those of a saved fit, which the file does not know.
+    Written(fn(&mut Options, &Expr) -> Result<()>),
     /// The name of a column, which the table then keeps even if it is ignored.
     Column(fn(&mut Options, String)),
 }
@@ -162,6 +168,7 @@ pub(super) fn set<'a, E: From<Error>>(
         (_, Some(clear)) => clear(options),
         (Reading::Value(store), None) => store(options, &evaluate(value)?, &format!("`{}`", form.name))?,
         (Reading::Word(store), None) => store(options, Written { text: label(value)?, span: value.span.clone() })?,
+        (Reading::Written(store), None) => store(options, value)?,
         (Reading::Column(store), None) => store(options, label(value)?),
     }
     Ok(())
@@ -189,11 +196,49 @@ pub(super) fn check_together(options: &Options, verb: Verb, settings: &[&Setting
     }))
 }
 
-fn reference(word: &str) -> Result<Reference> {
+fn references(options: &mut Options, value: &Expr) -> Result<()> {
+    if matches!(value.kind, ExprKind::List(_) | ExprKind::Pair(_)) {
+        return pairs(value, "reference = [(arm, \"placebo\")]").map(|pairs| options.references = pairs);
+    }
+    options.reference = match &*label(value)? {
+        "first" => Reference::First,
+        "commonest" => Reference::Commonest,
+        word => {
+            return Err(Error::new(format!("`reference` is `first`, `commonest` or a list of pairs, not `{word}`")));
+        }
+    };
+    Ok(())
+}
+
+/// Variables, each with a label or a number.
+fn pairs(value: &Expr, example: &str) -> Result<Vec<Named<String>>> {
+    let items = if let ExprKind::List(items) = &value.kind { &items[..] } else { std::slice::from_ref(value) };
+    let mut pairs: Vec<Named<String>> = Vec::new();
+    for item in items {
+        let ExprKind::Pair(two) = &item.kind else {
+            return Err(Error::new("expected a pair").at(&item.span).help(format!("write `{example}`")));
+        };
+        let name = label(&two[0])?;
+        if pairs.iter().any(|earlier| earlier.0 == name) {
+            return Err(Error::new(format!("`{name}` is listed twice")).at(&item.span).help("keep one"));
+        }
+        pairs.push((name, item.span.clone(), label(&two[1])?));
+    }
+    Ok(pairs)
+}
+
+fn units(value: &Expr) -> Result<Vec<Named<f64>>> {
+    let units = |(name, span, text): Named<String>| match text.parse::<f64>() {
+        Ok(units) if units.is_normal() => Ok((name, span, units)),
+        _ => Err(Error::new(format!("the units must be written as a number other than 0, not `{text}`")).at(&span)),
+    };
+    pairs(value, "per = [(age, 10)]")?.into_iter().map(units).collect()
+}
+
+fn is_risk(word: &str) -> Result<bool> {
     match word {
-        "first" => Ok(Reference::First),
-        "commonest" => Ok(Reference::Commonest),
-        _ => Err(Error::new(format!("`reference` is `first` or `commonest`, not `{word}`"))),
+        "risk" | "odds" => Ok(word == "risk"),
+        _ => Err(Error::new(format!("`measure` is `odds` or `risk`, not `{word}`"))),
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use bnql_base::diagnostic::Span;
 use bnql_engine::fit::FitMethod;
 use bnql_engine::learn::ScoreKind;
+use bnql_engine::log_odds::effects::Named;
 use bnql_engine::log_odds::effects::Reference;
 use bnql_engine::run::Effort;
 
@@ -65,6 +66,9 @@ pub(crate) struct Options {
     /// Whether written draws have names that R can take apart.
     pub plain_names: bool,
     pub reference: Reference,
+    pub references: Vec<Named<String>>,
+    pub per: Vec<Named<f64>>,
+    pub with_risks: bool,
     pub subgroup: Option<String>,
     pub time: Option<String>,
     /// The costs of a false positive and of a false negative. They are never given together with `threshold`.
@@ -97,7 +101,10 @@ impl Default for Options {
             explain: false,
             joint: false,
             plain_names: false,
-            reference: Reference::First,
+            reference: Reference::Usual,
+            references: Vec::new(),
+            per: Vec::new(),
+            with_risks: false,
             subgroup: None,
             time: None,
             costs: None,

@@ -1,5 +1,6 @@
 //! Checks every name and call without running anything, and finds what each definition needs.
 
+use bnql_base::diagnostic::Span;
 use bnql_base::diagnostic::{Error, Log};
 use bnql_base::limits;
 
@@ -25,6 +26,7 @@ pub(super) fn resolve(scope: Scope, log: &Log, errors: &mut Vec<Error>) -> Depen
         locals: Locals::default(),
         blocks: Vec::new(),
         strangers: Vec::new(),
+        uses: Vec::new(),
     };
     let mut globals = Vec::new();
     for global in &files.globals {
@@ -40,7 +42,8 @@ pub(super) fn resolve(scope: Scope, log: &Log, errors: &mut Vec<Error>) -> Depen
         }
     });
     let queries = files.queries().map(|query| walker.part(|walker| walker.query(query))).collect();
-    Dependencies::new(files, globals, queries, bins, errors)
+    let locals = walker.uses;
+    Dependencies::new(files, globals, queries, bins, locals, errors)
 }
 
 struct Walker<'a, 'e> {
@@ -54,6 +57,7 @@ struct Walker<'a, 'e> {
     blocks: Vec<usize>,
     /// The used files in which an unknown name has been reported. More of them would have the same cause.
     strangers: Vec<usize>,
+    uses: Vec<(usize, Span)>,
 }
 
 impl<'a> Walker<'a, '_> {
@@ -230,8 +234,15 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
+    /// Whether the name is a local's.
+    fn read_local(&mut self, name: &Word) -> bool {
+        let local = self.locals.read(&name.text);
+        self.uses.extend(local.filter(|_| self.file == MAIN).map(|local| (name.span.start, local.span.clone())));
+        local.is_some()
+    }
+
     fn name(&mut self, name: &Word) {
-        if !name.quoted && self.locals.read(&name.text) || self.is_full() {
+        if !name.quoted && self.read_local(name) || self.is_full() {
             return;
         }
         match self.scope.lookup(self.file, name) {
@@ -251,7 +262,7 @@ impl<'a> Walker<'a, '_> {
             return;
         }
         // Only evaluation tells whether a local is a lambda, or a value that merely shares a function's name.
-        let is_local = self.locals.read(&call.name.text);
+        let is_local = self.read_local(&call.name);
         match self.scope.callee(self.file, &call.name) {
             Ok(callee) => {
                 self.errors.extend(self.scope.bind(callee, call).err().filter(|_| !is_local));

@@ -4,9 +4,12 @@ use bnql_base::diagnostic::{Error, Result};
 use bnql_files::read::Schema;
 use rustc_hash::FxHashSet;
 
+use super::derive::derivation;
 use super::files::{Files, MAIN};
 use super::literal::{self, distinct_states, is_word, known_settings};
 use super::syntax::ast::{Expr, ExprKind, Query, Setting, Statement, Word};
+
+pub(super) const DATA_OPTIONS: [&str; 7] = ["missing", "count", "weight", "header", "delimiter", "encoding", "sheet"];
 
 /// A schema, and the places of the names in it.
 #[derive(Default)]
@@ -33,6 +36,21 @@ impl<'a> Declarations<'a> {
             let result = this.add(files, statement, errors);
             errors.extend(result.err());
         }
+        // A filter may use any derived column, wherever it stands.
+        for statement in files.statements() {
+            if let Statement::Filter(expr) = statement {
+                let filter = derivation(files, &this.schema.derived, None, expr);
+                errors.extend(filter.map(|filter| this.schema.filters.push(filter)).err());
+            }
+        }
+        let is_role = |name: &String| this.schema.count.iter().chain(&this.schema.weight).any(|own| own == name);
+        errors.extend(
+            this.schema
+                .derived
+                .iter()
+                .filter(|it| is_role(&it.derived.name))
+                .map(|it| Error::new("counts and weights must be columns of the table itself").at(&it.span)),
+        );
         errors.extend(kept.iter().filter_map(|(query, setting)| this.keep(query, setting).err()));
         let Schema { target, count, weight, .. } = this.schema.clone();
         let roles = [(target.as_ref(), "target"), (count.as_ref(), "count"), (weight.as_ref(), "weight")];
@@ -61,8 +79,8 @@ impl<'a> Declarations<'a> {
         match statement {
             Statement::Data { path, options } => {
                 once(&mut self.path, path, "data")?;
-                let known = ["missing", "count", "weight", "header", "delimiter", "encoding", "sheet"];
-                for setting in known_settings("data", options, &known, errors) {
+
+                for setting in known_settings("data", options, &DATA_OPTIONS, errors) {
                     errors.extend(self.data_option(setting).err());
                 }
             }
@@ -101,7 +119,15 @@ impl<'a> Declarations<'a> {
                 });
                 self.schema.binned.extend(names.map(|name| name.text.clone()));
             }
-            Statement::Use(_) | Statement::Define(_) | Statement::Query(_) => {}
+            Statement::Column(name, expr) => {
+                if self.schema.derived.iter().any(|earlier| earlier.derived.name == name.text) {
+                    return Err(Error::new(format!("the column `{}` is derived twice", name.text))
+                        .at(&name.span)
+                        .help("rename one of them"));
+                }
+                self.schema.derived.push(derivation(files, &self.schema.derived, Some(name), expr)?);
+            }
+            Statement::Filter(_) | Statement::Use(_) | Statement::Define(_) | Statement::Query(_) => {}
         }
         Ok(())
     }

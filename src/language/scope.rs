@@ -38,7 +38,7 @@ pub(super) struct Scope<'a> {
     pub domain: &'a Domain,
 }
 
-fn constants() -> impl Iterator<Item = &'static str> {
+pub(super) fn constants() -> impl Iterator<Item = &'static str> {
     ScoreKind::ALL.into_iter().map(ScoreKind::name).chain(["equal"])
 }
 
@@ -248,9 +248,10 @@ impl<'a> Locals<'a> {
         self.outermost(name).is_some()
     }
 
-    /// Whether the name is a local, which then counts as read.
-    pub fn read(&mut self, name: &str) -> bool {
-        let place = self.places.get(name).and_then(|places| places.last());
-        place.inspect(|&&place| self.stack[place].1 = false).is_some()
+    /// The local of this name, if there is one, which then counts as read.
+    pub fn read(&mut self, name: &str) -> Option<&'a Word> {
+        let (word, is_unread) = &mut self.stack[*self.places.get(name)?.last()?];
+        *is_unread = false;
+        Some(word)
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_engine::learn::Model;
 use bnql_engine::run::Context;
+use bnql_files::read;
 use bnql_files::read::{Origin, Schema};
 use bnql_model::data::{Rows, TableSummary};
 use bnql_model::ir::Network;
@@ -14,6 +15,7 @@ use rustc_hash::FxHashSet;
 use super::Verb;
 use super::dependencies::Dependencies;
 use super::domain::Domain;
+use super::domain::ReadTable;
 use super::eval::Eval;
 use super::eval::{Evaluator, Stop};
 use super::files::Files;
@@ -28,7 +30,7 @@ use crate::queries::results::Values;
 
 /// A model file, parsed, bound to its table and checked as a whole. `Send + Sync`.
 pub(crate) struct Script {
-    world: World,
+    pub(super) world: World,
     requests: Vec<Request>,
     /// Each request's models on all rows, unless they need the run: a score, its seed, or a file that it writes.
     models: Vec<Option<Vec<Model>>>,
@@ -38,28 +40,48 @@ pub(crate) struct Script {
 impl Script {
     /// Parses `text`, follows `use`, reads the table (`data` replaces the `data` statement's path, or stands in for a
     /// missing statement), evaluates every declaration and query on all rows, and reports every fault found.
-    /// `path` names the source in messages, and its folder is the base of relative paths.
-    pub fn check(path: &Path, text: &str, data: Option<Origin>, log: &Log) -> Result<Script> {
+    /// `path` names the source in messages, and its folder is the base of relative paths. `tables` stand in for the files of their names.
+    pub fn check(
+        path: &Path,
+        text: &str,
+        data: Option<Origin>,
+        tables: Vec<(String, Origin)>,
+        log: &Log,
+    ) -> Result<Script> {
         on_deep_stack(|| {
-            let mut errors = Vec::new();
-            let files = Files::load(path, text, builtins::signatures(), &mut errors)?;
-            let replaced = if let Some(Origin::File(table)) = &data { Some(table.clone()) } else { None };
-            let kept: Vec<_> = files.queries().flat_map(options::columns).collect();
-            let domain = Domain::declare(&files, &kept, data, log, &mut errors);
-            let dependencies = resolve(Scope { files: &files, domain: &domain }, log, &mut errors);
-            let storage = Storage::new(&files, &domain);
-            let mut world = World { files, domain, dependencies, storage };
-            match Evaluator::new(&world, None, None).file_bins(&mut errors) {
-                Some(bins) => world.domain.set_bins(bins),
-                None => world.domain.is_sound = false,
-            }
-            let checked = clauses::check_queries(&world, log, &mut errors);
-            surprises::about_table(&world.domain, replaced.as_deref(), &checked, log);
-            let (requests, models) = checked.into_iter().unzip();
-            let inputs = world.storage.check_outputs(&world.files, &mut errors);
-            Error::gather(errors).map_err(Error::tidy)?;
-            Ok(Script { world, requests, models, inputs })
+            let (mut errors, mut read) = (Vec::new(), |origin: &Origin, schema: &Schema, log: &Log| {
+                Ok(Rows::all(read::table(origin, schema, log)?.into()))
+            });
+            let script = Self::despite_errors(path, text, (data, tables), &mut read, log, &mut errors)?;
+            Error::gather(errors).map_err(Error::tidy).map(|()| script)
         })
+    }
+
+    /// As much of a script as its faults leave, unless it does not parse. Call it on a deep stack.
+    pub(super) fn despite_errors(
+        path: &Path,
+        text: &str,
+        (data, tables): (Option<Origin>, Vec<(String, Origin)>),
+        read: ReadTable,
+        log: &Log,
+        errors: &mut Vec<Error>,
+    ) -> Result<Script> {
+        let files = Files::load(path, text, builtins::signatures(), errors)?;
+        let replaced = if let Some(Origin::File(table)) = &data { Some(table.clone()) } else { None };
+        let kept: Vec<_> = files.queries().flat_map(options::columns).collect();
+        let domain = Domain::declare(&files, &kept, (data, tables), read, log, errors);
+        let dependencies = resolve(Scope { files: &files, domain: &domain }, log, errors);
+        let storage = Storage::new(&files, &domain);
+        let mut world = World { files, domain, dependencies, storage };
+        match Evaluator::new(&world, None, None).file_bins(errors) {
+            Some(bins) => world.domain.set_bins(bins),
+            None => world.domain.is_sound = false,
+        }
+        let checked = clauses::check_queries(&world, log, errors);
+        surprises::about_table(&world.domain, replaced.as_deref(), &checked, log);
+        let (requests, models) = checked.into_iter().unzip();
+        let inputs = world.storage.check_outputs(&world.files, errors);
+        Ok(Script { world, requests, models, inputs })
     }
 
     /// All rows of the table, if there is one.
@@ -84,12 +106,20 @@ impl Script {
 
     /// The table, with the bins that the queries' models use. A column that no model has shows the file's own.
     pub fn summary(&self) -> Option<TableSummary> {
+        self.summary_of(&|_| true)
+    }
+
+    /// The same, with the states and counts of only some columns.
+    pub(super) fn summary_of(&self, is_wanted: &dyn Fn(&str) -> bool) -> Option<TableSummary> {
         let rows = self.rows()?;
-        let of_file = rows.table().columns().into_iter().map(|column| self.variable(column));
+        let of_file =
+            rows.table().columns().into_iter().filter(|column| is_wanted(column)).map(|column| self.variable(column));
         let (of_file, mut variables) = (of_file.collect::<Option<Vec<_>>>()?, Vec::new());
         for model in self.models.iter().flatten().flatten().filter(|model| !model.holds_saved_fit()) {
             let nodes = model.networks().into_iter().flat_map(Network::nodes);
-            variables.extend(nodes.map(|node| (&*model.name, &node.variable)).filter(|(_, it)| it.bins() > 0));
+            variables.extend(
+                nodes.map(|node| (&*model.name, &node.variable)).filter(|(_, it)| it.bins() > 0 && is_wanted(&it.name)),
+            );
         }
         let binned: FxHashSet<&String> = variables.iter().map(|(_, variable)| &variable.name).collect();
         variables.extend(of_file.iter().filter(|it| !binned.contains(&it.name)).map(|variable| ("", variable)));

@@ -105,7 +105,7 @@ impl TestTable for TestFile<'_> {
         let markers = predictor.map_or(&self.schema.markers, |(fit, _)| &fit.markers);
         let expected = [features, &[Expected { is_target: true, ..Expected::new(target, markers) }]].concat();
         let schema = Schema { target: Some(target.name.clone()), ..self.schema.clone() };
-        let mut stream = Stream::expecting(&Origin::File(self.path.into()), &schema, &expected, false, log)?;
+        let mut stream = Stream::expecting(&schema.table_at(self.path), &schema, &expected, false, log)?;
         let mut block = Block::default();
         while stream.next_block(&mut block, log)? {
             each(&block, &|row| stream.place(row))?;
@@ -153,7 +153,7 @@ fn read_for(path: &Path, training: &Schema, column: &str, is_binned: bool) -> Re
         ..Schema::default()
     };
     // The fits read the same table, and say what there is to say about it.
-    Ok(Rows::all(Arc::new(read::table(&Origin::File(path.into()), &schema, &Log::default())?)))
+    Ok(Rows::all(Arc::new(read::table(&schema.table_at(path), &schema, &Log::default())?)))
 }
 
 fn bins_of_rows(rows: &Rows, variable: &Variable) -> Result<Vec<Option<u32>>> {

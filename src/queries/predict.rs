@@ -6,9 +6,10 @@ use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_engine::fit::{Fit, FitMethod};
 use bnql_engine::learn::Model;
 use bnql_engine::learn::fitting::{self, Fitting, Purpose};
+use bnql_engine::predict::Drift;
 use bnql_engine::predict::{Detail, Explanation, Failure, Forecasts, Predictor, REASONS, Remarks, Rule};
 use bnql_engine::run::Context;
-use bnql_files::read::{Origin, Schema, Stream};
+use bnql_files::read::{Schema, Stream};
 use bnql_files::write::CsvFile;
 use bnql_model::data::Expected;
 use bnql_model::data::{Block, NEW, is_state, state_name};
@@ -40,7 +41,7 @@ pub(super) fn run(
     note_what_is_lacking(&fit, &predictor, &model.name, context.log);
     // Each line is predicted once, and any count is merely carried.
     let schema = Schema { target: Some(target.name.clone()), count: None, ..script.schema().clone() };
-    let mut stream = Stream::expecting(&Origin::File(path.clone()), &schema, predictor.expected(), true, context.log)?;
+    let mut stream = Stream::expecting(&schema.table_at(path), &schema, predictor.expected(), true, context.log)?;
 
     let mut prediction = Prediction {
         model: model.name.clone(),
@@ -57,11 +58,14 @@ pub(super) fn run(
         row_count: 0,
         predicted_counts: vec![0; target.size()],
         rows: None,
+        reasons_from_average: options.explain.then(|| predictor.is_sum()),
     };
     let create = |path| PredictionFile::create(path, stream.carried(), &prediction, options.explain);
     let mut file = request.to.as_deref().map(create).transpose()?;
     let (mut block, mut kept, mut remarks) = (Block::default(), Vec::new(), Remarks::default());
+    let mut drift = Drift::default();
     while stream.next_block(&mut block, context.log)? {
+        drift.see(&block);
         let (rows, step) = (block.counts.len(), predictor.comfortable_rows());
         context.plan(rows as u64);
         for start in (0..rows).step_by(step) {
@@ -83,6 +87,10 @@ pub(super) fn run(
         }
     }
     remarks.report(context.log);
+    // The lines of a table of counts or weights are no sample of its rows.
+    if script.schema().count.iter().chain(&script.schema().weight).all(|column| !stream.carried().contains(column)) {
+        drift.report(&fit, &predictor, rule.positive, &prediction.on, context.log);
+    }
     match file {
         Some(file) => file.finish()?,
         None => prediction.rows = (prediction.row_count == 0 || !kept.is_empty()).then_some(kept),

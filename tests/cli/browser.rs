@@ -128,3 +128,30 @@ fn a_wide_confusion_matrix_keeps_its_names_on_a_phone_and_its_columns_on_paper()
     let counts = "counts=${inView('.matrix td.number')} overflow=${overflow}";
     assert_eq!(visit(printed, PAPER, counts).findings, "counts=1296 overflow=0");
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn blanks_are_reasons_and_learning_curves_subgroups_and_folded_graphs_are_drawn() {
+    // A blank income nearly always goes with a refusal.
+    let row = |row: usize| {
+        let (income, is_bad) = (
+            if row.is_multiple_of(5) { String::new() } else { (row * 37 % 90).to_string() },
+            row.is_multiple_of(5) != row.is_multiple_of(13),
+        );
+        format!("{income},{},{}\n", ["north", "south"][row % 2], if is_bad { "bad" } else { "good" })
+    };
+    let source = "data \"t.csv\"\ntarget y\npredict auto() on \"t.csv\" with explain = true\n\
+                  evaluate auto() with folds = 3, rows = [50, 150, 400], subgroup = region\neffects additive()";
+    let table = format!("income,region,y\n{}", (0..600).map(row).collect::<String>());
+    let page = Folder::new().with("t.csv", table).with("m.bn", source).report();
+    let has = |words: &str| format!("${{page.body.innerText.includes('{words}')}}");
+    let words = ["income = (missing) +", "measured from the average training row", "By region", "Learning curve"]
+        .map(has)
+        .join(" ");
+    let findings = format!("{words} hidden=${{drawn('.chart').length - inView('.chart')}} overflow=${{overflow}}");
+    assert_eq!(visit(page.clone(), PHONE, &findings).findings, "true true true true hidden=0 overflow=0");
+    // On paper, a graph is there once whether or not its fold is open.
+    let printed = page.replace("@media print", "@media all");
+    let graphs = "${drawn('.on-paper .graph').length} ${(page.querySelectorAll('details').forEach(it => it.open = false), drawn('.on-paper .graph').length)}";
+    assert_eq!(visit(printed, PAPER, graphs).findings, "0 1");
+}

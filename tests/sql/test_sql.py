@@ -172,3 +172,30 @@ def test_the_standard_dialect_runs_only_where_its_strings_mean_themselves(engine
     else:
         with pytest.raises(Exception, match="(?i)syntax"):
             engine.score(new, Path("m.sql").read_text())
+
+
+DERIVED = [
+    "x / (z - 2)",
+    "x % (z + 1) - min(x, z) + max(abs(x), 2)",
+    "log(x) + sqrt(z) + exp(x)",
+    "(x - 1) ^ z + x ^ 2",
+    'x > 1 and ward in ["a b", "O\'Brien"]',
+    'is_missing(x) or not flag or ward != "c"',
+    '"low" if x < 0.7 else ward',
+]
+
+
+@pytest.mark.parametrize("expression", DERIVED)
+def test_a_column_is_derived_as_predict_derives_it(engine, expression):
+    draw = random.Random(1)
+
+    def table(rows):
+        def column(values):
+            return [draw.choice([*values, None]) for _ in range(rows)]
+
+        x, z = singles(*column([-1.3, 0, 0.7, 1, 2.1, 5.5, -99])), column([0, 1, 2, 3])
+        ward, flag = column(["a b", "a\xa0b", " c", "O'Brien"]), column([True, False])
+        return pa.table({"x": x, "z": z, "ward": ward, "flag": flag, "y": [draw.choice("pq") for _ in range(rows)]})
+
+    declarations = f'variable x with missing = ["-99"]\ncolumn it = {expression}\nignore x, z, ward, flag'
+    assert max(gaps(engine, table(60), table(200), EXACT, declarations)) < 1e-3

@@ -1,5 +1,9 @@
 //! The queries that report, draw from and keep a model's tables.
 
+mod analyst;
+mod derived;
+mod functions;
+mod graphs;
 mod joint;
 mod logistic;
 mod posterior;
@@ -62,6 +66,10 @@ impl Folder {
     fn error(&self, source: &str) -> String {
         self.try_run(source, 1, 2).unwrap_err().to_string()
     }
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
 }
 
 fn items(list: &Value) -> &[Value] {

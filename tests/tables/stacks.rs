@@ -5,7 +5,7 @@ use bnql_base::random::{Stream, choose, stream};
 use rand::RngExt;
 use serde_json::Value;
 
-use crate::{Folder, assert_near, has_code, items};
+use crate::{Folder, assert_near, has_code, items, number};
 
 const FEATURES: usize = 8;
 const DATA: &str = "data \"t.csv\"\ntarget y\n";
@@ -53,10 +53,6 @@ fn drawn(seed: u64, classes: usize, (order, boxes): (usize, usize), rows: usize)
     folder.write("t.csv", table(&source.rows(rng, rows).0));
     folder.write("new.csv", table(&new));
     (folder, truth)
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap()
 }
 
 /// The mean divergence of a prediction's probabilities from the true ones.

@@ -290,6 +290,8 @@ pub struct Training {
     pub margins: Vec<(Vec<usize>, Arc<[f64]>)>,
     /// Each binned node, with its least and its greatest number.
     pub ranges: Vec<(usize, [f64; 2])>,
+    /// The node of each `linear` term, with the number that each of its states stands for.
+    pub positions: Vec<(usize, Vec<f64>)>,
 }
 
 impl Training {
@@ -322,7 +324,10 @@ impl Training {
         };
         let binned = (0..network.nodes().len()).filter(|&node| network.variable(node).cuts().is_some());
         let ranges = binned.filter_map(|node| Some((node, rows.range(&network.variable(node).name)?.into()))).collect();
-        Self { rows: rows.effective_size(), margins: sets.into_iter().filter_map(margin).collect(), ranges }
+        let values =
+            |node: usize| (node, rows.positions(network.variable(node)).into_iter().map(|it| it.value).collect());
+        let positions = network.straight_parents().into_iter().map(values).collect();
+        Self { rows: rows.effective_size(), margins: sets.into_iter().filter_map(margin).collect(), ranges, positions }
     }
 
     pub fn range(&self, node: usize) -> Option<(f64, f64)> {

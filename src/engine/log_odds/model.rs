@@ -148,6 +148,24 @@ impl<'a> LogOdds<'a> {
         states.into_iter().map(|state| look_up.levels[axis].get(state?).copied()).collect()
     }
 
+    pub fn feature(&self, name: &str) -> Result<usize> {
+        let names = || self.features.iter().map(|it| it.name.as_str());
+        names()
+            .position(|own| own == name)
+            .ok_or_else(|| Error::new(format!("the model has no feature `{name}`")).suggest(name, names()))
+    }
+
+    /// The number that each state of a feature stands for, if the log odds are a straight line in it.
+    pub fn line(&self, feature: usize) -> Option<&'a [f64]> {
+        let [only] = &self.parts[..] else { return None };
+        let (node, training) = (only.node_of(feature)?, only.fit.training.as_ref().filter(|_| !self.is_pooled())?);
+        training
+            .positions
+            .iter()
+            .find(|(own, values)| *own == node && values.len() <= self.values[feature])
+            .map(|it| &it.1[..])
+    }
+
     pub fn classes(&self) -> usize {
         self.target.size()
     }

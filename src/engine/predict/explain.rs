@@ -83,7 +83,8 @@ impl Predictor<'_> {
         failures.into_iter().flatten().next().map_or(Ok(explanations), Err)
     }
 
-    fn is_sum(&self) -> bool {
+    /// Whether reasons are measured from the average training row, rather than from not knowing the cell.
+    pub fn is_sum(&self) -> bool {
         matches!(self.members[..], [NetworkPredictor { kind: Kind::Logistic(_) | Kind::Recorded(_), .. }])
     }
 

@@ -6,6 +6,7 @@ mod blend;
 mod columnwise;
 mod conditional;
 mod detail;
+mod drift;
 mod explain;
 mod forecasts;
 mod lanes;
@@ -33,6 +34,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::blend::Blend;
 pub use self::detail::Detail;
+pub use self::drift::Drift;
 pub use self::explain::Contribution;
 pub use self::explain::{Explanation, REASONS};
 pub use self::forecasts::Forecasts;

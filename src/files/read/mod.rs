@@ -6,6 +6,7 @@
 
 mod cells;
 mod columns;
+pub mod derive;
 pub mod new_rows;
 mod open;
 #[cfg(feature = "parquet")]
@@ -52,6 +53,22 @@ pub struct Schema {
     /// Columns that `evaluate` groups, orders or splits the rows by. They are read even if ignored or identifier-like.
     pub groups: Vec<String>,
     pub pipes: Pipes,
+    pub derived: Vec<derive::Derivation>,
+    pub filters: Vec<derive::Derivation>,
+    /// Tables in memory, each under the path that names it.
+    pub tables: Vec<(PathBuf, Origin)>,
+}
+
+impl Schema {
+    /// The table that a path of the model file names.
+    pub fn table_at(&self, path: &Path) -> Origin {
+        self.tables.iter().find(|(own, _)| own == path).map_or_else(|| Origin::File(path.into()), |it| it.1.clone())
+    }
+
+    /// The columns that `column` and `filter` read.
+    fn operands(&self) -> impl Iterator<Item = &str> {
+        self.derived.iter().chain(&self.filters).flat_map(|it| it.derived.formula.cells()).map(|cell| cell.0)
+    }
 }
 
 /// The pipes that a model file has opened, shared by the copies of its schema. A second reader would find one empty,

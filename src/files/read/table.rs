@@ -2,11 +2,14 @@
 
 use bnql_base::diagnostic::{Error, ErrorKind, Log, Result};
 use bnql_base::limits;
+use bnql_model::data::Markers;
 use bnql_model::data::column::Column;
+use bnql_model::data::formula::Derived;
 use bnql_model::data::{LineIndex, Table};
 
 use super::cells::{Options, Reader};
 use super::columns::{ColumnBuilder, Counter, DecimalClues, Shared, TypedColumns};
+use super::derive::{Columns, Filters, Run};
 use super::open::{self, Frames, Opened};
 use super::{Origin, Schema};
 
@@ -16,15 +19,17 @@ pub fn table(origin: &Origin, schema: &Schema, log: &Log) -> Result<Table> {
         Opened::Cells(reader) => of_cells(*reader, schema, log),
         Opened::Typed(frames) => of_frames(frames, schema, log),
     };
-    let table = read().map_err(|error| error.of_kind(ErrorKind::Data))?;
-    Ok(table.with_target(schema.target.clone()).with_markers(schema.markers.clone()))
+    let (table, derived) = read().map_err(|error| error.of_kind(ErrorKind::Data))?;
+    Ok(table.with_target(schema.target.clone()).with_markers(Markers { derived, ..schema.markers.clone() }))
 }
 
-fn of_cells(mut reader: Reader, schema: &Schema, log: &Log) -> Result<Table> {
+fn of_cells(mut reader: Reader, schema: &Schema, log: &Log) -> Result<(Table, Vec<Derived>)> {
     let nominal = std::mem::take(&mut reader.nominal);
     let mut builders = builders(&reader, &nominal, schema);
     let mut counter = Counter::find(&reader.names, schema, true);
-    let (mut counts, mut weights) = (counter.as_ref().map(|_| Vec::new()), Vec::new());
+    let (mut counts, mut weights) = ((counter.is_some() || !schema.filters.is_empty()).then(Vec::new), Vec::new());
+    let mut filters = Filters::new(schema, &reader.source.places, &reader.names)?;
+    let mut derived = Columns::new(schema, &reader.source.places, &reader.names)?;
     let (mut batch, mut scratch, mut lines) = (reader.new_batch(), Vec::new(), LineIndex::default());
     while reader.fill(&mut batch)? {
         bnql_base::cancel::checkpoint();
@@ -36,24 +41,47 @@ fn of_cells(mut reader: Reader, schema: &Schema, log: &Log) -> Result<Table> {
         if let (Some(counter), Some(counts)) = (&mut counter, &mut counts) {
             counter.read(&batch, &reader.source, (counts, &mut weights))?;
         }
+        let (run, start) = (Run::Text(&batch, &reader.source), lines.rows() - batch.rows());
+        if let Some(counts) = &mut counts {
+            counts.resize(lines.rows(), 1);
+            filters.apply(&run, &mut counts[start..], log)?;
+        }
+        derived.extend(&run, counts.as_ref().map(|counts| &counts[start..]), log)?;
         let shared = Shared { source: &reader.source, weights: counts.as_deref(), decimal: None, log };
         for (column, builder) in builders.iter_mut().enumerate() {
             builder.extend(&batch, column, &mut scratch, &shared)?;
         }
     }
+    filters.report(&reader.source.places, log)?;
     check_rows(&reader.source.places.name, &reader.names, lines.rows(), counts.as_deref(), schema)?;
     reader.report_skipped(log);
     let decimal = DecimalClues::of_file(builders.iter().map(|builder| &builder.clues));
     let shared = Shared { source: &reader.source, weights: counts.as_deref(), decimal, log };
-    let columns = all_or_errors(builders.into_iter().filter_map(|builder| builder.finish(&shared).transpose()))?;
+    let mut columns = all_or_errors(builders.into_iter().filter_map(|builder| builder.finish(&shared).transpose()))?;
+    let derived = add_derived(
+        derived,
+        &mut columns,
+        TypedColumns {
+            schema,
+            places: &reader.source.places,
+            weights: counts.as_deref(),
+            is_file: false,
+            lines: Some(&lines),
+            log,
+        },
+    )?;
     if let Some(legacy) = reader.encoding().filter(|encoding| encoding.output_encoding() != encoding_rs::UTF_8) {
         schema.encoding_found.get_or_init(|| legacy);
     }
     let format = reader.description();
-    Ok(Table::new(reader.source.places, format, lines, columns, unless_all_one(counts)).with_weights(weights))
+    let weights = of_counted(weights, counts.as_deref());
+    Ok((
+        Table::new(reader.source.places, format, lines, columns, unless_all_one(counts)).with_weights(weights),
+        derived,
+    ))
 }
 
-fn of_frames(mut frames: Frames, schema: &Schema, log: &Log) -> Result<Table> {
+fn of_frames(mut frames: Frames, schema: &Schema, log: &Log) -> Result<(Table, Vec<Derived>)> {
     let frame = frames.next(usize::MAX)?.ok_or_else(|| Error::new(format!("{} is empty", frames.places.name)))?;
     let (places, mut counts, mut weights) =
         (&frames.places, frame.counts.clone(), frame.weights.clone().unwrap_or_default());
@@ -74,11 +102,40 @@ fn of_frames(mut frames: Frames, schema: &Schema, log: &Log) -> Result<Table> {
     for row in (0..weights.len()).filter(|&row| weights[row] == 0.0) {
         counts.get_or_insert_with(|| vec![1; weights.len()])[row] = 0;
     }
+    let (run, mut filters) =
+        (Run::Typed(&frame, 0..frame.rows(), places, 1), Filters::new(schema, places, &frame.names)?);
+    if !schema.filters.is_empty() {
+        filters.apply(&run, counts.get_or_insert_with(|| vec![1; frame.rows()]), log)?;
+        filters.report(places, log)?;
+    }
+    let mut derived = Columns::new(schema, places, &frame.names)?;
+    derived.extend(&run, counts.as_deref(), log)?;
     check_rows(&places.name, &frame.names, frame.rows(), counts.as_deref(), schema)?;
-    let typed = TypedColumns { schema, places, weights: counts.as_deref(), is_file: frames.is_file, log };
-    let columns = all_or_errors((0..frame.names.len()).map(|column| typed.column(&frame, column)))?;
-    Ok(Table::new(frames.places, frames.format, LineIndex::counting(frame.rows()), columns, unless_all_one(counts))
-        .with_weights(weights))
+    let typed = TypedColumns { schema, places, weights: counts.as_deref(), is_file: frames.is_file, lines: None, log };
+    let mut columns = all_or_errors((0..frame.names.len()).map(|column| typed.column(&frame, column)))?;
+    let derived = add_derived(derived, &mut columns, TypedColumns { is_file: false, ..typed })?;
+    let (lines, weights) = (LineIndex::counting(frame.rows()), of_counted(weights, counts.as_deref()));
+    Ok((
+        Table::new(frames.places, frames.format, lines, columns, unless_all_one(counts)).with_weights(weights),
+        derived,
+    ))
+}
+
+/// Judges the derived columns as any typed ones are judged, and returns their formulas.
+fn add_derived(derived: Columns, columns: &mut Vec<Column>, typed: TypedColumns) -> Result<Vec<Derived>> {
+    let (frame, formulas) = derived.finish(typed.log);
+    columns.extend(all_or_errors((0..frame.names.len()).map(|column| typed.column(&frame, column)))?);
+    Ok(formulas)
+}
+
+/// A row that is filtered out weighs nothing.
+fn of_counted(mut weights: Vec<f64>, counts: Option<&[u64]>) -> Vec<f64> {
+    weights
+        .iter_mut()
+        .zip(counts.unwrap_or_default())
+        .filter(|(_, count)| **count == 0)
+        .for_each(|(weight, _)| *weight = 0.0);
+    weights
 }
 
 fn unless_all_one(counts: Option<Vec<u64>>) -> Option<Vec<u64>> {

@@ -27,7 +27,7 @@ pub fn fit(description: Description, numbers: &[[u8; 8]]) -> Result<Fit, Flaw> {
         seed,
         parts: parts.into_iter(),
         numbers,
-        markers: Markers { table: markers, columns: column_markers, words: Vec::new() },
+        markers: Markers { table: markers, columns: column_markers, ..Markers::default() },
     };
     let fitted = decoder.fitted(0)?;
     let gap = gap_rows.map(|rows| decoder.gap(rows)).transpose()?;
@@ -94,10 +94,15 @@ impl Decoder<'_> {
         let ordinary = saved.ordinary.map(|tables| self.tables(&network, &tables)).transpose()?;
         let diagnostics = saved.diagnostics.map(|diagnostics| self.diagnostics(diagnostics)).transpose()?;
         let ordinary_diagnostics = saved.ordinary_diagnostics.map(|saved| self.diagnostics(saved)).transpose()?;
-        let markers = saved.markers.map_or_else(
-            || self.markers.clone(),
-            |own| Markers { table: own.table, columns: own.columns, words: own.words },
-        );
+        let markers = match saved.markers {
+            Some(layout::Markers { table, columns, words, derived, .. }) => Markers {
+                table,
+                columns,
+                words,
+                derived: derived.into_iter().map(super::formula::decode).collect::<Result<_, _>>()?,
+            },
+            None => self.markers.clone(),
+        };
         let training = saved.training.map(|saved| self.training(&network, saved)).transpose()?.map(Arc::new);
 
         let fit = NetworkFit { markers, training, ..NetworkFit::new(network.into(), Vec::new()) };
@@ -129,7 +134,9 @@ impl Decoder<'_> {
         };
         let margins = saved.margins.into_iter().map(margin).collect::<Result<_, Flaw>>()?;
         let ranges = saved.ranges.into_iter().map(|node| Ok((node, [self.number()?, self.number()?])));
-        Ok(Training { rows: saved.rows, margins, ranges: ranges.collect::<Result<_, Flaw>>()? })
+        let ranges = ranges.collect::<Result<_, Flaw>>()?;
+        let positions = saved.positions.into_iter().map(|(node, count)| Ok((node, self.numbers(count)?)));
+        Ok(Training { rows: saved.rows, margins, ranges, positions: positions.collect::<Result<_, Flaw>>()? })
     }
 
     fn node(&mut self, saved: layout::Node, is_curved: bool) -> Result<(Node, Role), Flaw> {

@@ -75,6 +75,7 @@ impl<'a> Encoder<'a> {
                 table: fit.markers.table.clone(),
                 columns: fit.markers.columns.clone(),
                 words: fit.markers.words.clone(),
+                derived: fit.markers.derived.iter().map(super::formula::encode).collect(),
                 _unused: false,
             }),
             training: fit.training.as_deref().map(|training| self.training(training)),
@@ -160,7 +161,9 @@ impl<'a> Encoder<'a> {
     fn training(&mut self, training: &'a Training) -> layout::Training {
         self.arrays.extend(training.margins.iter().map(|(_, counts)| Cow::from(&counts[..])));
         self.arrays.extend(training.ranges.iter().map(|(_, ends)| Cow::from(&ends[..])));
+        self.arrays.extend(training.positions.iter().map(|(_, values)| Cow::from(&values[..])));
         layout::Training {
+            positions: training.positions.iter().map(|(node, values)| (*node, values.len())).collect(),
             rows: training.rows,
             ranges: training.ranges.iter().map(|&(node, _)| node).collect(),
             margins: training.margins.iter().map(|(nodes, _)| nodes.clone()).collect(),

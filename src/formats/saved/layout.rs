@@ -98,6 +98,31 @@ pub struct Markers {
     /// Only files of version 2 have this field, which no longer means anything.
     #[serde(default, skip_serializing, rename = "version_1")]
     pub _unused: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub derived: Vec<Derived>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Derived {
+    pub name: String,
+    /// `number`, `truth`, `label` or `date`.
+    pub gives: String,
+    /// Each operation comes after its operands.
+    pub formula: Vec<Token>,
+    pub day_first: Vec<(String, bool)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Token {
+    /// As text, which keeps every digit.
+    Number(String),
+    Label(String),
+    /// A column, and what it is read as.
+    Cell(String, String),
+    /// An operation, and the number of its operands.
+    Apply(String, usize),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -108,6 +133,9 @@ pub struct Training {
     pub margins: Vec<Vec<usize>>,
     /// Binned nodes. Numbers: the least and the greatest value of each.
     pub ranges: Vec<usize>,
+    /// The nodes of `linear` terms, each with a count. Numbers: the value that each of so many states stands for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub positions: Vec<(usize, usize)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,6 +5,7 @@
 mod boosted;
 mod decode;
 mod encode;
+mod formula;
 mod layout;
 mod logistic;
 #[cfg(test)]

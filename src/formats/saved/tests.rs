@@ -36,6 +36,7 @@ fn network_fit() -> NetworkFit {
     diagnostics.min_tail_ess = Some(0.5);
     let network = Arc::new(Network::new(nodes, Some(0)).unwrap());
     let training = Training {
+        positions: vec![(0, vec![0.5, 2.5])],
         rows: 9.0,
         margins: vec![(vec![0], [4.0, 5.0].into()), (vec![3, 1], [1.0; 4].into())],
         ranges: vec![(1, [-2.5, 40.0])],
@@ -47,6 +48,7 @@ fn network_fit() -> NetworkFit {
 
 fn markers() -> Markers {
     Markers {
+        derived: Vec::new(),
         table: Some(vec!["-99".into()]),
         columns: vec![("x".into(), vec![])],
         words: vec![("z".into(), vec!["n.a.".into()])],

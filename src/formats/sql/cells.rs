@@ -16,9 +16,9 @@ use unicode_normalization::UnicodeNormalization;
 use super::dialect::{Dialect, double};
 
 /// The spaces that bnql reads as a plain one.
-const SPACES: [char; 3] = ['\u{a0}', '\u{202f}', '\u{2009}'];
+pub(super) const SPACES: [char; 3] = ['\u{a0}', '\u{202f}', '\u{2009}'];
 /// What bnql drops from the ends of a cell, and `TRIM` does not.
-const INVISIBLE: &str =
+pub(super) const INVISIBLE: &str =
     "\t\n\r\u{a0}\u{2002}\u{2003}\u{2009}\u{200b}\u{200c}\u{200d}\u{200e}\u{200f}\u{202f}\u{3000}\u{feff}";
 /// What bnql takes for part of a number.
 const NUMERALS: &str = "0123456789 ,.+-%()$'’€£¥₹−";

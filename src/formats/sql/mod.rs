@@ -5,6 +5,7 @@
 
 mod boosted;
 mod cells;
+mod derive;
 mod dialect;
 
 use bnql_base::diagnostic::{Error, Log, Result};
@@ -13,9 +14,11 @@ use bnql_base::{escape, limits};
 use bnql_engine::fit::Fit;
 use bnql_engine::log_odds::scorecard::{self, Gap, Runs, Scorecard, Term};
 use bnql_model::data::Rows;
+use bnql_model::data::formula::{Derived, Formula};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::cells::StateTests;
+use self::derive::Deriver;
 pub use self::dialect::Dialect;
 
 /// The table that the SQL reads, unless another is named.
@@ -46,7 +49,10 @@ pub fn write(fit: &Fit, rows: Option<&Rows>, name: &str, to: Destination, log: &
             .help("save a scorecard to a .csv file, or the fit to a .bnm file"));
     }
     let ((card, gap), dialect) = (scorecard::of(fit, rows, name, log)?, to.dialect.unwrap_or(Dialect::Standard));
-    check_texts(&card, to)?;
+    let derived: Vec<&Derived> =
+        card.read().into_iter().filter_map(|it| fit.markers.derived(&card.features[it].name)).collect();
+    check_texts(&card, &derived, to)?;
+    let source = source(to.table, &derived, &Deriver { markers: &fit.markers, dialect })?;
     let tests = |feature: usize| {
         let variable = &card.features[feature];
         let cell = format!("{TABLE}.{}", dialect.identifier(&variable.name));
@@ -80,16 +86,41 @@ pub fn write(fit: &Fit, rows: Option<&Rows>, name: &str, to: Destination, log: &
     // Tools that split a script at semicolons, pair up quotes or fill in variables do not all skip comments.
     let harmless = |text: &String| escape::clean(text).replace(['\'', '"', '`', ';', '\\', '$'], "");
     let lines = paragraphs.iter().flat_map(|text| escape::wrap(&harmless(text), COMMENT_WIDTH));
-    Ok((lines.map(|line| format!("-- {line}\n")).collect::<String>() + &writer.select(to.table)?, gap))
+    Ok((lines.map(|line| format!("-- {line}\n")).collect::<String>() + &writer.select(&source)?, gap))
+}
+
+/// The table under the name that the statement knows it by, with its derived columns.
+fn source(table: &str, derived: &[&Derived], deriver: &Deriver) -> Result<String> {
+    let named = table.split('.').map(|part| deriver.dialect.identifier(part));
+    let own = if table == TABLE { TABLE.into() } else { format!("{} {TABLE}", named.collect::<Vec<_>>().join(".")) };
+    if derived.is_empty() {
+        return Ok(own);
+    }
+    let columns: Vec<String> = derived.iter().map(|derived| deriver.column(derived)).collect::<Result<_>>()?;
+    let cells = derived.iter().flat_map(|derived| derived.formula.cells());
+    let checks: std::collections::BTreeSet<String> =
+        cells.map(|(name, read_as)| deriver.check(name, read_as)).chain(["1 = 1".into()]).collect();
+    // Without the limit, an engine would write each column's expression out again wherever it is tested.
+    let fence = if deriver.dialect == Dialect::Spark { "" } else { "\n  LIMIT 9223372036854775807" };
+    Ok(format!(
+        "(\n  SELECT {TABLE}.*,\n    {}\n  FROM {own}\n  WHERE {}{fence}\n) {TABLE}",
+        columns.join(",\n    "),
+        joined(checks.into_iter().collect(), "\n    AND ")
+    ))
 }
 
 /// Refuses the names and labels that an engine would read as anything but themselves.
-fn check_texts(card: &Scorecard, to: Destination) -> Result<()> {
+fn check_texts(card: &Scorecard, derived: &[&Derived], to: Destination) -> Result<()> {
     let features: Vec<_> = card.read().into_iter().map(|feature| &card.features[feature]).collect();
     let names =
         features.iter().map(|it| &*it.name).chain(card.target.states.iter().map(String::as_str)).chain([to.table]);
     let labels = features.iter().flat_map(|it| &it.states[it.bins()..]).map(String::as_str);
-    for (text, is_name) in names.map(|name| (name, true)).chain(labels.map(|label| (label, false))) {
+    let in_formulas = derived.iter().flat_map(|it| it.formula.parts()).filter_map(|part| match part {
+        Formula::Cell(name, _) => Some((&**name, true)),
+        Formula::Label(label) => Some((&**label, false)),
+        Formula::Number(_) | Formula::Apply(..) => None,
+    });
+    for (text, is_name) in names.map(|name| (name, true)).chain(labels.map(|label| (label, false))).chain(in_formulas) {
         let (cause, help) = match to.dialect {
             _ if text.contains('\0') => ("a NUL character, which SQL cannot hold", "remove it from the table"),
             Some(Dialect::Spark) if is_name && text.contains("${") => {
@@ -137,8 +168,8 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn select(&self, table: &str) -> Result<String> {
-        let (mut with, mut from, mut order) = (String::new(), self.from(table), "");
+    fn select(&self, source: &str) -> Result<String> {
+        let (mut with, mut from, mut order) = (String::new(), self.from(source), "");
         if !self.card.boosted.is_empty() {
             with = boosted::with_sums(self.card, &self.columns, &from, self.dialect)?;
             from = format!("FROM bnql_rows {TABLE} JOIN bnql_sums ON bnql_sums.k = {TABLE}.bnql_key");
@@ -167,10 +198,7 @@ impl Writer<'_> {
     }
 
     /// The table, with the checks of its cells.
-    fn from(&self, table: &str) -> String {
-        let named = table.split('.').map(|part| self.dialect.identifier(part));
-        let from =
-            if table == TABLE { TABLE.into() } else { format!("{} {TABLE}", named.collect::<Vec<_>>().join(".")) };
+    fn from(&self, from: &str) -> String {
         let check = |(&feature, tests): (&usize, &StateTests)| {
             let message = format!("column {} has a cell that cannot be read safely", self.card.features[feature].name);
             self.dialect.fail_if(&tests.fault, &message)

@@ -226,7 +226,7 @@ mod tests {
             ends in prop::collection::vec((0..30usize, 0..30usize), 0..60),
         ) {
             let ends = ends.iter().map(|(from, to)| (from % widths.len(), to % widths.len()));
-            let arcs: Vec<Arc> = ends.filter(|(a, b)| a != b).map(|(from, to)| Arc { from, to, probability: 1.0, learned: false }).collect();
+            let arcs: Vec<Arc> = ends.filter(|(a, b)| a != b).map(|(from, to)| Arc { from, to, probability: 1.0, learned: false, undirected: false }).collect();
             assert_tidy(&layers::lay_out(&widths, &arcs), &arcs);
             assert_tidy(&column::lay_out(&widths, &arcs, 0), &arcs);
         }

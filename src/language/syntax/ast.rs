@@ -22,6 +22,8 @@ pub enum Statement {
     Variable { names: Vec<Word>, states: Option<Vec<Word>>, options: Vec<Setting>, ordered: bool },
     Hidden { names: Vec<Word>, states: Vec<Word> },
     Bin(Bin),
+    Column(Word, Expr),
+    Filter(Expr),
     Use(Word),
     Define(Definition),
     Query(Query),

@@ -9,8 +9,12 @@ use super::parse::Rule;
 use super::token::{Token, TokenKind, is_clause, is_reserved};
 use super::verbs::{VERBS, VerbForm};
 
-const DECLARATIONS: [&str; 11] =
-    ["data", "target", "ignore", "variable", "ordered", "hidden", "bin", "let", "use", "model", "family"];
+pub(crate) const DECLARATIONS: [&str; 13] = [
+    "data", "target", "column", "filter", "ignore", "variable", "ordered", "hidden", "bin", "let", "use", "model",
+    "family",
+];
+/// The words that a statement of a body may start with.
+pub(crate) const BODY_WORDS: [&str; 9] = ["prior", "table", "noisy", "logistic", "let", "bin", "show", "for", "if"];
 const QUOTING: &str = "a column with an unusual name goes in `backticks`, and a label or path in \"quotes\"";
 
 pub(super) fn flaw(flaw: TokenFlaw, token: &Token) -> Error {
@@ -138,7 +142,7 @@ fn hint(before: &[&Token], rest: &[&Token], wanted: &[String]) -> Option<String>
     } else if before.len() > line.len() && line.len() == 1 && statement_words().any(|word| word == last.text) {
         format!("`{}` belongs outside the braces", last.text)
     } else if let Some(word) =
-        line.first().and_then(|first| closest(first.text, ["prior", "table", "noisy", "logistic", "let", "bin"]))
+        line.first().and_then(|first| closest(first.text, BODY_WORDS.into_iter().filter(|word| !is_reserved(word))))
         && line.len() == 1
         && word != last.text
     {
@@ -166,6 +170,8 @@ fn form(keyword: &str) -> Option<String> {
         "logistic" => "write `logistic died given age, linear(dose), sex * stage`",
         "hidden" => "write `hidden subtype: s1, s2`",
         "bin" => "write `bin age at 30, 60`, `bin age into 4` or `bin age by mdl`",
+        "column" => "write `column bmi = weight / height ^ 2`",
+        "filter" => "write `filter age >= 18 and ward != \"maternity\"`",
         "let" => "write `let name = value`",
         "model" => "write `model name = naive_bayes()` or `model name { a -> b }`",
         "family" => "write `family name(parameters) { … }`",

@@ -7,9 +7,11 @@ mod format;
 mod layout;
 mod parse;
 mod source;
-mod token;
+pub(crate) mod token;
 pub(crate) mod verbs;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::explain::{BODY_WORDS, DECLARATIONS};
 pub use self::format::format;
 pub(crate) use self::parse::{on_deep_stack, parse};
 pub(crate) use self::source::read_source;

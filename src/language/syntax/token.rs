@@ -7,7 +7,7 @@ use logos::Logos;
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"[ \t\u{A0}\u{FEFF}\u{3000}]+")]
-pub(super) enum TokenKind {
+pub(crate) enum TokenKind {
     #[regex(r"\r\n|\n|\r")]
     LineEnd,
     #[regex(r"#[^\r\n]*", allow_greedy = true)]
@@ -57,7 +57,7 @@ fn close_quote(lexer: &mut logos::Lexer<TokenKind>, quote: char) -> bool {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Token<'a> {
+pub(crate) struct Token<'a> {
     pub kind: TokenKind,
     pub text: &'a str,
     pub range: Range<usize>,
@@ -73,7 +73,7 @@ impl Token<'_> {
     }
 }
 
-pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
+pub(crate) fn tokenize(text: &str) -> Vec<Token<'_>> {
     let token = |(kind, range): (Result<TokenKind, ()>, Range<usize>)| Token {
         kind: kind.unwrap_or(TokenKind::Invalid),
         text: &text[range.clone()],
@@ -103,11 +103,11 @@ pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
     tokens
 }
 
-pub(super) fn is_reserved(word: &str) -> bool {
+pub(crate) fn is_reserved(word: &str) -> bool {
     matches!(word, "if" | "else" | "for" | "in" | "and" | "or" | "not" | "true" | "false")
 }
 
-pub(super) fn is_clause(word: &str) -> bool {
+pub(crate) fn is_clause(word: &str) -> bool {
     matches!(word, "of" | "given" | "on" | "by" | "with" | "to")
 }
 

@@ -57,7 +57,8 @@ fn keywords_and_decomposed_accents_are_column_names() {
     let rows = ["x", "z", "x", "z"].map(|cell| vec![cell.to_owned(); 6]).into();
     let source =
         "target target\nmodel m { table -> prior; prior, target -> model -> cafe\u{301} -> `in` }\nposterior m";
-    let script = Script::check(Path::new("t.bn"), source, Some(Origin::Memory { header, rows }), &Log::default());
+    let script =
+        Script::check(Path::new("t.bn"), source, Some(Origin::Memory { header, rows }), Vec::new(), &Log::default());
     let network = network_of(&script.unwrap().on_rows(0, None).unwrap()[0]);
     assert_eq!(arcs(&network), "table>prior prior>model target>model model>caf\u{e9} caf\u{e9}>in");
 }

@@ -29,7 +29,7 @@ fn table() -> Origin {
 }
 
 fn check_at(path: &Path, source: &str) -> Result<Script> {
-    Script::check(path, &format!("target y\n{source}"), Some(table()), &Log::default())
+    Script::check(path, &format!("target y\n{source}"), Some(table()), Vec::new(), &Log::default())
 }
 
 fn check(source: &str) -> Result<Script> {

@@ -92,7 +92,8 @@ fn a_loaded_network_takes_the_target_and_the_other_columns() {
     assert_eq!(network.variable(0).states, ["yes", "no"]);
 
     let script =
-        Script::check(&main, "target y\nposterior load(\"t.bif\") given z = on", None, &Log::default()).unwrap();
+        Script::check(&main, "target y\nposterior load(\"t.bif\") given z = on", None, Vec::new(), &Log::default())
+            .unwrap();
     assert_eq!(network_of(&script.on_rows(0, None).unwrap()[0]).target(), Some(1));
 }
 

@@ -10,7 +10,7 @@ fn using(used: &str, source: &str, table: Option<Origin>) -> Result<Arc<Network>
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("net.bn"), used).unwrap();
     let source = format!("use \"net.bn\"\n{source}");
-    let script = Script::check(&folder.path().join("main.bn"), &source, table, &Log::default())?;
+    let script = Script::check(&folder.path().join("main.bn"), &source, table, Vec::new(), &Log::default())?;
     Ok(network_of(&script.on_rows(0, None)?[0]))
 }
 

@@ -15,7 +15,8 @@ fn codes(source: &str, replaced: bool) -> Vec<&'static str> {
     ["t.csv", "new.csv"].into_iter().for_each(|name| write(name, &format!("y,a\n{}", "no,u\nyes,v\n".repeat(20))));
     let data = if replaced { Origin::File(folder.path().join("t.csv")) } else { table() };
     let log = Log::default();
-    Script::check(&folder.path().join("main.bn"), &format!("target y\n{source}"), Some(data), &log).unwrap();
+    Script::check(&folder.path().join("main.bn"), &format!("target y\n{source}"), Some(data), Vec::new(), &log)
+        .unwrap();
     let ours = ["unread-let", "known-target", "learns-nothing", "data-not-predicted"];
     let messages = log.warnings().into_iter().chain(log.notes().into_iter().map(|mut note| {
         note.code = if note.code == "data-not-predicted" { "note" } else { "" };

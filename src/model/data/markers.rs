@@ -1,5 +1,6 @@
 //! The texts that stand for a missing cell.
 
+use super::formula::Derived;
 use super::number::{self, Decimal};
 use super::text::clean;
 
@@ -14,6 +15,23 @@ pub struct Markers {
     pub columns: Vec<(String, Vec<String>)>,
     /// Binned columns, with the words that the training rows had among their numbers. Those were read as missing.
     pub words: Vec<(String, Vec<String>)>,
+    /// The columns that are worked out from others, whose cells are read with these markers.
+    pub derived: Vec<Derived>,
+}
+
+impl Markers {
+    pub fn derived(&self, column: &str) -> Option<&Derived> {
+        self.derived.iter().find(|derived| derived.name == column)
+    }
+
+    /// The columns of a table that give these: each itself, or what it is derived from.
+    pub fn sources<'a>(&'a self, columns: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+        let sources = |column: &'a str| {
+            self.derived(column).map_or(vec![column], |it| it.formula.cells().into_iter().map(|cell| cell.0).collect())
+        };
+        let mut seen = rustc_hash::FxHashSet::default();
+        columns.into_iter().flat_map(sources).filter(|column| seen.insert(*column)).collect()
+    }
 }
 
 /// The missing markers of one column.

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use bnql_base::math::sort::Order;
 use bnql_base::wording::quote;
 use rustc_hash::FxHashMap;
 
@@ -100,11 +101,16 @@ impl Table {
         self.all_columns.iter().filter(|column| column.is_variable()).map(|column| column.name.as_str()).collect()
     }
 
-    /// The columns that were offered as features: the variables but the target, and those left out as unusable.
+    /// The columns that were offered as features: the variables but the target, those left out as unusable, and those
+    /// that features are derived from.
     pub fn offered(&self) -> Vec<String> {
         let offered =
             self.all_columns.iter().filter(|column| column.is_variable() || column.role == ColumnRole::Unusable);
-        offered.map(|column| column.name.clone()).filter(|name| Some(name) != self.target.as_ref()).collect()
+        let mut sources = self
+            .markers
+            .sources(offered.map(|column| &*column.name).filter(|&name| Some(name) != self.target.as_deref()));
+        sources.order_by_key(|name| self.position(name));
+        sources.into_iter().map(String::from).collect()
     }
 
     /// Whether the column is binned (by default or by a file-level `bin`) rather than labelled.

@@ -43,6 +43,40 @@ pub fn is_date(label: &str) -> bool {
     }
 }
 
+/// The days since 1970 of a date, with a fraction for its time. A date such as `03/04/2024` needs `day_first`.
+pub fn days(label: &str, day_first: Option<bool>) -> Option<f64> {
+    if label.len() == 10
+        && let Ok(date) = label.parse::<NaiveDate>()
+    {
+        return Some(date.to_epoch_days().into());
+    }
+    let stamp = Stamp::read(label);
+    let names_month = stamp.fields.iter().any(|field| matches!(field, DatePart::Month(_)));
+    let seconds = stamp.seconds("ymd").or_else(|| match (stamp.seconds("dmy"), stamp.seconds("mdy"), day_first) {
+        (first, second, _) if names_month || first == second => first.or(second),
+        (first, _, Some(true)) => first,
+        (_, second, Some(false)) => second,
+        (first, second, None) => first.xor(second),
+    });
+    Some(seconds? / DAY as f64)
+}
+
+/// Whether the day comes before the month, if this date can only be read in one way.
+pub fn shows_day_first(label: &str) -> Option<bool> {
+    let stamp = Stamp::read(label);
+    match (stamp.seconds("dmy"), stamp.seconds("mdy")) {
+        _ if stamp.fields.iter().any(|field| matches!(field, DatePart::Month(_))) => None,
+        (Some(_), Some(_)) => label.split(' ').next()?.contains('.').then_some(true),
+        (first, second) => first.or(second).map(|_| first.is_some()),
+    }
+}
+
+/// The year, the month and the weekday, from 1 for Monday, of so many days since 1970.
+pub fn calendar(days: f64) -> Option<[f64; 3]> {
+    let date = NaiveDate::from_epoch_days(days.floor() as i32)?;
+    Some([date.year().into(), date.month().into(), date.weekday().number_from_monday().into()])
+}
+
 /// For each label, a number that grows with time. Labels may be numbers, dates, times or names such as `wave 2`.
 ///
 /// One layout must fit the whole column, so that a day is never taken for a month in some rows only.

@@ -118,6 +118,23 @@ impl GraphArc {
 }
 
 impl Graph {
+    /// The variables that some path of arcs joins to this one.
+    #[doc(hidden)]
+    pub fn joined_to<'a>(&'a self, variable: &'a str) -> rustc_hash::FxHashSet<&'a str> {
+        let mut joined = rustc_hash::FxHashSet::from_iter([variable]);
+        loop {
+            let before = joined.len();
+            for arc in &self.arcs {
+                if joined.contains(&*arc.from) || joined.contains(&*arc.to) {
+                    joined.extend([&*arc.from, &*arc.to]);
+                }
+            }
+            if joined.len() == before {
+                return joined;
+            }
+        }
+    }
+
     /// The arcs to draw. Two that the score cannot tell apart become one, with the probability of either.
     #[doc(hidden)]
     pub fn lines(&self) -> Vec<GraphArc> {

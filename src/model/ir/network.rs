@@ -4,6 +4,7 @@ use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
 use bnql_base::random::mix;
 
+use super::Shape;
 use super::graph::topological_order;
 use super::logistic::Logistic;
 use super::variable::Variable;
@@ -387,6 +388,21 @@ impl Network {
             Some((target, Cpt::Logistic(model))) => TargetTable::Logistic(target, model),
             Some((_, Cpt::Dirichlet(_) | Cpt::Bdeu(_) | Cpt::Expert(_) | Cpt::Known(_))) | None => TargetTable::Cells,
         }
+    }
+
+    /// The parents of a logistic target that every term takes as a straight line.
+    pub fn straight_parents(&self) -> Vec<usize> {
+        let TargetTable::Logistic(target, model) = self.target_table() else { return Vec::new() };
+        let mut is_straight = vec![None; self.parents(target).len()];
+        for factor in model.terms.iter().flat_map(|term| &term.factors) {
+            *is_straight[factor.parent].get_or_insert(true) &= factor.shape == Shape::Linear;
+        }
+        self.parents(target)
+            .iter()
+            .zip(is_straight)
+            .filter(|(_, it)| *it == Some(true))
+            .map(|(&node, _)| node)
+            .collect()
     }
 
     /// Whether every table has cells, as those of other programs' networks do.

@@ -13,7 +13,7 @@ use bnql_engine::fit::summary::as_object;
 pub use bnql_engine::fit::{Diagnostics, FitMethod, Sampler, Summary};
 pub use bnql_engine::learn::{Candidate, Choice, GraphChains, ModelPrior, Score, ScoreKind, Structure};
 pub use bnql_engine::log_odds::effects::contrasts::Effect;
-pub use bnql_engine::log_odds::effects::{EffectAxis, Importance, OddsRatio, StateEffect};
+pub use bnql_engine::log_odds::effects::{EffectAxis, Importance, OddsRatio, Slope, StateEffect};
 pub use bnql_engine::log_odds::scorecard::Gap;
 pub use bnql_engine::predict::Contribution;
 pub use bnql_engine::stack::Gain;
@@ -134,6 +134,8 @@ pub struct Effects {
     pub effects: Vec<StateEffect>,
     /// The variables from the most important down, and then the interactions in the same way.
     pub importance: Vec<Importance>,
+    /// For each `linear` term, its effect for so many units.
+    pub slopes: Vec<Slope>,
     /// For a stack or boosted tables, the share of the log odds' variance that the listed effects leave out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub left_out: Option<f64>,
@@ -226,6 +228,9 @@ pub struct Prediction {
     /// The rows, unless they went to a file or a [`Sink`](crate::Sink) took them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows: Option<Vec<PredictedRow>>,
+    /// With `explain`, whether reasons are measured from the average training row, rather than from not knowing the cell.
+    #[serde(skip)]
+    pub reasons_from_average: Option<bool>,
 }
 
 /// The prediction for one row.

@@ -55,8 +55,9 @@ pub fn write(report: &Report, preview: &Preview, name: &str, source: &str) -> St
         page += &blocks(&data::summary(table));
         page += &folded("How each column was read", false, &blocks(&[data::columns(table, Medium::Page)]));
     }
-    if !report.notes.is_empty() {
-        page += &folded(&counted(report.notes.len(), "note"), false, &messages(&report.notes, "note"));
+    let notes = without_repeats(&report.notes);
+    if !notes.is_empty() {
+        page += &folded(&counted(notes.len(), "note"), false, &messages(&notes, "note"));
     }
     page += &contents(&sections);
     page += "</header>\n<main>\n";
@@ -85,6 +86,20 @@ fn head(title: &str) -> String {
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <link rel=\"icon\" href=\"data:,\">\n<title>{title}</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n"
     )
+}
+
+/// Every logistic model has the same thing said of its weights, which a reader needs once.
+fn without_repeats(notes: &[Message]) -> Vec<Message> {
+    let is_common = |note: &Message| note.code == "gaussian-weights";
+    let (Some(first), count @ 2..) =
+        (notes.iter().position(is_common), notes.iter().filter(|it| is_common(it)).count())
+    else {
+        return notes.into();
+    };
+    let mut kept: Vec<Message> =
+        notes.iter().enumerate().filter(|&(at, it)| at == first || !is_common(it)).map(|it| it.1.clone()).collect();
+    kept[first].message += &format!(". The same holds for {}", counted(count - 1, "other fit"));
+    kept
 }
 
 fn messages(messages: &[Message], kind: &str) -> String {
@@ -120,7 +135,14 @@ fn blocks(blocks: &[Block]) -> String {
         Block::Charts(charts) => {
             format!("<div class=\"charts\">{}</div>\n", charts.iter().map(chart::write).collect::<String>())
         }
-        Block::Folded { title, open, blocks } => folded(title, *open, &self::blocks(blocks)),
+        Block::Folded { title, open, blocks } => {
+            // Paper cannot be unfolded, so it gets the graph again.
+            let graphs = blocks.iter().filter(|block| !open && matches!(block, Block::Graph(..)));
+            let printed: String = graphs.map(|graph| self::blocks(std::slice::from_ref(graph))).collect();
+            let printed =
+                if printed.is_empty() { printed } else { format!("<div class=\"on-paper\">{printed}</div>\n") };
+            folded(title, *open, &self::blocks(blocks)) + &printed
+        }
     };
     blocks.iter().map(html).collect()
 }

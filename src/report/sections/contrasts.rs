@@ -36,7 +36,11 @@ pub fn blocks(posterior: &Posterior, ordinary: &[Effect], medium: Medium) -> Vec
 
 /// `class` is the one beside `versus`, if there are only two.
 fn guide(class: Option<&str>, versus: &str, compared: bool) -> String {
-    let comparison = if compared { " Blue is the supervised posterior, and orange the ordinary one." } else { "" };
+    let comparison = if compared {
+        " Blue is the supervised posterior, which is fitted to predict the target. Orange is the ordinary one, which is fitted to explain all the columns."
+    } else {
+        ""
+    };
     let meaning = match class {
         Some(class) => format!("makes {class} more likely than the reference state does"),
         None => format!(
@@ -77,7 +81,7 @@ fn table(effects: &[&Effect], ordinary: &[Effect], two_classes: bool, level: Opt
         let (own, other) = intervals(effect);
         let given = if effect.given.is_empty() { String::new() } else { format!(" if {}", assignments(&effect.given)) };
         vec![
-            format!("{} = {}{given}", text(&effect.variable), text(&effect.state)).into(),
+            format!("{}{given}", super::assignment(&text(&effect.variable), &text(&effect.state))).into(),
             Cell::toned(text(&effect.baseline), Tone::Faint),
             if two_classes { Cell::empty() } else { Cell::from(&effect.class) },
             signed(own.mean, 2).into(),

@@ -2,10 +2,13 @@
 
 use bnql_base::escape;
 
+use super::interval_cell;
 use super::{Medium, Narrator, fit_name, interval_title};
 use crate::queries::results::{EffectAxis, Effects, Importance, StateEffect};
+use crate::queries::results::{FitMethod, OddsRatio, Slope, Summary};
 use crate::report::chart::{Axis, Chart, Content, Curve, Point, Style};
 use crate::report::document::{Block, Cell, Column, Interval, Table, Tone};
+use crate::report::numbers::signed;
 use crate::report::numbers::{fixed, grouped, ratio};
 
 const IMPORTANCE: &str = "Importance is the standard deviation of a variable's contribution to the log odds, over the \
@@ -72,9 +75,24 @@ impl Narrator {
         );
         let table = states(effects, variables, self.medium, self.medium != Medium::Full);
         let mut blocks = vec![Block::Text(lead), Block::Table(table), Block::Guide(guide)];
+        if !matches!(effects.by, FitMethod::Ml | FitMethod::Cml) {
+            blocks
+                .push(Block::Aside("The prior shrinks odds ratios towards 1, most where a state has few rows.".into()));
+        }
+        blocks.extend(variables.iter().filter_map(spread).map(Block::Text));
         let long: Vec<Term> = variables.iter().filter(|term| term.is_long()).cloned().collect();
-        if self.medium == Medium::Brief && !long.is_empty() {
+        if self.medium == Medium::Brief && long.iter().any(|term| term.slopes.is_empty()) {
             blocks.push(Block::Aside("A long ordered variable shows a few of its states; --full shows all.".into()));
+        }
+        if first.risk.is_some() {
+            let lead = format!(
+                "The risk is the mean probability of {class} over the training rows, had all of them that state."
+            );
+            blocks.extend([
+                Block::Subheading("Risks".into()),
+                Block::Text(lead),
+                Block::Table(risks(effects, variables, self.medium)),
+            ]);
         }
         blocks.extend(self.on_page(|| Block::Charts(curves(variables))));
         blocks.extend(self.on_page(|| self.in_full("Every state of the long variables", effects, &long)).flatten());
@@ -138,9 +156,20 @@ pub(super) fn curves(variables: &[Term]) -> Vec<Chart> {
                 if axis.cuts.is_empty() { "state" } else { "bins, drawn equally wide" }.into(),
                 across(axis, axis.ordered),
             ),
-            y: (format!("odds ratio against {}", escape::clip(&first.versus, 20)), y.clone()),
+            y: (
+                format!(
+                    "odds ratio of {}",
+                    if classes.len() > 1 { "each class".into() } else { escape::clip(&first.class, 20) }
+                ),
+                y.clone(),
+            ),
             content: Content::Lines(curves),
-            guide: format!("The reference is {}.{band}{some}", first.reference),
+            guide: format!(
+                "Higher means greater odds of {} against {}. The reference is {}.{band}{some}",
+                if classes.len() > 1 { "the class" } else { &first.class },
+                first.versus,
+                first.reference
+            ),
         }
     };
     drawn.iter().map(chart).collect()
@@ -201,12 +230,29 @@ pub(super) fn states(effects: &Effects, terms: &[Term], medium: Medium, thin: bo
     let mut rows: Vec<Vec<Cell>> = Vec::new();
     for term in terms {
         let (axis, importance) = (&term.axes()[0], fixed(term.importance.value, 2));
-        let name = Cell::from(format!("{} (importance {importance})", term.importance.variable));
-        let is_thinned = thin && term.is_long();
-        let is_step = |place: usize| (0..=STEPS).any(|step| step * (axis.ordered - 1) / STEPS == place);
-        let is_shown = |it: &StateEffect| !is_thinned || it.position[0] >= axis.ordered || is_step(it.position[0]);
+        let is_line = !term.slopes.is_empty() && (thin || !term.is_long());
+        let is_thinned = thin && term.is_long() && !is_line;
+        let is_shown = |it: &StateEffect| !is_thinned || term.is_step(it);
+        let some = match is_thinned {
+            true => format!(
+                ", {} of {} states",
+                term.curve(&term.effects[0].class).filter(|it| is_shown(it)).count(),
+                axis.ordered
+            ),
+            false => String::new(),
+        };
+        let name = Cell::from(format!("{} (importance {importance}{some})", term.importance.variable));
+        for slope in &term.slopes {
+            let named = [name.clone(), format!("per {}", slope.per).into(), Cell::empty(), class_cell(&slope.class)];
+            rows.push(named.into_iter().chain(odds_cells(&slope.summary, slope.odds_ratio)).collect());
+        }
+        // Beside a line, the reference is needed only for what does not lie on it, such as being missing.
+        let is_off_line = |it: &StateEffect| it.position[0] >= axis.ordered;
+        let needs_reference = term.effects.iter().any(|it| is_off_line(it));
         let mut has_reference = false;
-        for &effect in &term.effects {
+        for &effect in
+            term.effects.iter().filter(|it| !is_line || is_off_line(it) || needs_reference && term.is_reference(it))
+        {
             let state = [name.clone(), Cell::from(&effect.state), effect.rows.map_or_else(String::new, grouped).into()];
             if term.is_reference(effect) && !std::mem::replace(&mut has_reference, true) {
                 let (one, plot) =
@@ -214,7 +260,13 @@ pub(super) fn states(effects: &Effects, terms: &[Term], medium: Medium, thin: bo
                 let reference = Cell::toned("reference", Tone::Faint);
                 rows.push(state.into_iter().chain([Cell::empty(), one, reference, plot]).collect());
             } else if !term.is_reference(effect) && is_shown(effect) {
-                rows.push(state.into_iter().chain([class_cell(&effect.class)]).chain(odds_cells(effect)).collect());
+                rows.push(
+                    state
+                        .into_iter()
+                        .chain([class_cell(&effect.class)])
+                        .chain(odds_cells(&effect.summary, effect.odds_ratio))
+                        .collect(),
+                );
             }
         }
         for class in term.classes().into_iter().filter(|_| is_thinned && medium == Medium::Brief) {
@@ -231,21 +283,71 @@ pub(super) fn states(effects: &Effects, terms: &[Term], medium: Medium, thin: bo
     Table { keys: 2, grouped: 3, headed: true, ..medium.table(columns, rows, total, ROWS_SHOWN) }.tidy()
 }
 
+fn risks(effects: &Effects, terms: &[Term], medium: Medium) -> Table {
+    let has_classes = terms[0].classes().len() > 1;
+    let row = |(term, it): (&Term, &StateEffect)| {
+        let (risk, difference) = (it.risk?, it.risk_difference?);
+        let mut cells = vec![
+            Cell::from(&it.variable),
+            Cell::from(&it.state),
+            if has_classes { Cell::from(&it.class) } else { Cell::empty() },
+        ];
+        cells.extend([fixed(risk.mean, 3).into(), interval_cell(&risk, |end| fixed(end, 3))]);
+        cells.extend(match term.is_reference(it) {
+            true => [Cell::empty(), Cell::toned("reference", Tone::Faint)],
+            false => [signed(difference.mean, 3).into(), interval_cell(&difference, |end| signed(end, 3))],
+        });
+        Some(cells)
+    };
+    let all = terms.iter().flat_map(|term| term.effects.iter().map(move |&it| (term, it)));
+    let rows: Vec<Vec<Cell>> = all
+        .filter(|(term, it)| medium == Medium::Full || !term.is_long() || term.is_step(it))
+        .filter_map(row)
+        .collect();
+    let (total, interval) = (rows.len(), || Column::number(interval_title(effects.interval)));
+    let columns = vec![
+        Column::label("variable"),
+        Column::label("state"),
+        Column::label("class"),
+        Column::number("risk"),
+        interval(),
+        Column::number("difference"),
+        interval(),
+    ];
+    Table { keys: 2, grouped: 2, headed: true, ..medium.table(columns, rows, total, ROWS_SHOWN) }.tidy()
+}
+
+fn spread(term: &Term) -> Option<String> {
+    let (spread, name) = (term.importance.spread?, &term.importance.variable);
+    let ends = spread
+        .lower
+        .zip(spread.upper)
+        .map_or(String::new(), |(lower, upper)| format!(" ({} to {})", fixed(lower, 2), fixed(upper, 2)));
+    Some(format!(
+        "A typical label of {name} moves the odds by a factor of {}{ends}, up or down, from the mean of its labels.",
+        fixed(spread.median, 2)
+    ))
+}
+
 pub(super) fn interaction_table(effects: &Effects, terms: &[Term], medium: Medium) -> Table {
     let row = |term: &Term| {
         let strongest = term.strongest();
         let class = if term.classes().len() > 1 { format!(", for {}", strongest.class) } else { String::new() };
         let named =
             [term.importance.variable.clone(), fixed(term.importance.value, 2), format!("{}{class}", strongest.state)];
-        named.map(Cell::from).into_iter().chain(odds_cells(strongest).into_iter().take(2)).collect()
+        named
+            .map(Cell::from)
+            .into_iter()
+            .chain(odds_cells(&strongest.summary, strongest.odds_ratio).into_iter().take(2))
+            .collect()
     };
     let mut columns = vec![Column::prose("variables"), Column::number("importance"), Column::prose("largest at")];
     columns.extend(odds_columns(effects, &[]).into_iter().take(2));
     medium.table(columns, terms.iter().map(row), terms.len(), INTERACTIONS_SHOWN).tidy()
 }
 
-fn odds_cells(effect: &StateEffect) -> [Cell; 3] {
-    let (summary, median) = (&effect.summary, effect.odds_ratio.median.ln().max(-f64::MAX));
+fn odds_cells(summary: &Summary, odds_ratio: OddsRatio) -> [Cell; 3] {
+    let median = odds_ratio.median.ln().max(-f64::MAX);
     let ends =
         summary.lower.zip(summary.upper).map(|(lower, upper)| format!("{} to {:>4}", ratio(lower), ratio(upper)));
     let plot = Interval { mean: median, ..Interval::from(summary) };
@@ -273,6 +375,8 @@ pub(super) struct Term<'a> {
     pub importance: &'a Importance,
     /// At least one.
     pub effects: Vec<&'a StateEffect>,
+    /// One for each class, if it is a `linear` term.
+    pub slopes: Vec<&'a Slope>,
 }
 
 impl<'a> Term<'a> {
@@ -281,7 +385,8 @@ impl<'a> Term<'a> {
         let term = |importance: &'a Importance| {
             let is_own =
                 |it: &&StateEffect| it.variable == importance.variable && it.position.len() == importance.axes.len();
-            Self { importance, effects: std::iter::from_fn(|| rest.next_if(is_own)).collect() }
+            let slopes = effects.slopes.iter().filter(|it| it.variable == importance.variable).collect();
+            Self { importance, slopes, effects: std::iter::from_fn(|| rest.next_if(is_own)).collect() }
         };
         effects.importance.iter().map(term).filter(|term| !term.effects.is_empty()).collect()
     }
@@ -296,6 +401,27 @@ impl<'a> Term<'a> {
 
     pub fn is_long(&self) -> bool {
         self.is_variable() && self.axes()[0].ordered > STATES_IN_FULL
+    }
+
+    /// Whether a short listing of a long variable has this effect.
+    fn is_step(&self, effect: &StateEffect) -> bool {
+        let (place, ordered) = (effect.position[0], self.axes()[0].ordered);
+        place >= ordered || self.is_reference(effect) || (0..=STEPS).any(|step| step * (ordered - 1) / STEPS == place)
+    }
+
+    /// Which way a variable moves the odds, in a few words.
+    pub fn direction(&self) -> Option<String> {
+        let class = &*Some(self.strongest()).filter(|_| self.is_variable())?.class;
+        let own = || self.effects.iter().filter(|it| it.class == class && it.rows != Some(0));
+        let by_size = |a: &&&StateEffect, b: &&&StateEffect| a.summary.mean.total_cmp(&b.summary.mean);
+        let (low, high) = (own().min_by(by_size)?, own().max_by(by_size)?);
+        let curve: Vec<f64> = self.curve(class).map(|it| it.summary.mean).collect();
+        let rise = curve.last().zip(curve.first()).map_or(0.0, |(last, first)| last - first);
+        // A curve whose ends span most of its range goes one way.
+        Some(match curve.len() > 2 && rise.abs() > 0.7 * (high.summary.mean - low.summary.mean) {
+            true => format!("more of it makes `{class}` {} likely", if rise > 0.0 { "more" } else { "less" }),
+            false => format!("`{class}` is likeliest at `{}`, and least likely at `{}`", high.state, low.state),
+        })
     }
 
     pub fn is_reference(&self, effect: &StateEffect) -> bool {

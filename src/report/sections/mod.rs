@@ -82,7 +82,15 @@ fn fit_name(fit: FitMethod) -> &'static str {
 
 /// `a = x, b = y`.
 fn assignments(pairs: &[(String, String)]) -> String {
-    pairs.iter().map(|(variable, state)| format!("{variable} = {state}")).collect::<Vec<_>>().join(", ")
+    pairs.iter().map(|(variable, state)| assignment(variable, state)).collect::<Vec<_>>().join(", ")
+}
+
+/// `sex = f`, and for the outer bins `age < 40` and `age >= 55`.
+fn assignment(variable: &str, state: &str) -> String {
+    match [">=", "<=", "<", ">"].into_iter().find_map(|sign| Some((sign, state.strip_prefix(sign)?))) {
+        Some((sign, end)) => format!("{variable} {sign} {}", end.trim_start()),
+        None => format!("{variable} = {state}"),
+    }
 }
 
 fn interval_title(interval: Option<f64>) -> String {

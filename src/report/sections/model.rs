@@ -160,7 +160,8 @@ fn members(name: &str, choice: &Choice, medium: Medium) -> Vec<Block> {
         }
         _ => format!("A member's weight is its share of each prediction.{nested}"),
     };
-    let mut blocks = vec![Block::Subheading(heading), Block::Table(table), Block::Guide(guide)];
+    let mut blocks =
+        vec![Block::Subheading(heading), Block::Table(table), Block::Guide(format!("{guide} {}", score::ERROR_GUIDE))];
     if let Some(source) = &choice.source {
         blocks
             .extend([Block::Text("The graph found, to paste into a model file:".into()), Block::Code(source.clone())]);

@@ -2,13 +2,19 @@
 
 use bnql_base::math::sort::Order;
 
+use super::assignment;
+use super::effects::Term;
 use super::evaluate::{Standings, is_winner};
+use super::reasoning::{evidence_of, findings};
+use crate::queries::results::Probability;
 use crate::queries::results::{Answer, Effect, Report};
 use crate::report::document::Block;
 use crate::report::numbers::{counted, listed};
+use crate::report::numbers::{fixed, probability};
 
 const VARIABLES_NAMED: usize = 3;
 const MODELS_NAMED: usize = 4;
+const CASES_TOLD: usize = 6;
 /// A variable is not named among those that matter if it has less than this share of the first one's importance.
 const MINOR: f64 = 0.2;
 
@@ -21,6 +27,7 @@ pub fn blocks(report: &Report) -> Vec<Block> {
     // The widest comparison, and the first of equals.
     let standings = evaluations.max_by_key(|standings| standings.models.len());
     let mut blocks = standings.as_ref().map_or_else(Vec::new, Standings::verdict);
+    blocks.extend(report.results.iter().filter_map(about_case).take(CASES_TOLD).map(Block::Text));
     let best = standings.as_ref().map(Standings::best);
     if best.is_none_or(is_winner) {
         blocks.extend(what_matters(report, standings.as_ref()).map(Block::Text));
@@ -37,6 +44,45 @@ pub fn blocks(report: &Report) -> Vec<Block> {
     blocks
 }
 
+/// The answer to a query about one case, in a sentence.
+fn about_case(answer: &Answer) -> Option<String> {
+    let (evidence, finding) = match answer {
+        Answer::Posterior(posterior) | Answer::SupervisedPosterior(posterior) => {
+            let likeliest = |states: &[Probability]| {
+                let top = states.iter().max_by(|a, b| a.summary.mean.total_cmp(&b.summary.mean))?;
+                Some(format!(
+                    "`{}` has probability {}",
+                    assignment(&top.variable, &top.state),
+                    probability(top.summary.mean)
+                ))
+            };
+            let states: Vec<String> =
+                posterior.probabilities.chunk_by(|a, b| a.variable == b.variable).filter_map(likeliest).collect();
+            (evidence_of(posterior), Some(listed(&states, VARIABLES_NAMED)).filter(|_| !states.is_empty())?)
+        }
+        Answer::MostProbable(answer) => {
+            let states = answer.states.iter().map(|(variable, state)| format!("`{}`", assignment(variable, state)));
+            (answer.evidence.clone(), format!("the likeliest combination is {}", listed(states, VARIABLES_NAMED)))
+        }
+        Answer::Information(answer) => {
+            let best = answer.variables.first().filter(|best| best.information > 0.0)?;
+            let share = fixed(100.0 * best.information / answer.entropy, 0);
+            (
+                answer.evidence.clone(),
+                format!(
+                    "the thing to find out next is `{}`, which should remove {share}% of the doubt about `{}`",
+                    best.variable, answer.of
+                ),
+            )
+        }
+        _ => return None,
+    };
+    Some(
+        findings(&evidence)
+            .map_or(format!("With nothing given, {finding}."), |given| format!("Given {given}, {finding}.")),
+    )
+}
+
 /// From the effects of the best model if the run has them, and otherwise from the first effects that it has.
 fn what_matters(report: &Report, standings: Option<&Standings>) -> Option<String> {
     let best = standings.map(|standings| standings.best().model.as_str());
@@ -46,7 +92,16 @@ fn what_matters(report: &Report, standings: Option<&Standings>) -> Option<String
         return best.map(|best| format!("Add `effects {best}` to the file to see which variables matter."));
     };
     let major = variables.iter().take(VARIABLES_NAMED).filter(|(_, size)| *size >= MINOR * variables[0].1);
-    let names: Vec<String> = major.map(|(name, _)| format!("`{}`", name.replace(" * ", "` with `"))).collect();
+    let of_model = |answer: &Answer| matches!(answer, Answer::Effects(effects) if effects.model == *model);
+    let terms = match report.results.iter().find(|answer| of_model(answer)) {
+        Some(Answer::Effects(effects)) => Term::all(effects),
+        _ => Vec::new(),
+    };
+    let describe = |(name, _): &(&str, f64)| {
+        let direction = terms.iter().find(|term| term.importance.variable == *name).and_then(Term::direction);
+        format!("`{}`{}", name.replace(" * ", "` with `"), direction.map_or(String::new(), |it| format!(" ({it})")))
+    };
+    let names: Vec<String> = major.map(describe).collect();
     let aside = if standings.is_some_and(|it| it.has_lost(model)) { ", which predicted clearly worse," } else { "" };
     Some(match names.split_first()? {
         (first, []) => format!("What matters most in `{model}`{aside} is {first}."),

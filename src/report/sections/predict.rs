@@ -56,6 +56,10 @@ impl Narrator {
             }
             (None, None) => {}
         }
+        blocks.extend(prediction.reasons_from_average.map(|from_average| {
+let baseline = if from_average { "the average training row" } else { "not knowing that cell" };
+Block::Aside(format!("A reason with a plus sign speaks for the predicted class, and one with a minus sign against it. Each is measured from {baseline}, in log odds: +0.7 doubles the odds."))
+}));
         blocks.extend(self.model(&prediction.model, &prediction.structure));
         blocks
     }
@@ -141,7 +145,7 @@ pub fn missing_cells(row: &PredictedRow) -> String {
 pub fn explanation(row: &PredictedRow) -> String {
     // A column that is absent, and that the others say nothing of, would be listed with 0.00.
     let visible = row.explanation.iter().filter(|it| it.log_odds.abs() >= 0.005);
-    let parts = visible.map(|it| format!("{} = {} {}", it.variable, it.state, signed(it.log_odds, 2)));
+    let parts = visible.map(|it| format!("{} {}", super::assignment(&it.variable, &it.state), signed(it.log_odds, 2)));
     listed(parts, usize::MAX)
 }
 

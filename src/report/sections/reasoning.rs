@@ -2,6 +2,7 @@
 
 use bnql_base::math::sort::Order;
 
+use super::assignment;
 use super::posterior::{summary_cells, summary_columns};
 use super::{Narrator, interval_cell, interval_title};
 use crate::formats::svg::Marks;
@@ -94,10 +95,20 @@ impl Narrator {
             let guide = "The dot is the entropy that observing the variable is expected to remove.";
             blocks.extend([Block::Table(self.ranking(answer, &telling)), Block::Guide(format!("{guide} {DOUBT}"))]);
         }
-        if !idle.is_empty() {
-            let names = listed(idle.iter().map(|one| &one.variable), self.medium.room(idle.len(), INFORMANTS_SHOWN));
-            blocks.push(Block::Aside(format!("Nothing would be learned from {names}.")));
-        }
+        let joined = answer.structure.graph.joined_to(of);
+        let (idle, apart): (Vec<&Informant>, _) = idle.into_iter().partition(|one| joined.contains(&*one.variable));
+        let names = |some: &[&Informant]| {
+            listed(some.iter().map(|one| &one.variable), self.medium.room(some.len(), INFORMANTS_SHOWN))
+        };
+        blocks.extend(
+            (!idle.is_empty()).then(|| Block::Aside(format!("Nothing would be learned from {}.", names(&idle)))),
+        );
+        blocks.extend((!apart.is_empty()).then(|| {
+            Block::Aside(format!(
+                "No arc of the model leads between {of} and {}, so it cannot say what they would tell.",
+                names(&apart)
+            ))
+        }));
         blocks.push(Block::Text(format!("The entropy of {of} is {} nats.", nats(*entropy))));
         blocks.extend(answer.diagnostics.as_ref().map(|diagnostics| self.diagnostics(diagnostics)));
         blocks.extend(self.marked_model(&answer.model, &answer.structure, marks(&answer.evidence, [of])));
@@ -132,16 +143,27 @@ fn nats(value: f64) -> String {
 }
 
 fn given(evidence: &Evidence) -> Option<Block> {
-    let set = evidence.interventions.iter().map(|(variable, state)| format!("do {variable} = {state}"));
-    let seen = evidence.given.iter().map(|(variable, state)| format!("{variable} = {state}"));
-    let ruled_out = evidence.ruled_out.iter();
-    let ruled_out =
-        ruled_out.flat_map(|(variable, states)| states.iter().map(move |state| format!("{variable} != {state}")));
-    let items: Vec<String> = set.chain(seen).chain(ruled_out).collect();
-    (!items.is_empty()).then(|| Block::Text(format!("Given {}:", items.join(", "))))
+    findings(evidence).map(|items| Block::Text(format!("Given {items}:")))
 }
 
-fn evidence_of(posterior: &Posterior) -> Evidence {
+pub(super) fn findings(evidence: &Evidence) -> Option<String> {
+    let set = evidence.interventions.iter().map(|(variable, state)| format!("do {}", assignment(variable, state)));
+    let seen = evidence.given.iter().map(|(variable, state)| assignment(variable, state));
+    let ruled_out = evidence.ruled_out.iter();
+    let ruled_out = ruled_out.flat_map(|(variable, states)| {
+        states.iter().map(move |state| {
+            if state.starts_with(['<', '>']) {
+                format!("not {}", assignment(variable, state))
+            } else {
+                format!("{variable} != {state}")
+            }
+        })
+    });
+    let items: Vec<String> = set.chain(seen).chain(ruled_out).collect();
+    (!items.is_empty()).then(|| items.join(", "))
+}
+
+pub(super) fn evidence_of(posterior: &Posterior) -> Evidence {
     let Posterior { given, ruled_out, interventions, .. } = posterior;
     Evidence { given: given.clone(), ruled_out: ruled_out.clone(), interventions: interventions.clone() }
 }

@@ -13,6 +13,9 @@ const MODELS_SHOWN: usize = 12;
 /// The page draws this many graphs in the open, and folds them away when there are more.
 const GRAPHS_OPEN: usize = 4;
 
+pub const ERROR_GUIDE: &str =
+    "A score that is estimated by simulation has a ± error: about how far another seed would move it.";
+
 impl Narrator {
     pub(super) fn scores(&mut self, scores: &Scores) -> Vec<Block> {
         let sizes: Vec<&[ScoredModel]> = scores.models.chunk_by(|a, b| a.rows == b.rows).collect();
@@ -154,5 +157,7 @@ fn guide(kinds: &[ScoreKind]) -> String {
         format!("{} {meaning}", kind.name())
     };
     let meanings = kinds.iter().map(meaning).collect::<Vec<_>>().join("; ");
-    format!("The weight is a model's share of the support among those compared. Of the scores, {meanings}.")
+    format!(
+        "The weight is a model's share of the support among those compared. {ERROR_GUIDE} Of the scores, {meanings}."
+    )
 }

@@ -7,8 +7,6 @@ mod families;
 mod rules;
 mod screen;
 mod tabu;
-#[cfg(test)]
-mod tests;
 
 use std::sync::Arc;
 

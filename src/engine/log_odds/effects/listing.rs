@@ -1,13 +1,16 @@
 //! From a group's draws of log odds to named effects with their intervals.
 
+use bnql_base::diagnostic::{Error, Result};
 use bnql_base::math;
 use bnql_base::math::quantile::Quantiles;
 
+use super::Slope;
 use super::plan::{self, Group, GroupAxis, Surface};
 use super::{Comparison, EffectAxis, Importance, OddsRatio, Question, StateEffect, sums};
 use crate::fit::Summary;
 use crate::log_odds::model::LogOdds;
 use crate::log_odds::population::Population;
+use crate::policy::effects::MANY_LABELS;
 
 pub(super) struct Listing<'a> {
     pub model: &'a LogOdds<'a>,
@@ -18,13 +21,14 @@ pub(super) struct Listing<'a> {
 pub(super) struct Listed {
     pub importance: Importance,
     pub effects: Vec<StateEffect>,
+    pub slopes: Vec<Slope>,
     /// The effects that were left out for having no finite value.
     pub infinite: usize,
 }
 
 impl Listing<'_> {
     /// An interaction brings its `importance`, since the group may hold only some of its states.
-    pub fn of(&self, group: &Group, importance: Option<f64>, mut surface: Surface) -> Listed {
+    pub fn of(&self, group: &Group, importance: Option<f64>, mut surface: Surface, risks: Option<Surface>) -> Listed {
         let counts = || self.population.counts(group.axes[0].feature);
         let value = importance.unwrap_or_else(|| plan::importance(&group.grid, surface.mean.clone(), counts()));
         surface.draws.iter_mut().chain([&mut surface.mean]).for_each(|values| group.contrast(values));
@@ -48,7 +52,20 @@ impl Listing<'_> {
                     infinite += 1;
                     continue;
                 };
+                let base = group.grid.cell(group.axes.iter().map(|axis| axis.reference)) * comparisons.len() + index;
+                let risk = |less: f64| {
+                    let (risks, of) = (risks.as_ref()?, |risks: &Vec<f64>| risks[place] - less * risks[base]);
+                    Some(
+                        self.summarise(
+                            of(&risks.mean),
+                            risks.draws.iter().filter(|_| !surface.draws.is_empty()).map(of).collect(),
+                        )?
+                        .0,
+                    )
+                };
                 effects.push(StateEffect {
+                    risk: risk(0.0),
+                    risk_difference: risk(1.0),
                     variable: variable.clone(),
                     state: joined(&|axis| axes[axis].states[position[axis]].clone()),
                     reference: reference.clone(),
@@ -61,7 +78,59 @@ impl Listing<'_> {
                 });
             }
         }
-        Listed { importance: Importance { variable, value, axes }, effects, infinite }
+        let (spread, slopes) = (self.spread(group, &surface), self.slopes(group, &surface).unwrap_or_default());
+        Listed { importance: Importance { variable, value, spread, axes }, effects, slopes, infinite }
+    }
+
+    pub fn check_slopes(&self) -> Result<()> {
+        for (name, span, _) in self.question.per {
+            if self.model.line(self.model.feature(name).map_err(|error| error.at(span))?).is_none() {
+                let error = Error::new(format!("`{name}` has no slope in `{}`", self.question.name)).at(span);
+                return Err(error.help(format!("a slope needs one logistic model with the term `linear({name})`; a fit that an earlier release saved must be saved again")));
+            }
+        }
+        Ok(())
+    }
+
+    /// The least-squares line through the effects of a variable's states, on which they lie unless it interacts.
+    fn slopes(&self, group: &Group, surface: &Surface) -> Option<Vec<Slope>> {
+        let [axis] = &group.axes[..] else { return None };
+        let (values, variable) = (self.model.line(axis.feature)?, &self.model.features[axis.feature].name);
+        let per = self.question.per.iter().find(|it| it.0 == *variable).map_or(1.0, |it| it.2);
+        let shares = math::normalised(self.population.counts(axis.feature)[..values.len()].to_vec());
+        let centre = math::vector::dot(values, &shares);
+        let pulls: Vec<f64> = values.iter().zip(&shares).map(|(value, share)| share * (value - centre)).collect();
+        let (comparisons, scale) = (self.comparisons(), per / math::vector::dot(&pulls, values));
+        let slope = |(index, (class, versus)): (usize, &(String, String))| {
+            let of = |effects: &Vec<f64>| {
+                scale
+                    * pulls
+                        .iter()
+                        .zip(effects[index..].iter().step_by(comparisons.len()))
+                        .map(|(a, b)| a * b)
+                        .sum::<f64>()
+            };
+            let (summary, odds_ratio) = self.summarise(of(&surface.mean), surface.draws.iter().map(of).collect())?;
+            Some(Slope {
+                variable: variable.clone(),
+                per,
+                class: class.clone(),
+                versus: versus.clone(),
+                summary,
+                odds_ratio,
+            })
+        };
+        comparisons.iter().enumerate().map(slope).collect()
+    }
+
+    /// The standard deviation over the labels, draw by draw: that of their shrunken means would understate it.
+    fn spread(&self, group: &Group, surface: &Surface) -> Option<OddsRatio> {
+        let [axis] = &group.axes[..] else { return None };
+        let labels = Some(self.model.values[axis.feature])
+            .filter(|&it| it > MANY_LABELS && self.model.ordered_states(axis.feature) == 0)?;
+        let counts = || (0..group.grid.cells()).map(|state| f64::from(state < labels)).collect();
+        let of = |effects: &Vec<f64>| plan::importance(&group.grid, effects.clone(), counts());
+        Some(self.summarise(of(&surface.mean), surface.draws.iter().map(of).collect())?.1)
     }
 
     fn describe(&self, axis: &GroupAxis) -> EffectAxis {

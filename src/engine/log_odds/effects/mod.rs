@@ -7,11 +7,13 @@ mod boosted;
 pub mod contrasts;
 mod listing;
 mod plan;
+mod risks;
 mod rows;
 mod sums;
 #[cfg(test)]
 mod tests;
 
+use bnql_base::diagnostic::Span;
 use bnql_base::diagnostic::{Log, Result};
 use bnql_base::math::sort::Order;
 use bnql_base::parallel;
@@ -21,6 +23,7 @@ use serde::Serialize;
 
 use self::listing::Listing;
 use self::plan::{EffectPlan, Group, Surface};
+use self::risks::Standardiser;
 use self::rows::RowAverager;
 use super::model::LogOdds;
 use super::population::Population;
@@ -31,6 +34,7 @@ pub struct EffectTable {
     pub importance: Vec<Importance>,
     /// In that order, state by class.
     pub effects: Vec<StateEffect>,
+    pub slopes: Vec<Slope>,
     /// The draws behind the intervals; none for a fit without uncertainty.
     pub draws: Option<usize>,
     /// For a stack or boosted tables, the share of the log odds' variance that the effects leave out.
@@ -65,9 +69,15 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Resu
         Ok(surface)
     };
     let listing = Listing { model: &model, population: &population, question };
+    listing.check_slopes()?;
+    let standardiser =
+        question.with_risks.then(|| Standardiser::new(&model, &population, question.comparison)).transpose()?;
+    let risk_rows = |group: &Group| standardiser.as_ref().map(|it| it.affordable(group, plan.groups.len()));
     let list = |(index, (group, importance)): (usize, &(Group, _))| {
+        let risks =
+            standardiser.as_ref().zip(risk_rows(group)).map(|(it, rows)| it.surface(group, rows)).transpose()?;
         let surface = surface(group, index)?;
-        Ok((surface.mean.clone(), listing.of(group, *importance, surface)))
+        Ok((surface.mean.clone(), listing.of(group, *importance, surface, risks)))
     };
     // All are gathered first, so that which error is given does not depend on the threads.
     let listed: Vec<Result<_>> = parallel::map(plan.groups.iter().enumerate(), list);
@@ -95,6 +105,13 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Resu
             format!("the effects of `{name}` are means over a sample of {rows} rows, not over all"),
         );
     }
+    if let Some(standardiser) = &standardiser {
+        let fewest = plan.groups.iter().filter_map(|(group, _)| risk_rows(group)).min().unwrap_or(usize::MAX);
+        if population.is_sampled || fewest < standardiser.row_count() {
+            let rows = fewest.min(standardiser.row_count());
+            log.note("effects-sampled-rows", format!("the risks of `{name}` are means over at least {rows} rows that are spread evenly over the range of risk, not over all"));
+        }
+    }
     if population.was_simulated() {
         let message = match fit.fitted.networks().iter().all(|(_, part)| part.training.is_some()) {
             true => format!("`{name}` holds no rows, so some of its effects are means over rows simulated from it"),
@@ -105,6 +122,7 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Resu
         };
         log.note("simulated-rows", message);
     }
+    let slopes = listed.iter().flat_map(|it| it.slopes.clone()).collect();
     let (importance, effects): (_, Vec<_>) = listed.into_iter().map(|it| (it.importance, it.effects)).unzip();
     // A logistic table with fewer draws than were planned has had each of them read several times.
     let draws = match &model.parts[..] {
@@ -119,6 +137,7 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Resu
     Ok(EffectTable {
         importance,
         effects: effects.concat(),
+        slopes,
         draws: (draws > 0).then_some(draws),
         left_out: left_out.filter(|it| it.is_finite()),
     })
@@ -127,7 +146,9 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, question: Question, log: &Log) -> Resu
 /// The state of each variable that effects are measured from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Reference {
+    /// The bin of its median for a binned number, and otherwise the first.
     #[default]
+    Usual,
     First,
     Commonest,
 }
@@ -161,8 +182,35 @@ pub struct Question<'a> {
     pub name: &'a str,
     pub comparison: Comparison,
     pub reference: Reference,
+    /// Variables with a reference of their own, which is a label or a number.
+    pub references: &'a [Named<String>],
+    /// The variables of `linear` terms, with the units that their slopes are for.
+    pub per: &'a [Named<f64>],
+    pub with_risks: bool,
     /// The probability that each interval holds.
     pub interval: Option<f64>,
+}
+
+/// A variable's name, its place in the source, and what is asked for it.
+pub type Named<T> = (String, Span, T);
+
+/// The change in the log odds for so many more units of a variable that has a `linear` term.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Slope {
+    /// The variable.
+    pub variable: String,
+    /// The units.
+    pub per: f64,
+    /// The class in the numerator of the odds.
+    pub class: String,
+    /// The class in the denominator, or `the rest`.
+    pub versus: String,
+    /// The effect on the log odds.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// The same as a factor on the odds.
+    pub odds_ratio: OddsRatio,
 }
 
 /// The change in the log odds of `class` against `versus` when `variable` goes from `reference` to `state`.
@@ -189,6 +237,12 @@ pub struct StateEffect {
     pub summary: Summary,
     /// The same as a factor on the odds.
     pub odds_ratio: OddsRatio,
+    /// With `measure = risk`, the mean probability of `class` over the training rows, with the variable in this state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<Summary>,
+    /// That less the risk at the reference.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk_difference: Option<Summary>,
     /// The state's place among the `states` of each of its variable's [`axes`](Importance::axes). Not part of the JSON.
     #[serde(skip)]
     pub position: Vec<usize>,
@@ -216,6 +270,9 @@ pub struct Importance {
     pub variable: String,
     /// The standard deviation of its contribution over the training rows.
     pub value: f64,
+    /// For a variable of many labels, the factor on the odds by which a typical label departs from their mean.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spread: Option<OddsRatio>,
     /// One for a variable, and several for an interaction. Not part of the JSON.
     #[serde(skip)]
     pub axes: Vec<EffectAxis>,

@@ -7,6 +7,9 @@ use bnql_base::limits;
 use bnql_base::math::normalised;
 use bnql_base::math::sort::Order;
 use bnql_base::parallel;
+use bnql_base::random::index_at;
+use bnql_model::data::find_nearest_state;
+use rustc_hash::FxHashMap;
 
 use super::boosted;
 use super::{Comparison, Question, Reference, sums};
@@ -40,7 +43,13 @@ impl EffectPlan {
             );
             log.note("effects-hidden", message);
         }
-        let planner = Planner { model, population, reference: question.reference };
+        let mut references = FxHashMap::default();
+        for (variable, span, state) in question.references {
+            let feature = model.feature(variable).map_err(|error| error.at(span))?;
+            references
+                .insert(feature, find_nearest_state(&model.features[feature], state).map_err(|error| error.at(span))?);
+        }
+        let planner = Planner { model, population, reference: question.reference, references };
         let mut groups: Vec<_> = model.influential().into_iter().map(|it| (planner.variable(it), None)).collect();
         let most_cells = if is_sum { limits::INTERACTION_CELLS } else { limits::INTERACTION_CELLS / 10 };
         let most_cells = if model.is_pooled() { most_cells.min(INTERACTION_CELLS) } else { most_cells };
@@ -76,6 +85,8 @@ struct Planner<'a> {
     model: &'a LogOdds<'a>,
     population: &'a Population<'a>,
     reference: Reference,
+    /// The states that were named, by feature.
+    references: FxHashMap<usize, usize>,
 }
 
 impl Planner<'_> {
@@ -141,8 +152,12 @@ impl Planner<'_> {
             order
         };
         let (counts, all) = (self.population.counts(feature), runs.0.len());
-        let state =
-            if self.reference == Reference::Commonest { self.population.commonest(feature, &counts) } else { 0 };
+        let state = match (self.references.get(&feature), self.reference, self.model.features[feature].bins()) {
+            (Some(&state), ..) => state,
+            (_, Reference::Commonest, _) => self.population.commonest(feature, &counts),
+            (_, Reference::Usual, bins @ 1..) => index_at(0.5 - 1e-9, counts[..bins].iter().copied()),
+            (_, Reference::Usual | Reference::First, _) => 0,
+        };
         let reference = runs.place(state).unwrap_or(0);
         let mut kept: Vec<usize> = match size < all && self.model.ordered_states(feature) > 0 {
             true => (0..size).map(|step| step * (all - 1) / (size - 1)).collect(),

@@ -49,8 +49,12 @@ fn effects(fit: &NetworkFit, baselines: &[usize]) -> (Vec<Effect>, Vec<&'static 
     let margin = |(node, &baseline): (usize, &usize)| {
         (vec![node], (0..fit.network.size(node)).map(|state| f64::from(state == baseline)).collect())
     };
-    let training =
-        Training { rows: 1.0, margins: baselines.iter().enumerate().map(margin).collect(), ranges: Vec::new() };
+    let training = Training {
+        rows: 1.0,
+        margins: baselines.iter().enumerate().map(margin).collect(),
+        ranges: Vec::new(),
+        positions: Vec::new(),
+    };
     let fitted = Fitted::Network(NetworkFit { training: Some(training.into()), ..fit.clone() }.into());
     let (fit, log) = (Fit::new(FitMethod::Supervised, fitted, 1), Log::default());
     (contrasts::of(&fit, "m", Some(0.9), Some(&log)).unwrap(), log.notes().iter().map(|note| note.code).collect())

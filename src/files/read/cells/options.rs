@@ -44,7 +44,11 @@ impl<'a> Options<'a> {
                 .transpose()?
                 .map_or(Declared::Nothing, Declared::As),
             sheet: schema.sheet.as_deref(),
-            expected: names.map(String::as_str).collect(),
+            expected: names
+                .map(String::as_str)
+                .filter(|name| schema.derived.iter().all(|it| it.derived.name != *name))
+                .chain(schema.operands())
+                .collect(),
             unread: FxHashSet::default(),
             pipes: &schema.pipes,
         })
@@ -52,7 +56,10 @@ impl<'a> Options<'a> {
 
     /// For training, where nothing but the table's variables, counts and groups is wanted.
     pub fn for_training(schema: &'a Schema) -> Result<Self> {
-        let unread = schema.ignore.iter().filter(|name| !schema.groups.contains(name));
+        let unread = schema
+            .ignore
+            .iter()
+            .filter(|name| !schema.groups.contains(name) && schema.operands().all(|it| it != *name));
         Ok(Self { unread: unread.map(String::as_str).collect(), ..Self::of(schema)? })
     }
 

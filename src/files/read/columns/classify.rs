@@ -6,6 +6,7 @@ use bnql_base::wording::{quote, quote_some, written_name};
 use bnql_model::data::bins;
 use bnql_model::data::column::Meanings;
 use bnql_model::data::number::{self, Decimal};
+use bnql_model::data::ranges;
 use bnql_model::data::text::fold;
 use bnql_model::data::times::is_date;
 use bnql_model::data::{ColumnRole, Places, StateFinder};
@@ -214,6 +215,9 @@ impl Profile<'_> {
         let meanings = labels::states(self.name, &self.values, self.codes, merge, &merges);
         let Meanings::Labels { states, .. } = &meanings else { return Ok(Verdict::Keep(meanings)) };
         let (name, written, count) = (quote(self.name), written_name(self.name), states.len());
+        if !self.declaration.is_wanted() && self.declaration.is_date_operand {
+            return Ok(Verdict::LeaveOut(ColumnRole::Ignored));
+        }
         if !self.declaration.is_wanted() && !self.accept_labels(count) {
             return Ok(Verdict::LeaveOut(ColumnRole::Unusable));
         }
@@ -224,7 +228,11 @@ impl Profile<'_> {
                 .or(bins::lower_end(label))
                 .is_some()
         };
-        if let Some(word) = states.iter().find(|label| !has_size(label)).filter(|_| self.declaration.is_ordered) {
+        if let Some(word) = states
+            .iter()
+            .find(|label| !has_size(label))
+            .filter(|_| self.declaration.is_ordered && ranges::order(states).is_none())
+        {
             return Err(Error::new(format!(
                 "column {name} is `ordered`, but {} is no number, so its place is not known",
                 quote(word)
@@ -262,7 +270,14 @@ impl Profile<'_> {
         let (name, written) = (quote(self.name), written_name(self.name));
         let (code, keep, finding, better) = if self.is_dates() {
             let finding = format!("holds dates or times, such as {}", quote(self.values[0].text));
-            ("date-column", count <= MOST_UNBINNED, finding, "derive a column such as the month or an age")
+            (
+                "date-column",
+                count <= MOST_UNBINNED,
+                finding,
+                format!(
+                    "use it with a line such as `column month = month({written})` or `column age = days({written}, \"2025-01-01\") / 365.25`"
+                ),
+            )
         } else if count > MANY_LABELS {
             let finding =
                 format!("has {}{count} different labels", if count > limits::STATES { "at least " } else { "" });
@@ -271,7 +286,7 @@ impl Profile<'_> {
                 "many-labels",
                 count < VERY_MANY_LABELS || repeat && count <= limits::STATES,
                 finding,
-                "group them into fewer",
+                "group them into fewer".into(),
             )
         } else {
             return true;

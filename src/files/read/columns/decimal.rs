@@ -5,6 +5,7 @@ use bnql_base::wording::quote;
 use bnql_model::data::number::{Decimal, parse, parse_with, show};
 
 use crate::read::cells::CellSource;
+use crate::read::cells::{Batch, cell_text};
 
 /// What some cells reveal about their decimal mark.
 #[derive(Debug, Clone, Default)]
@@ -17,6 +18,12 @@ pub struct DecimalClues {
 }
 
 impl DecimalClues {
+    pub fn of_column(batch: &Batch, column: usize) -> Self {
+        let mut clues = Self::default();
+        (0..batch.rows()).for_each(|row| clues.see(&cell_text(batch.cell(row, column))));
+        clues
+    }
+
     pub fn see(&mut self, text: &str) {
         if text.contains(['.', ',']) {
             match (parse_with(text, Decimal::Point), parse_with(text, Decimal::Comma)) {

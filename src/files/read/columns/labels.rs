@@ -9,6 +9,7 @@ use bnql_base::wording::{quote, quote_some, written_name};
 use bnql_model::data::bins;
 use bnql_model::data::column::Meanings;
 use bnql_model::data::number::{self, Decimal};
+use bnql_model::data::ranges;
 use bnql_model::data::text::fold;
 
 /// One distinct text of a column that is not missing.
@@ -50,6 +51,9 @@ pub fn states(column: &str, values: &[Value], codes: usize, merge: Merge, log: &
     };
     let rank = |(label, same): &Group| same[0].number.or_else(|| bins::lower_end(label)).unwrap_or(f64::INFINITY);
     groups.order_by(|a, b| rank(a).total_cmp(&rank(b)).then_with(|| a.0.cmp(&b.0)));
+    if let Some(order) = ranges::order(&groups.iter().map(|group| &group.0).collect::<Vec<_>>()) {
+        groups = order.into_iter().map(|at| std::mem::take(&mut groups[at])).collect();
+    }
     let mut of_code = vec![None; codes];
     for ((_, same), state) in groups.iter().zip(0..) {
         same.iter().for_each(|value| of_code[value.code] = Some(state));

@@ -13,7 +13,9 @@ mod typed;
 use bnql_base::diagnostic::{Log, Result};
 use bnql_model::data::column::Cells;
 use bnql_model::data::column::Meanings;
+use bnql_model::data::formula::Type;
 use bnql_model::data::number::{self, Decimal};
+use bnql_model::data::ranges;
 use bnql_model::data::{ColumnMarkers, ColumnRole};
 
 pub use self::builder::{ColumnBuilder, Shared};
@@ -35,6 +37,8 @@ pub struct Declaration<'a> {
     pub states: Option<&'a [String]>,
     /// One of the schema's `groups`.
     pub is_group: bool,
+    /// Whether a `column` or a `filter` reads it as dates, which is all the use that it has.
+    pub is_date_operand: bool,
     /// Named in an `ordered` statement.
     pub is_ordered: bool,
     pub markers: ColumnMarkers,
@@ -58,6 +62,11 @@ impl<'a> Declaration<'a> {
             markers: ColumnMarkers::of(&schema.markers, name),
             holds_labels: nominal.map(|_| true),
             is_kept: false,
+            is_date_operand: schema
+                .derived
+                .iter()
+                .chain(&schema.filters)
+                .any(|it| it.derived.formula.cells().contains(&(name, Type::Date))),
             is_ordered: schema.ordered.iter().any(|ordered| ordered == name),
             nominal,
         }
@@ -78,7 +87,9 @@ impl<'a> Declaration<'a> {
     pub fn orders(&self, cells: &Cells) -> bool {
         let is_number = |label: &String| number::parse(label, Decimal::Point).is_some() && !number::is_code(label);
         match cells {
-            _ if self.is_declared || self.is_ordered || self.holds_labels == Some(true) => self.is_ordered,
+            _ if self.is_declared || self.is_ordered => self.is_ordered,
+            Cells::Coded { meanings: Meanings::Labels { states, .. }, .. } if ranges::order(states).is_some() => true,
+            _ if self.holds_labels == Some(true) => false,
             Cells::Coded { meanings: Meanings::Labels { states, .. }, .. } => states.iter().all(is_number),
             Cells::Coded { .. } | Cells::Numbers(_) | Cells::Dropped => false,
         }

@@ -6,6 +6,7 @@ use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::limits;
 use bnql_base::math::sort::Order;
 use bnql_base::wording::quote;
+use bnql_model::data::LineIndex;
 use bnql_model::data::column::{Cells, Codes, Column, Meanings};
 use bnql_model::data::frame::{LabelKind, Typed};
 use bnql_model::data::number::{self, Decimal};
@@ -24,6 +25,8 @@ pub struct TypedColumns<'a> {
     pub places: &'a Places,
     pub weights: Option<&'a [u64]>,
     pub is_file: bool,
+    /// Where the rows lie, unless they are numbered from 1.
+    pub lines: Option<&'a LineIndex>,
     pub log: &'a Log,
 }
 
@@ -73,7 +76,9 @@ impl TypedColumns<'_> {
             }
         };
         let tally = codes.tally_all(entries.len(), self.weights);
-        let (values, markers) = values(&entries, &tally, &declaration);
+        let (mut values, markers) = values(&entries, &tally, &declaration);
+        self.lines
+            .inspect(|lines| values.iter_mut().for_each(|value| value.line = lines.line(value.line as usize - 1)));
         let (places, log, leads) = (self.places, self.log, position == 0 && frame.names.len() > 2);
         let profile = Profile {
             name,

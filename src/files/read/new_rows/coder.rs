@@ -1,6 +1,5 @@
 //! New rows in typed columns as the states of a fit's variables.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use bnql_base::diagnostic::{ErrorKind, Log, Result};
@@ -12,9 +11,11 @@ use bnql_model::data::text::clean;
 use bnql_model::data::{Block, MISSING};
 use bnql_model::data::{NEW, UNKNOWN};
 
+use super::matching::Match;
 use super::matching::{Reading, Unseen, match_columns};
 use super::{Feed, Wanted};
 use crate::read::columns::Counter;
+use crate::read::derive::{Filters, Run, live};
 use crate::read::open::Frames;
 
 /// Stands for a level that has not been looked up, since a few rows may come with many levels.
@@ -29,7 +30,7 @@ pub struct Coder {
 /// A variable's column in one table, and what has been met there.
 pub struct Binding {
     pub variable: usize,
-    pub column: usize,
+    pub source: Match,
     pub unseen: Unseen,
     /// The state of each level of the current frame.
     of_level: Vec<u16>,
@@ -45,6 +46,7 @@ impl Coder {
     /// Feeds every row once, in order, a block at a time. An absent column or an unseen label gets a warning.
     pub fn scan(&self, frame: &Frame, log: &Log, each: &mut dyn FnMut(&Block) -> Result<()>) -> Result<()> {
         let mut bindings = self.bind(Frame::NAME, &frame.names, log)?;
+        let places = Places { name: Frame::NAME.into(), unit: "row" };
         let (mut block, length) = (Block::default(), Block::rows_for(self.readings.len()));
         for start in (0..frame.rows()).step_by(length) {
             let run = start..frame.rows().min(start + length);
@@ -52,7 +54,7 @@ impl Coder {
             block.reset(self.readings.len(), 0);
             block.counts.resize(run.len(), 1);
             block.origins.extend(run.clone());
-            self.code(&mut bindings, frame, run, &mut block);
+            self.code(&mut bindings, &Run::Typed(frame, run, &places, start as u64 + 1), &mut block, log)?;
             each(&block)?;
         }
         bindings.iter().for_each(|it| it.unseen.warn(Frame::NAME, &self.readings[it.variable], log));
@@ -62,37 +64,55 @@ impl Coder {
     pub fn bind(&self, table: &str, names: &[String], log: &Log) -> Result<Vec<Binding>> {
         let columns = match_columns(table, names, &self.readings, self.target.as_deref(), log)
             .map_err(|error| error.of_kind(ErrorKind::Data))?;
-        let bind = |(variable, column): (usize, Option<usize>)| {
-            Some(Binding { variable, column: column?, unseen: Unseen::default(), of_level: Vec::new() })
-        };
+        let bind = |(variable, source): (usize, Option<Match>)| Some(Binding::new(variable, source?));
         Ok(columns.into_iter().enumerate().filter_map(bind).collect())
     }
 
-    /// Fills the empty columns of a block that has its weights. The runs of a frame come in order, from row 0.
-    pub fn code(&self, bindings: &mut [Binding], frame: &Frame, run: Range<usize>, block: &mut Block) {
-        for Binding { variable, column, unseen, of_level } in bindings {
-            let (reading, series, states) =
-                (&self.readings[*variable], &frame.columns[*column], &mut block.columns[*variable]);
-            match &series.0 {
-                Typed::Numbers(numbers) => {
-                    states.extend(numbers[run.clone()].iter().map(|&x| state_of_number(reading, x)))
-                }
-                Typed::Labels { codes, levels, .. } => {
-                    if run.start == 0 {
-                        *of_level = vec![UNASKED; levels.len()];
-                    }
-                    states.extend(codes[run.clone()].iter().map(|&code| match of_level.get_mut(code as usize) {
-                        Some(state @ &mut UNASKED) => {
-                            *state = state_of_label(reading, &levels[code as usize]);
-                            *state
-                        }
-                        state => state.map_or(MISSING, |state| *state),
-                    }));
-                }
+    /// Fills the empty columns of a block that has its weights.
+    fn code(&self, bindings: &mut [Binding], run: &Run, block: &mut Block, log: &Log) -> Result<()> {
+        bindings.iter_mut().try_for_each(|binding| binding.read(&self.readings[binding.variable], run, block, log))?;
+        block.columns.iter_mut().for_each(|states| states.resize(run.rows(), UNKNOWN));
+        Ok(())
+    }
+}
+
+impl Binding {
+    pub fn new(variable: usize, source: Match) -> Self {
+        Self { variable, source, unseen: Unseen::default(), of_level: Vec::new() }
+    }
+
+    /// Appends the states of a run, whose counts end the block's. The runs of a frame come in order, from row 0.
+    pub fn read(&mut self, reading: &Reading, run: &Run, block: &mut Block, log: &Log) -> Result<()> {
+        let (start, derived) = (block.columns[self.variable].len(), &mut None);
+        let (series, rows) = match (&mut self.source, run) {
+            // A column that cannot change the answer is not worth a fault.
+            (Match::Derived(calculator), _) => {
+                let live = if reading.is_read { live(&block.counts[start..]) } else { vec![false; run.rows()] };
+                (&*derived.insert(calculator.streamed(run, &live, log)?), 0..run.rows())
             }
-            unseen.settle(block, *variable, 0, |row| series.text(run.start + row));
+            (Match::Column(column), Run::Typed(frame, rows, ..)) => (&frame.columns[*column], rows.clone()),
+            (Match::Column(_), Run::Text(..)) => unreachable!("a column of text has a binding of its own"),
+        };
+        let (states, of_level) = (&mut block.columns[self.variable], &mut self.of_level);
+        match &series.0 {
+            Typed::Numbers(numbers) => {
+                states.extend(numbers[rows.clone()].iter().map(|&x| state_of_number(reading, x)))
+            }
+            Typed::Labels { codes, levels, .. } => {
+                if rows.start == 0 {
+                    *of_level = vec![UNASKED; levels.len()];
+                }
+                states.extend(codes[rows.clone()].iter().map(|&code| match of_level.get_mut(code as usize) {
+                    Some(state @ &mut UNASKED) => {
+                        *state = state_of_label(reading, &levels[code as usize]);
+                        *state
+                    }
+                    state => state.map_or(MISSING, |state| *state),
+                }));
+            }
         }
-        block.columns.iter_mut().for_each(|states| states.resize(run.len(), UNKNOWN));
+        self.unseen.settle(block, self.variable, start, |row| series.text(rows.start + row));
+        Ok(())
     }
 }
 
@@ -120,6 +140,7 @@ pub struct TypedFeed {
     coder: Coder,
     bindings: Vec<Binding>,
     counter: Option<Counter>,
+    filters: Filters,
     carried: Vec<usize>,
     rows_read: u64,
 }
@@ -129,9 +150,12 @@ impl TypedFeed {
         let &Wanted { schema, expected, log, .. } = wanted;
         let coder = Coder::expecting(expected, schema.target.as_deref());
         let bindings = coder.bind(&frames.places.name, &frames.names, log)?;
-        let carried = wanted.carried(frames.names.len(), bindings.iter().map(|it| (it.variable, it.column)));
+        let column =
+            |it: &Binding| if let Match::Column(column) = it.source { Some((it.variable, column)) } else { None };
+        let carried = wanted.carried(frames.names.len(), bindings.iter().filter_map(column));
+        let filters = wanted.filters(&frames.places, &frames.names)?;
         let counter = Counter::find(&frames.names, schema, !wanted.carry);
-        Ok(Self { frames, current: None, coder, bindings, counter, carried, rows_read: 0 })
+        Ok(Self { frames, current: None, coder, bindings, counter, filters, carried, rows_read: 0 })
     }
 }
 
@@ -144,7 +168,7 @@ impl Feed for TypedFeed {
         self.carried.iter().map(|&column| self.frames.names[column].clone()).collect()
     }
 
-    fn fill(&mut self, block: &mut Block, lines: &mut Vec<u64>) -> Result<()> {
+    fn fill(&mut self, block: &mut Block, lines: &mut Vec<u64>, log: &Log) -> Result<()> {
         let length = Block::rows_for(block.columns.len());
         if self.current.as_ref().is_none_or(|(frame, fed)| *fed == frame.rows()) {
             self.current = self.frames.next(length)?.map(|frame| (frame, 0));
@@ -161,12 +185,18 @@ impl Feed for TypedFeed {
             )?,
             None => block.counts.resize(run.len(), 1),
         }
-        self.coder.code(&mut self.bindings, frame, run.clone(), block);
+        let rows = Run::Typed(frame, run.clone(), &self.frames.places, self.rows_read + 1);
+        self.filters.apply(&rows, &mut block.counts, log)?;
+        self.coder.code(&mut self.bindings, &rows, block, log)?;
         for (&column, cells) in self.carried.iter().zip(&mut block.carried) {
             *cells = run.clone().map(|row| frame.columns[column].text(row)).collect();
         }
         (*fed, self.rows_read) = (run.end, self.rows_read + run.len() as u64);
         Ok(())
+    }
+
+    fn report_skipped(&self, log: &Log) -> Result<()> {
+        self.filters.report(self.places(), log)
     }
 
     fn unseen(&self) -> Vec<(usize, &Unseen)> {

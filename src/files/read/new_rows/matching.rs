@@ -7,12 +7,16 @@ use bnql_base::wording::{plural, quote, quote_some};
 use bnql_model::data::Block;
 use bnql_model::data::ColumnMarkers;
 use bnql_model::data::Expected;
+use bnql_model::data::Markers;
 use bnql_model::data::StateFinder;
+use bnql_model::data::formula::Derived;
 use bnql_model::data::number::show;
 use bnql_model::data::text::clean;
 use bnql_model::data::{NEW, is_state};
 use bnql_model::ir::Variable;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::read::derive::Calculator;
 
 /// Further absent columns, or unseen labels of a column, share one warning.
 const MOST_LISTED: usize = 10;
@@ -28,6 +32,8 @@ pub struct Reading {
     pub finder: StateFinder,
     pub markers: ColumnMarkers,
     pub(super) is_read: bool,
+    /// For a derived column, its formula and the markers of what that reads.
+    derivation: Option<(Derived, Markers)>,
     range: Option<(f64, f64)>,
     is_target: bool,
 }
@@ -40,6 +46,7 @@ impl Reading {
             variable: variable.clone(),
             finder,
             markers: ColumnMarkers::of(markers, &variable.name),
+            derivation: markers.derived(&variable.name).map(|derived| (derived.clone(), markers.clone())),
             is_read,
             range,
             is_target,
@@ -60,15 +67,21 @@ impl Reading {
     }
 }
 
+/// Where a variable's cells come from.
+pub enum Match {
+    Column(usize),
+    Derived(Box<Calculator>),
+}
+
 /// Each variable's column among `names`: the one with its name, or else the only spare one that differs in letter case
-/// alone. Only the target may be absent without a warning.
+/// alone. A derived one is worked out if the table has what it needs. Only the target may be absent without a warning.
 pub fn match_columns(
     file: &str,
     names: &[String],
     readings: &[Reading],
     target: Option<&str>,
     log: &Log,
-) -> Result<Vec<Option<usize>>> {
+) -> Result<Vec<Option<Match>>> {
     let variables = || readings.iter().map(|reading| &reading.variable);
     let exact: FxHashMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
     let wanted: FxHashSet<&str> = variables().map(|variable| variable.name.as_str()).collect();
@@ -78,8 +91,17 @@ pub fn match_columns(
         loose.entry(clean(name).to_lowercase()).and_modify(|only| *only = None).or_insert(Some(exact[name]));
     }
     let find = |name: &str| exact.get(name).copied().or_else(|| *loose.get(&clean(name).to_lowercase())?);
-    let columns: Vec<Option<usize>> =
-        variables().map(|variable| find(&variable.name).filter(|_| !variable.hidden)).collect();
+    let mut lacking: FxHashMap<&str, &str> = FxHashMap::default();
+    let mut columns = Vec::new();
+    for Reading { variable, derivation, .. } in readings {
+        columns.push(match derivation.as_ref().map(|(derived, markers)| Calculator::new(derived, names, markers)) {
+            Some(Ok(calculator)) => Some(Match::Derived(calculator.into())),
+            failed => {
+                lacking.extend(failed.and_then(Result::err).map(|source| (&*variable.name, source)));
+                find(&variable.name).filter(|_| !variable.hidden).map(Match::Column)
+            }
+        });
+    }
     let mut seen = FxHashSet::default();
     let read = readings.iter().zip(&columns).filter(|(reading, _)| reading.is_read);
     let features = read.map(|(reading, column)| (&reading.variable, column));
@@ -89,14 +111,18 @@ pub fn match_columns(
         .map(|(variable, _)| variable.name.as_str())
         .collect();
     if !absent.is_empty() && columns.iter().all(Option::is_none) {
-        return Err(Error::new(format!("{file} has none of the model's columns, {}", quote_some(absent)))
-            .help(format!("columns are matched by name, and it has {}", quote_some(spare()))));
+        return Err(Error::new(format!(
+            "{file} has none of the model's columns, {}",
+            quote_some(absent.iter().map(|name| *lacking.get(name).unwrap_or(name)))
+        ))
+        .help(format!("columns are matched by name, and it has {}", quote_some(spare()))));
     }
     for name in absent.iter().take(MOST_LISTED) {
-        let hint = closest(name, spare()).map_or(String::new(), |close| format!("; is it {}?", quote(close)));
+        let (column, subject) = lacking.get(name).map_or((*name, "it".into()), |source| (*source, quote(name)));
+        let hint = closest(column, spare()).map_or(String::new(), |close| format!("; is it {}?", quote(close)));
         log.warn(
             "absent-column",
-            format!("{file} has no column {}, so it is averaged over in every row{hint}", quote(name)),
+            format!("{file} has no column {}, so {subject} is averaged over in every row{hint}", quote(column)),
         );
     }
     if let Some(more) = absent.get(MOST_LISTED..).filter(|more| !more.is_empty()) {

@@ -12,6 +12,7 @@ use self::coder::TypedFeed;
 use self::matching::{Reading, Unseen};
 use self::text::TextFeed;
 use super::cells::Options;
+use super::derive::Filters;
 use super::open::{self, Opened};
 use super::{Origin, Schema};
 
@@ -45,7 +46,10 @@ impl Stream {
 
     fn new(origin: &Origin, wanted: &Wanted) -> Result<Stream> {
         let &Wanted { schema, expected, carry, log } = wanted;
-        let options = Options::for_another(schema, expected.iter().map(|it| it.variable.name.as_str()))?;
+        let options = Options::for_another(
+            schema,
+            expected.iter().flat_map(|it| it.markers.sources([it.variable.name.as_str()])),
+        )?;
         let feed: Box<dyn Feed> = match open::open(origin, &options, log)? {
             Opened::Cells(reader) => Box::new(TextFeed::new(*reader, wanted)?),
             Opened::Typed(frames) => Box::new(TypedFeed::new(frames, wanted)?),
@@ -71,7 +75,7 @@ impl Stream {
             bnql_base::cancel::checkpoint();
             block.reset(self.readings.len(), self.carried.len());
             self.lines.clear();
-            self.feed.fill(block, &mut self.lines).map_err(of_data)?;
+            self.feed.fill(block, &mut self.lines, log).map_err(of_data)?;
             if self.lines.is_empty() {
                 return self.report(log).map(|()| false).map_err(of_data);
             }
@@ -101,7 +105,7 @@ impl Stream {
     }
 
     fn report(&self, log: &Log) -> Result<()> {
-        self.feed.report_skipped(log);
+        self.feed.report_skipped(log)?;
         for (variable, unseen) in self.feed.unseen() {
             let reading @ Reading { variable, .. } = &self.readings[variable];
             if self.tested.as_ref() == Some(&variable.name) {
@@ -129,13 +133,13 @@ pub trait Feed: Send {
     fn carried(&self) -> Vec<String>;
 
     /// Gives a reset block its states, weights and carried cells, and lists the rows' lines. None is left at the end.
-    fn fill(&mut self, block: &mut Block, lines: &mut Vec<u64>) -> Result<()>;
+    fn fill(&mut self, block: &mut Block, lines: &mut Vec<u64>, log: &Log) -> Result<()>;
 
     /// For each variable that has a column, its position and the cells that matched no state.
     fn unseen(&self) -> Vec<(usize, &Unseen)>;
 
     /// Tells of the rows that were not taken as cases.
-    fn report_skipped(&self, _log: &Log) {}
+    fn report_skipped(&self, log: &Log) -> Result<()>;
 }
 
 /// The arguments of `Stream::expecting`.
@@ -147,6 +151,11 @@ pub struct Wanted<'a> {
 }
 
 impl Wanted<'_> {
+    /// A test table is filtered as the training table is, but a prediction answers every row.
+    pub fn filters(&self, places: &Places, names: &[String]) -> Result<Filters> {
+        if self.carry { Ok(Filters::default()) } else { Filters::new(self.schema, places, names) }
+    }
+
     /// Which of `width` columns to carry, given the (variable, column) pairs that were matched.
     pub fn carried(&self, width: usize, matched: impl Iterator<Item = (usize, usize)>) -> Vec<usize> {
         let features = matched

@@ -4,10 +4,13 @@ use bnql_base::diagnostic::{Log, Result};
 use bnql_model::data::number::{self, Decimal};
 use bnql_model::data::{Block, MISSING, Places, UNKNOWN};
 
+use super::coder;
+use super::matching::Match;
 use super::matching::{Reading, Unseen, match_columns};
 use super::{Feed, Wanted};
 use crate::read::cells::{Batch, Reader, cell_text};
 use crate::read::columns::{Counter, DecimalClues, Dictionary};
+use crate::read::derive::{Filters, Run};
 use crate::write::unguard;
 
 /// A column's dictionary starts afresh at this size, so that measurements do not fill the memory.
@@ -18,7 +21,9 @@ pub struct TextFeed {
     /// Read ahead; empty at the end.
     batch: Batch,
     bindings: Vec<Binding>,
+    derived: Vec<(Reading, coder::Binding)>,
     counter: Option<Counter>,
+    filters: Filters,
     carried: Vec<usize>,
     codes: Vec<u32>,
 }
@@ -38,11 +43,18 @@ impl TextFeed {
     pub fn new(mut reader: Reader, wanted: &Wanted) -> Result<Self> {
         let &Wanted { schema, expected, log, .. } = wanted;
         let readings: Vec<Reading> = expected.iter().map(Reading::new).collect();
-        let columns =
-            match_columns(&reader.source.places.name, &reader.names, &readings, schema.target.as_deref(), log)?;
+        let found = match_columns(&reader.source.places.name, &reader.names, &readings, schema.target.as_deref(), log)?;
+        let (mut columns, mut derived) = (Vec::new(), Vec::new());
+        for (variable, found) in found.into_iter().enumerate() {
+            columns.push(if let Some(Match::Column(column)) = found { Some(column) } else { None });
+            let source = found.filter(|found| matches!(found, Match::Derived(_)));
+            derived.extend(
+                source.map(|source| (Reading::new(&expected[variable]), coder::Binding::new(variable, source))),
+            );
+        }
         let mut batch = reader.new_batch();
         reader.fill(&mut batch)?;
-        let clues: Vec<_> = columns.iter().map(|&column| Some(clues_in(&batch, column?))).collect();
+        let clues: Vec<_> = columns.iter().map(|&column| Some(DecimalClues::of_column(&batch, column?))).collect();
         let file_decimal = DecimalClues::of_file(clues.iter().flatten());
         let binding = |(variable, reading): (usize, Reading)| {
             Some(Binding {
@@ -62,6 +74,8 @@ impl TextFeed {
         Ok(Self {
             counter: Counter::find(&reader.names, schema, !wanted.carry),
             codes: Vec::new(),
+            filters: wanted.filters(&reader.source.places, &reader.names)?,
+            derived,
             reader,
             batch,
             bindings,
@@ -79,7 +93,7 @@ impl Feed for TextFeed {
         self.carried.iter().map(|&column| self.reader.name_or_number(column)).collect()
     }
 
-    fn fill(&mut self, block: &mut Block, lines: &mut Vec<u64>) -> Result<()> {
+    fn fill(&mut self, block: &mut Block, lines: &mut Vec<u64>, log: &Log) -> Result<()> {
         while self.batch.rows() > 0 && lines.len() < Block::rows_for(block.columns.len()) {
             let (batch, source) = (&self.batch, &self.reader.source);
             lines.extend(batch.lines());
@@ -87,6 +101,9 @@ impl Feed for TextFeed {
                 Some(counter) => counter.read(batch, source, (&mut block.counts, &mut block.weights))?,
                 None => block.counts.resize(lines.len(), 1),
             }
+            let run = Run::Text(batch, source);
+            self.filters.apply(&run, &mut block.counts[lines.len() - batch.rows()..], log)?;
+            self.derived.iter_mut().try_for_each(|(reading, binding)| binding.read(reading, &run, block, log))?;
             for binding in &mut self.bindings {
                 binding.read(batch, &mut self.codes, block);
             }
@@ -104,11 +121,13 @@ impl Feed for TextFeed {
     }
 
     fn unseen(&self) -> Vec<(usize, &Unseen)> {
-        self.bindings.iter().map(|binding| (binding.variable, &binding.unseen)).collect()
+        let derived = self.derived.iter().map(|(_, binding)| (binding.variable, &binding.unseen));
+        self.bindings.iter().map(|binding| (binding.variable, &binding.unseen)).chain(derived).collect()
     }
 
-    fn report_skipped(&self, log: &Log) {
+    fn report_skipped(&self, log: &Log) -> Result<()> {
         self.reader.report_skipped(log);
+        self.filters.report(self.places(), log)
     }
 }
 
@@ -136,10 +155,4 @@ impl Binding {
         let label = |row| unguard(&cell_text(batch.cell(row, self.column))).into();
         self.unseen.settle(block, self.variable, start, label);
     }
-}
-
-fn clues_in(batch: &Batch, column: usize) -> DecimalClues {
-    let mut clues = DecimalClues::default();
-    (0..batch.rows()).for_each(|row| clues.see(&cell_text(batch.cell(row, column))));
-    clues
 }

@@ -47,7 +47,8 @@ fn letter_case_merges_unless_it_carries_meaning() {
 fn markers_can_be_replaced_and_a_declared_state_beats_one() {
     let text = column_of(["NA", "None", "", "-99.0", "?"]);
     assert_eq!(load(&text, &target_y()).cells()[1], "x: ·|None|·|-99.0|·");
-    let markers = Markers { table: Some(vec![]), columns: vec![("x".into(), vec!["-99".into()])], words: vec![] };
+    let markers =
+        Markers { table: Some(vec![]), columns: vec![("x".into(), vec!["-99".into()])], ..Markers::default() };
     assert_eq!(load(&text, &Schema { markers, ..target_y() }).cells()[1], "x: NA|None|·|·|?");
     assert_eq!(load(&text, &declaring(Some(&["NA", "None", "-99"]))).cells()[1], "x: NA|None|·|-99|·");
 }

@@ -39,7 +39,7 @@ fn is_mark(rule: Rule) -> bool {
             | open_curly | close_curly | kw_at | kw_bin | kw_by | kw_data | kw_else | kw_family | kw_for | kw_given
             | kw_hidden | kw_if | kw_ignore | kw_in | kw_into | kw_let | kw_logistic | kw_mdl | kw_model | kw_noisy
             | kw_of | kw_on | kw_ordered | kw_prior | kw_show | kw_table | kw_target | kw_to | kw_use | kw_variable
-            | kw_with
+            | kw_with | kw_column | kw_filter
     )
 }
 

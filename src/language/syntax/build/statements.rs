@@ -28,6 +28,8 @@ impl TreeBuilder<'_> {
             },
             Rule::hidden => Statement::Hidden { names: self.words(first), states: self.words(parts.required()) },
             Rule::bin => Statement::Bin(self.bin(first, parts.required())?),
+            Rule::derived => Statement::Column(self.word(&first), self.expression(parts.required())?),
+            Rule::row_filter => Statement::Filter(self.expression(first)?),
             Rule::import => Statement::Use(self.word(&first)),
             Rule::binding => self.definition(DefinitionKind::Let, &first, parts)?,
             Rule::model => self.definition(DefinitionKind::Model, &first, parts)?,

@@ -88,7 +88,15 @@ impl<'a> Standings<'a> {
     }
 
     pub(super) fn name_cell(&self, model: &EvaluatedModel) -> Cell {
-        Cell::toned(self.title(model), if is_winner(model) { Tone::Best } else { Tone::Plain })
+        Cell::toned(
+            self.title(model),
+            if is_winner(self.best()) && self.is_tied(model) || is_winner(model) { Tone::Best } else { Tone::Plain },
+        )
+    }
+
+    /// Whether a model has the best one's log-loss, to the digits shown.
+    pub(super) fn is_tied(&self, model: &EvaluatedModel) -> bool {
+        model.rows == self.best().rows && model.difference < 0.5 * 0.1f64.powi(self.decimals() as i32)
     }
 
     /// Enough decimals for the smallest log-loss.

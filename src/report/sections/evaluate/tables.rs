@@ -52,6 +52,7 @@ impl Standings<'_> {
         let model_row = |model: &&EvaluatedModel| {
             let gap = match model.best {
                 _ if self.models.len() == 1 => Cell::empty(),
+                _ if self.is_tied(model) && self.is_tied(self.models[1]) => Cell::toned("tied", Tone::Faint),
                 true if is_winner(model) => Cell::toned("best", Tone::Best),
                 true => Cell::toned("lowest", Tone::Faint),
                 false => {

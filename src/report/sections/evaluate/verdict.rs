@@ -1,6 +1,7 @@
 //! What an evaluation comes to, in plain sentences.
 
 use super::{BASE_RATE, CLEAR, Standings, is_winner};
+use crate::queries::results::Evaluation;
 use crate::queries::results::Metrics;
 use crate::report::document::Block;
 use crate::report::numbers::{counted, decimals_for, fixed, listed, percent, significant};
@@ -35,24 +36,44 @@ impl Standings<'_> {
                     "It does rank the rows better than chance, with an AUC of {}.",
                     fixed(auc, 3)
                 )));
-                blocks.push(trust(&best.metrics, self.evaluation.positive.as_deref()));
+                blocks.push(trust(&best.metrics, self.evaluation));
             }
+            blocks.extend(self.never_predicted());
             return blocks;
         }
         let auc = best.metrics.auc.map_or_else(String::new, |auc| format!(", and its AUC is {}", fixed(auc, 3)));
-        let subject =
-            self.rivals().map_or_else(|| name.clone(), |rivals| format!("{name} predicts best, {rivals}. It"));
+        let subject = self.rivals(&name).unwrap_or(name);
         let merit = format!("{subject} clearly beats the {BASE_RATE}: its log-loss is {own} against {base}{auc}.");
-        vec![Block::Text(merit), trust(&best.metrics, self.evaluation.positive.as_deref())]
+        [Block::Text(merit), trust(&best.metrics, self.evaluation)].into_iter().chain(self.never_predicted()).collect()
     }
 
-    fn rivals(&self) -> Option<String> {
+    /// How the best model stands among the others, up to the subject of the next sentence.
+    fn rivals(&self, best: &str) -> Option<String> {
         let others = self.models.get(1..).filter(|others| !others.is_empty())?;
-        let close = others.iter().filter(|model| model.difference <= CLEAR * model.difference_se);
+        let close =
+            others.iter().filter(|model| self.is_tied(model) || model.difference <= CLEAR * model.difference_se);
         let close: Vec<String> = close.map(|model| format!("`{}`", self.title(model))).collect();
         Some(match close.is_empty() {
-            true => "by more than two standard errors".into(),
-            false => format!("but is within two standard errors of {}", listed(close, NAMES_SHOWN)),
+            true => format!("{best} predicts best, by more than two standard errors. It"),
+            false => format!("These rows cannot tell {best} from {}. The first", listed(close, NAMES_SHOWN)),
+        })
+    }
+
+    /// The classes that the best model gives to no row.
+    pub(super) fn never_predicted(&self) -> Option<Block> {
+        let (best, classes) = (self.best(), &self.evaluation.classes);
+        let counts = &best.metrics.confusion;
+        let is_passed_over =
+            |&class: &usize| counts.iter().all(|row| row[class] == 0) && counts[class].iter().any(|&count| count > 0);
+        let names: Vec<String> =
+            (0..counts.len()).filter(is_passed_over).map(|class| format!("`{}`", classes[class])).collect();
+        let remedy = if classes.len() == 2 {
+            "a `threshold` or `costs` would change that"
+        } else {
+            "the mean PPV is that of the other classes"
+        };
+        (!names.is_empty()).then(|| {
+            Block::Caution(format!("`{}` never predicts {}; {remedy}.", self.title(best), listed(names, NAMES_SHOWN)))
         })
     }
 
@@ -91,9 +112,11 @@ impl Standings<'_> {
     }
 }
 
-fn trust(metrics: &Metrics, positive: Option<&str>) -> Block {
-    let subject =
-        positive.map_or("Its confidence in each predicted class".into(), |it| format!("Its probability of {it}"));
+fn trust(metrics: &Metrics, evaluation: &Evaluation) -> Block {
+    let of_class = |class: &String| {
+        format!("The probability that it gives to `{}`", super::super::assignment(&evaluation.target, class))
+    };
+    let subject = evaluation.positive.as_ref().map_or("Its confidence in each predicted class".into(), of_class);
     let (error, noise) = (metrics.calibration_error, metrics.calibration_noise);
     let decimals = decimals_for([error.max(noise) * 10.0]);
     let [missed, by_chance] = [error, noise].map(|gap| fixed(gap, decimals));

@@ -11,6 +11,8 @@ pub(super) type Chain = Vec<(f64, Vec<Set>)>;
 #[derive(Default)]
 pub(super) struct Draws {
     pub chains: Vec<Chain>,
+    /// Chains that stayed far below the others. They have no weight, but show that some modes may have been missed.
+    pub stuck: Vec<Chain>,
     /// For each draw in turn, which of the `corrections` is its own. Empty where the screening values are the score.
     pub corrected_by: Vec<usize>,
     /// How far the real score lies above the screening value, and the error of that.
@@ -58,7 +60,19 @@ impl Draws {
         } else {
             probability * (1.0 - probability) * weights.iter().map(|it| it * it).sum::<f64>()
         };
-        (probability, (spread(&batches).max(spread(&chains)).max(of_weights) + of_scores).sqrt())
+        let of_modes = if self.stuck.is_empty() {
+            0.0
+        } else {
+            variance(&self.shares(holds)) / (self.chains.len() + self.stuck.len()) as f64
+        };
+        let of_chains = if chains.len() > 1 { spread(&chains) } else { 0.0 };
+        (probability, (spread(&batches).max(of_chains).max(of_weights).max(of_modes) + of_scores).sqrt())
+    }
+
+    /// The share of each chain's draws in which something holds.
+    fn shares(&self, holds: &dyn Fn(&[Set]) -> bool) -> Vec<f64> {
+        let share = |chain: &Chain| chain.iter().filter(|(_, graph)| holds(graph)).count() as f64 / chain.len() as f64;
+        self.chains.iter().chain(&self.stuck).map(share).collect()
     }
 
     /// Every (parent, child) that some draw has.
@@ -77,10 +91,7 @@ impl Draws {
     /// The potential scale reduction (Gelman and Rubin 1992) of the arc on which the chains differ most.
     pub fn largest_rhat(&self) -> f64 {
         let rhat = |(parent, child): (usize, usize)| {
-            let share = |chain: &Chain| {
-                chain.iter().filter(|(_, graph)| has(graph[child], parent)).count() as f64 / chain.len() as f64
-            };
-            let shares: Vec<f64> = self.chains.iter().map(share).collect();
+            let shares = self.shares(&|graph| has(graph[child], parent));
             // Chains that never change have no variance of their own to be measured by.
             let within = mean(&shares.iter().map(|share| share * (1.0 - share)).collect::<Vec<_>>()).max(0.01);
             (1.0 + variance(&shares) / within).sqrt()

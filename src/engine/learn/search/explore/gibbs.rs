@@ -33,8 +33,9 @@ pub(super) fn sample(families: &Families, best: &[Set], seed: u64) -> Draws {
             ladder.kept[sweeps / 3..].to_vec()
         });
         draws.chains = chains;
-        sweeps *= 2;
-        if sweeps as f64 * sweep_work > SWEEP_BUDGET || draws.largest_error() <= PRECISION {
+        let shortfall = draws.largest_error() / PRECISION;
+        sweeps = (sweeps as f64 * shortfall.powi(2).clamp(1.25, 2.0)) as usize;
+        if sweeps as f64 * sweep_work > SWEEP_BUDGET || shortfall <= 1.0 {
             return draws;
         }
     }
@@ -99,11 +100,17 @@ impl<'a> Sampler<'a> {
                 *sum += share(*top, value);
             }
         }
-        let logs = sums.map(|sums| sums.map(|(top, sum): (f64, f64)| heat * top + sum.ln()));
-        let log_weight = |pattern: &Pattern| (0..block.len()).map(|at| logs[at][pattern[at]]).sum::<f64>();
-        let top = self.patterns.iter().map(log_weight).fold(f64::NEG_INFINITY, f64::max);
-        let likely = self.patterns.iter().map(|it| (it, log_weight(it) - top)).filter(|&(_, log)| log > -NEGLIGIBLE);
-        let likely: Vec<(&Pattern, f64)> = likely.map(|(pattern, log)| (pattern, log.exp())).collect();
+        let logs =
+            sums.map(|sums| sums.map(|(top, sum): (f64, f64)| if sum > 0.0 { heat * top + sum.ln() } else { top }));
+        let (mut top, mut likely) = (f64::NEG_INFINITY, Vec::with_capacity(64));
+        for pattern in &self.patterns {
+            let log: f64 = (0..block.len()).map(|at| logs[at][pattern[at] % (1 << BLOCK)]).sum();
+            if log > top - NEGLIGIBLE {
+                top = top.max(log);
+                likely.push((pattern, log));
+            }
+        }
+        likely.iter_mut().for_each(|(_, log)| *log = (*log - top).exp());
         let pattern = likely[choose(rng, likely.iter().map(|it| it.1))].0;
 
         for (at, &node) in block.iter().enumerate() {

@@ -5,6 +5,7 @@
 
 use bnql_base::cancel::checkpoint;
 use bnql_base::diagnostic::Result;
+use bnql_base::math::mean;
 use bnql_base::parallel;
 use bnql_base::random::{Stream, stream};
 use rand::prelude::*;
@@ -14,6 +15,7 @@ use super::draws::{Chain, Draws};
 use crate::learn::search::families::{Set, descendants, has, listed, members, required};
 use crate::learn::search::rules::Rules;
 use crate::learn::search::screen::Screener;
+use crate::policy::explore::ROUNDS;
 use crate::policy::explore::{CHAINS, FEWEST_SCREENED, MOST_STEPS, SCREENING_BUDGET, STUCK};
 use crate::run::Context;
 
@@ -28,26 +30,20 @@ pub(super) fn sample(context: Context, rules: &Rules, screen: &Screener, open: &
     let least: Vec<Set> = (0..first.len()).map(|child| required(rules, child)).collect();
     let space = Space { rules, screen, open, least: &least };
     let value = screen.value(context, &listed(rules, &scored_part(rules, first)))?;
-    let mut walkers = vec![Walker { graph: first.to_vec(), value }; CHAINS];
-
-    // Three rounds warm up, and the last is as long as they are together.
-    let mut draws = Draws::default();
-    for (round, share) in [1.0 / 6.0, 1.0 / 6.0, 1.0 / 6.0, 0.5].into_iter().enumerate() {
-        let leader = walkers.iter().max_by(|a, b| a.value.total_cmp(&b.value)).expect("there are chains").clone();
-        for walker in walkers.iter_mut().filter(|walker| walker.value < leader.value - STUCK) {
-            walker.clone_from(&leader);
-        }
-        let work = screen.work(context, &listed(rules, &scored_part(rules, &leader.graph)))?;
-        let screened = share * (SCREENING_BUDGET / CHAINS as f64 / work).max(FEWEST_SCREENED as f64);
-        let steps = (share * MOST_STEPS as f64) as usize;
-        context.plan(CHAINS as u64 * screened as u64);
-        let runs = parallel::map(walkers.into_iter().enumerate(), |(chain, walker)| {
-            let rng = &mut stream(context.seed, "graphs", (round * CHAINS + chain) as u64);
-            walker.run(context, &space, (screened as usize, steps), rng)
-        });
-        (walkers, draws.chains) = runs.into_iter().unzip();
-    }
-    Ok(draws)
+    let work = screen.work(context, &listed(rules, &scored_part(rules, first)))?;
+    let screened = (SCREENING_BUDGET / CHAINS as f64 / work).max(FEWEST_SCREENED as f64);
+    context.plan(CHAINS as u64 * screened as u64);
+    let chains = parallel::map(0..CHAINS as u64, |chain| {
+        let (mut walker, rng) = (Walker { graph: first.to_vec(), value }, &mut stream(context.seed, "graphs", chain));
+        let round = |(heat, share): (f64, f64)| {
+            walker.run(context, &space, heat, [screened, MOST_STEPS as f64].map(|all| (share * all) as usize), rng)
+        };
+        ROUNDS.map(round).into_iter().next_back().unwrap_or_default()
+    });
+    let level = |chain: &Chain| mean(&chain.iter().map(|draw| draw.0).collect::<Vec<_>>());
+    let top = chains.iter().map(level).fold(f64::NEG_INFINITY, f64::max);
+    let (chains, stuck) = chains.into_iter().partition(|chain| level(chain) >= top - STUCK);
+    Ok(Draws { chains, stuck, ..Draws::default() })
 }
 
 struct Space<'a> {
@@ -85,7 +81,6 @@ impl Space<'_> {
     }
 }
 
-#[derive(Clone)]
 struct Walker {
     graph: Vec<Set>,
     value: f64,
@@ -94,12 +89,13 @@ struct Walker {
 impl Walker {
     /// Walks until it has met `screened` new values, or made `steps` steps.
     fn run(
-        mut self,
+        &mut self,
         context: Context,
         space: &Space,
-        (screened, steps): (usize, usize),
+        heat: f64,
+        [screened, steps]: [usize; 2],
         rng: &mut Stream,
-    ) -> (Self, Chain) {
+    ) -> Chain {
         // The chains share the screener's values, but each counts its own, so that threads change nothing.
         let (mut known, mut chain) = (FxHashMap::<Vec<Set>, f64>::default(), Chain::new());
         for step in 0..steps {
@@ -110,7 +106,7 @@ impl Walker {
                     // A graph that takes exact inference past its limit is simply not visited.
                     space.screen.value(context, &listed(space.rules, part)).unwrap_or(f64::NEG_INFINITY)
                 });
-                if rng.random::<f64>().ln() < value - self.value {
+                if rng.random::<f64>().ln() < heat * (value - self.value) {
                     (self.graph, self.value) = (next, value);
                 }
             }
@@ -119,6 +115,6 @@ impl Walker {
                 break;
             }
         }
-        (self, chain)
+        chain
     }
 }

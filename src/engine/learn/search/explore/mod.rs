@@ -72,7 +72,7 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
         correct(context, name, &rules, &screen, scorer, &mut draws)?;
     }
     let chains = GraphChains {
-        count: draws.chains.len(),
+        count: draws.chains.len() + draws.stuck.len(),
         draws: draws.all().count(),
         max_se: draws.largest_error(),
         max_rhat,

@@ -42,17 +42,21 @@ def main() -> None:
     arguments = parser.parse_args()
     install.enter_python([peer.package for peer in PEERS] + ["pandas"])
     binary, lines = common.find_binary(arguments.bnql), []
-    for model, peer, blanks in [("stack([interacting(), boosted()])", "catboost", 0), ("interacting()", "lightgbm", 0.1)]:
+    for model, peer, blanks in [
+        ("stack([interacting(), boosted()])", "catboost", 0),
+        ("interacting()", "lightgbm", 0.1),
+    ]:
         with tempfile.TemporaryDirectory() as folder:
             training, new, fit = (Path(folder, name) for name in ("training.csv", "new.csv", "fit.bnm"))
-            for table, rows in [(training, 20_000), (new, arguments.rows)]:
+            for table, rows in [(training, 20_000), (new, arguments.rows // (10 if blanks else 1))]:
                 write_table(table, rows)
                 with_blanks(table, blanks)
             common.query(binary, f"{common.data(training)}save {model} to {common.quoted(fit)}")
             query = f'predict load({common.quoted(fit)}) on {common.quoted(new)} to "p.csv" with interval = none'
             own, other = common.quickest(binary, query, 2).cpu, of_peer(peer, training, new)
         lines.append([f"`{model}`", f"{blanks:.0%}", peer, *map(common.figure, (own, other, own / other))])
-    common.print_table("CPU seconds to predict", ["Model", "Cells missing", "Peer", "bnql", "The peer", "Ratio"], lines)
+    headings = ["Model", "Cells missing", "Peer", "bnql", "The peer", "Ratio"]
+    common.print_table("CPU seconds to predict", headings, lines, "With missing cells, a tenth of the rows are used.")
 
 
 if __name__ == "__main__":

@@ -306,7 +306,7 @@ impl Classifier<'_> {
                     .map(|row| class.unwrap_or_else(|| predict::most_probable(forecasts.means(row))))
                     .collect();
                 for found in bnql_base::parallel::map(classes.iter().enumerate(), |(row, &class)| {
-                    predictor.contributions(&block.columns, row, class)
+                    predictor.contributions(&block.columns, row, class, &mut Default::default())
                 }) {
                     let ((base, parts), start) = (found?, all.contributions.len());
                     all.bases.push(base);

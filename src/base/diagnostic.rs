@@ -259,11 +259,11 @@ pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
         .into_iter()
         .filter(|name| length <= 200 && name.chars().count().abs_diff(length) <= allowed)
         .map(|name| (strsim::osa_distance(&written, &name.to_lowercase()), name))
-        // Changing half of a short word, or adding to one, makes another word rather than mending a slip.
+        // Changing most of a word makes another word rather than mending a slip.
         .filter(|&(distance, name)| {
             distance <= allowed
                 && distance < length
-                && (distance < 2 || 3 * distance <= name.chars().count().min(length))
+                && (distance < 2 || 2 * distance <= name.chars().count().min(length))
         })
         .min_by_key(|&(distance, _)| distance)
         .map(|(_, name)| name)

@@ -8,14 +8,13 @@ use bnql_base::limits;
 use bnql_base::math::sort::Order;
 use bnql_base::wording::{quote, written_name};
 use bnql_engine::assess::{self, Assessed, Assessment, Design, Place, Subgroups, TestTable};
-use bnql_engine::fit::Fit;
 use bnql_engine::learn::Model;
 use bnql_engine::predict::{Predictor, Rule};
 use bnql_engine::run::Context;
 use bnql_files::read;
 use bnql_files::read::{Origin, Schema, Stream, Verbatim};
 use bnql_files::write::CsvFile;
-use bnql_model::data::{Block, Expected, MISSING, Rows};
+use bnql_model::data::{Block, Expected, MISSING, Markers, Rows};
 use bnql_model::ir::Variable;
 use rustc_hash::FxHashSet;
 
@@ -32,7 +31,8 @@ pub(super) fn run(context: Context, script: &Script, index: usize, models: &[Mod
     let rule = rule::of(options, &target)?;
     // Created first, so that a folder that cannot be written to does not cost all the folds.
     let file = request.to.as_deref().map(HeldOutFile::create).transpose()?;
-    let table = request.on.as_deref().map(|path| TestFile { path, schema: script.schema() });
+    let markers = models.iter().find_map(Model::saved_fit).map_or(&script.schema().markers, |fit| &fit.markers);
+    let table = request.on.as_deref().map(|path| TestFile { path, schema: script.schema(), markers });
     let subgroups = subgroups(script, request)?;
     let assessed = assess::assess(
         context,
@@ -90,20 +90,21 @@ fn design<'a>(script: &'a Script, request: &'a Request, table: Option<&'a TestFi
 struct TestFile<'a> {
     path: &'a Path,
     schema: &'a Schema,
+    /// How the target is read, alike for every model. A saved fit brings its own markers and derived columns.
+    markers: &'a Markers,
 }
 
 impl TestTable for TestFile<'_> {
     fn scan(
         &self,
-        predictor: Option<(&Fit, &Predictor)>,
+        predictor: Option<&Predictor>,
         target: &Variable,
         log: &Log,
         each: &mut dyn FnMut(&Block, Place) -> Result<()>,
     ) -> Result<()> {
-        let features = predictor.map_or(&[][..], |(_, predictor)| predictor.expected());
-        // A saved fit brings its own target and missing markers.
-        let markers = predictor.map_or(&self.schema.markers, |(fit, _)| &fit.markers);
-        let expected = [features, &[Expected { is_target: true, ..Expected::new(target, markers) }]].concat();
+        let features = predictor.map_or(&[][..], |predictor| predictor.expected());
+
+        let expected = [features, &[Expected { is_target: true, ..Expected::new(target, self.markers) }]].concat();
         let schema = Schema { target: Some(target.name.clone()), ..self.schema.clone() };
         let mut stream = Stream::expecting(&schema.table_at(self.path), &schema, &expected, false, log)?;
         let mut block = Block::default();

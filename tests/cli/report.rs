@@ -54,8 +54,12 @@ fn a_bad_place_for_the_report_is_refused_before_any_work() {
 
 #[test]
 fn the_page_opens_with_what_the_run_comes_to() {
-    let findings =
-        ["<code>m</code> clearly beats the base rate", "Its probability of yes", "noise alone", "What matters most"];
+    let findings = [
+        "<code>m</code> clearly beats the base rate",
+        "The probability that it gives to",
+        "noise alone",
+        "What matters most",
+    ];
     let method =
         ["<code>arm</code>", "3-fold", "threshold of 0.25", "pseudo-count of 1", "No cell is missing", "<main>"];
     assert_in_order(&Folder::doses().report(), &[&findings[..], &method].concat());

@@ -94,7 +94,7 @@ fn a_long_curve_takes_a_few_lines_unless_all_is_asked_for() {
         lines.take_while(|line| line.starts_with("    ")).map(String::from).collect::<Vec<_>>()
     };
     let brief = lines("");
-    assert!(brief.len() == 5 && brief[0].contains("reference") && brief[4].contains('█'), "{brief:#?}");
+    assert!(brief.len() == 6 && brief[2].contains("reference") && brief[5].contains('█'), "{brief:#?}");
     assert_eq!(lines("--full").len(), 12);
 }
 
@@ -106,7 +106,8 @@ fn answers_about_a_case_show_their_evidence_in_text_and_in_the_report() {
     let folder = Folder::titanic(queries);
     let joint = ["Given status != crew", "survived sex probability", "no male 0."];
     let explanation = ["Most probable states under m", "Given do sex = female", "status crew", "have probability 0."];
-    let ranking = ["Information about survived", "90% interval", "sex 0.1", "status 0.0", "learned from age", "nats"];
+    let ranking =
+        ["Information about survived", "90% interval", "sex 0.1", "status 0.0", "between survived and age", "nats"];
     assert_in_order(
         &folder.run("query m.bn --report m.html").exits(0).out,
         &[&joint[..], &explanation, &ranking].concat(),

@@ -124,5 +124,8 @@ fn ensemble_counts_its_binnings_alike_and_names_its_members_briefly() {
     let found: Vec<_> = parts.iter().map(|part| (part.model.as_str(), part.weight)).collect();
     let names = ["quantiles(bins = 3)", "quantiles(bins = 4)", "quantiles(bins = 7)", "mdl()"];
     assert_eq!(found, names.map(|name| (name, 0.25)));
-    assert_eq!(parts[3].choice.as_ref().unwrap().members[0].model, "by_mdl(graph = \"naive_bayes\", alpha = 0.1)");
+    assert_eq!(
+        parts[3].choice.as_ref().unwrap().members[0].model,
+        "by_mdl(graph = a => naive_bayes(y, xs, a), alpha = 0.1)"
+    );
 }

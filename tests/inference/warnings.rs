@@ -53,7 +53,7 @@ fn a_row_that_lacks_most_features_says_that_its_completions_were_sampled() {
 fn a_search_that_cannot_try_every_move_says_so() {
     let header = (0..48).map(|column| format!("x{column}"));
     let rows = (0..4).map(|row| (0..48).map(move |column| ["a", "b"][(row >> (column % 2)) & 1]));
-    let source = "target x0; score search(naive_bayes(), by = bic, max_parents = 2) by bic";
+    let source = "target x0; score search(naive_bayes(), by = prequential, max_parents = 2) by bic";
     assert!(message(&run(source, Some(Data::rows(header, rows))), "search-budget").is_some());
 }
 

@@ -154,7 +154,13 @@ async def test_a_bad_message_never_ends_the_server():
     def request(number, method, params=None):
         return framed(json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}).encode())
 
-    bad = [b"noise\r\n", framed(b"{not json"), framed(b"\xff\xfe"), framed(b"[]"), b"Content-Length: 99999999999999\r\n\r\n"]
+    bad = [
+        b"noise\r\n",
+        framed(b"{not json"),
+        framed(b"\xff\xfe"),
+        framed(b"[]"),
+        b"Content-Length: 99999999999999\r\n\r\n",
+    ]
     bad += [request(1, "no such method"), request(2, "textDocument/hover", {"textDocument": 5})]
     last = request(3, "shutdown") + framed(b'{"jsonrpc": "2.0", "method": "exit"}')
     done = subprocess.run([BNQL, "lsp"], input=b"".join(bad) + last, capture_output=True, check=True, timeout=60)

@@ -95,7 +95,7 @@ fn an_average_is_taken_on_the_cut_points_of_all_its_members() {
     let lines: String =
         (0..90).map(|row| format!("{row}.5,{}\n", ["no", "yes"][usize::from(row % 10 < row / 10)])).collect();
     let source = "data \"t.csv\"\ntarget y\nmodel low { bin x at 30; x -> y }\nmodel high { bin x at 60; x -> y }
-        effects average([low, high], by = equal) by posterior";
+        effects average([low, high], by = equal) by posterior with reference = first";
     let result = &Folder::with(&[("t.csv", &format!("x,y\n{lines}"))]).run(source)["results"][0];
     let (low, high) = (log_odds(33.0, 27.0) - log_odds(3.0, 27.0), log_odds(21.0, 9.0) - log_odds(15.0, 45.0));
     for (state, expected) in [0.0, low / 2.0, (low + high) / 2.0].into_iter().enumerate() {
@@ -159,8 +159,9 @@ fn the_effects_of_a_logistic_pair_are_those_of_its_predictions_and_two_numbers_a
     let folder = Folder::with(&[("t.csv", &table), ("corners.csv", corners)]);
     for other in ["arm", "age"] {
         let model = format!("model m {{ logistic y given dose * {other} with scale = 1 }}");
-        let source =
-            format!("data \"t.csv\"\ntarget y\n{model}\neffects m by cml\npredict m on \"corners.csv\" by cml");
+        let source = format!(
+            "data \"t.csv\"\ntarget y\n{model}\neffects m by cml with reference = first\npredict m on \"corners.csv\" by cml"
+        );
         let results = &folder.run(&source)["results"];
         let logit = |row: usize| {
             let of = |class: &str| number(&results[1]["rows"][row]["probabilities"][class]["mean"]);

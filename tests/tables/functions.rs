@@ -1,5 +1,7 @@
 //! Lambdas, loops, `show`, and the families that search for themselves.
 
+use bnql_base::random::stream;
+use rand::RngExt;
 use serde_json::{Value, json};
 
 use crate::{Folder, IRIS, assert_near, items, number};
@@ -71,8 +73,9 @@ fn a_score_is_that_of_the_query_and_sees_the_bins_around_it() {
 fn the_greedy_families_find_what_was_planted_and_are_run_again_in_each_fold() {
     let folder = Folder::new();
     // y is mostly a, and where a is 2 it is whether b and c differ. d is noise.
-    let row = |at: usize| {
-        let [a, b, c, d] = [at % 3, at / 3 % 2, at / 6 % 2, at / 12 % 2];
+    let rng = &mut stream(1, "planted", 0);
+    let row = |_| {
+        let [a, b, c, d] = [3, 2, 2, 2].map(|states| rng.random_range(0..states));
         format!("a{a},b{b},c{c},d{d},y{}\n", if a == 2 { b ^ c } else { a })
     };
     folder.write("t.csv", format!("a,b,c,d,y\n{}", (0..240).map(row).collect::<String>()));

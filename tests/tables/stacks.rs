@@ -150,7 +150,8 @@ fn the_effects_of_a_stack_are_those_of_its_source() {
     };
     let folder = Folder::new();
     folder.write("t.csv", table(&source.rows(&mut stream(7, "stacks", 0), 4000).0));
-    let found = folder.result(&format!("{DATA}bin features at 0.25, 0.5005, 0.75\neffects {STACK}"));
+    let found =
+        folder.result(&format!("{DATA}bin features at 0.25, 0.5005, 0.75\neffects {STACK} with reference = first"));
     let line = |variable: &str, state: &str| {
         items(&found["effects"]).iter().find(|it| it["variable"] == variable && it["state"] == state).unwrap().clone()
     };

@@ -17,7 +17,7 @@ pub use self::compare::{EvaluatedModel, Subgroup};
 pub use self::job::{Assessed, assess};
 pub use self::metrics::{Metrics, NetBenefit, ReliabilityBin};
 pub use self::trial::shared_target;
-use crate::fit::{Fit, FitMethod};
+use crate::fit::FitMethod;
 use crate::learn::Model;
 use crate::predict::{Predictor, Rule};
 use crate::run::Effort;
@@ -30,7 +30,7 @@ pub trait TestTable: Sync {
     /// Feeds the rows a block at a time, coded under the predictor's columns, if there is one, and then the target.
     fn scan(
         &self,
-        predictor: Option<(&Fit, &Predictor)>,
+        predictor: Option<&Predictor>,
         target: &Variable,
         log: &Log,
         each: &mut dyn FnMut(&Block, Place) -> Result<()>,

@@ -84,15 +84,11 @@ struct Tester<'a> {
 }
 
 impl Tester<'_> {
-    fn scan(
-        &self,
-        predictor: Option<(&Fit, &Predictor)>,
-        each: &mut dyn FnMut(&Block, Place) -> Result<()>,
-    ) -> Result<()> {
+    fn scan(&self, predictor: Option<&Predictor>, each: &mut dyn FnMut(&Block, Place) -> Result<()>) -> Result<()> {
         match self.test {
             TestRows::Table(table) => table.scan(predictor, self.target, self.reading, each),
             TestRows::Fold(rows) => {
-                let features = predictor.map_or(&[][..], |(_, predictor)| predictor.columns());
+                let features = predictor.map_or(&[][..], |predictor| predictor.columns());
                 let variables: Vec<&Variable> = features.iter().copied().chain([self.target]).collect();
                 rows.scan(&variables, &mut |block| each(block, &|row| rows.table().place(block.origins[row])))
             }
@@ -165,7 +161,7 @@ impl Tester<'_> {
         let mut probabilities = vec![0.0; tested.len() * classes];
         let (mut expected, mut remarks) = (tested.iter().zip(probabilities.chunks_mut(classes)), Remarks::default());
         let changed = || Error::new("the test table changed while it was being read");
-        self.scan(Some((fit, &predictor)), &mut |block, place| {
+        self.scan(Some(&predictor), &mut |block, place| {
             let forecasts = predictor.predict(block).map_err(|failure| failure.in_table(place))?;
             remarks.add(&forecasts, place);
             let truth = block.columns[predictor.columns().len()].iter().enumerate();

@@ -37,15 +37,19 @@ impl Model {
         }
     }
 
-    /// Whether some part of it was trained elsewhere, whatever rows are at hand.
-    pub fn holds_saved_fit(&self) -> bool {
+    /// The first part of it that was trained elsewhere, whatever rows are at hand.
+    pub fn saved_fit(&self) -> Option<&Fit> {
         match &self.recipe {
-            Recipe::Loaded(_) => true,
+            Recipe::Loaded(fit) => Some(fit),
             Recipe::Select { members, .. } | Recipe::Average { members, .. } => {
-                members.iter().any(Self::holds_saved_fit)
+                members.iter().find_map(Self::saved_fit)
             }
-            Recipe::Network(_) | Recipe::Search(_) | Recipe::Explore(_) | Recipe::Stack(_) | Recipe::Boost(_) => false,
+            Recipe::Network(_) | Recipe::Search(_) | Recipe::Explore(_) | Recipe::Stack(_) | Recipe::Boost(_) => None,
         }
+    }
+
+    pub fn holds_saved_fit(&self) -> bool {
+        self.saved_fit().is_some()
     }
 
     /// Every stack in it, from the outside in.

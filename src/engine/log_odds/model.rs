@@ -1,5 +1,7 @@
 //! The networks of a fit, on one set of features. Where they bin a feature differently, it gets all their cut points.
 
+use std::sync::OnceLock;
+
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::math::sort::Order;
 use bnql_model::data::bins;
@@ -74,6 +76,8 @@ pub(super) struct Part<'a> {
     pub look_ups: Option<Vec<LookUp<'a>>>,
     /// The feature of each node.
     pub features: Vec<Option<usize>>,
+    /// For each feature, the look-ups that read it.
+    readers: OnceLock<FxHashMap<usize, Vec<usize>>>,
 }
 
 impl<'a> LogOdds<'a> {
@@ -107,7 +111,13 @@ impl<'a> LogOdds<'a> {
                     *feature = Some(place);
                 }
             }
-            parts.push(Part { weight, fit: part, look_ups: look_up::of(part), features: of_nodes });
+            parts.push(Part {
+                weight,
+                fit: part,
+                look_ups: look_up::of(part),
+                features: of_nodes,
+                readers: OnceLock::new(),
+            });
         }
         let mut ordered: Vec<usize> = features.iter().map(Variable::ordered_states).collect();
         // A line or a monotone term follows the order of any labels.
@@ -129,6 +139,7 @@ impl<'a> LogOdds<'a> {
                 let feature = part.features_of(&offset)[0];
                 self.features[feature].states.resize(self.values[feature] + 1, MISSING_STATE.into());
                 part.look_ups.get_or_insert_default().push(offset);
+                part.readers.take();
             }
             let indicators = part.fit.network.indicators();
             for axis in part.boosted().iter().flat_map(|it| &it.axes).filter(|axis| indicators[axis.node].is_some()) {
@@ -251,6 +262,18 @@ impl<'a> Part<'a> {
     /// The features that a look-up reads, in the order of its axes.
     pub fn features_of(&self, look_up: &LookUp) -> Vec<usize> {
         look_up.nodes.iter().filter_map(|&node| self.features[node]).collect()
+    }
+
+    pub fn readers(&self, feature: usize) -> impl Iterator<Item = &LookUp<'_>> {
+        let look_ups = self.look_ups.as_deref().unwrap_or_default();
+        let readers = self.readers.get_or_init(|| {
+            let mut readers = FxHashMap::<usize, Vec<usize>>::default();
+            for (index, look_up) in look_ups.iter().enumerate() {
+                self.features_of(look_up).into_iter().for_each(|it| readers.entry(it).or_default().push(index));
+            }
+            readers
+        });
+        readers.get(&feature).into_iter().flatten().map(|&index| &look_ups[index])
     }
 }
 

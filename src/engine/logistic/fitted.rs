@@ -129,8 +129,8 @@ impl FittedTerm<'_> {
     /// add up to a complete row's logits.
     pub fn scores(&self, draw: Option<usize>) -> Vec<f64> {
         let mut cells = self.cells(draw);
-        for offset in self.fit.all_terms().filter(|term| self.table.axes.is_empty() && term.table.is_offset()) {
-            add(&mut cells, &offset.cells(draw));
+        if self.table.axes.is_empty() {
+            self.fit.all_terms().filter(|term| term.table.is_offset()).for_each(|it| add(&mut cells, &it.cells(draw)));
         }
         match self.fit.classes {
             2 => cells.into_iter().flat_map(|second| [0.0, second]).collect(),

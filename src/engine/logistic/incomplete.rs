@@ -85,6 +85,12 @@ impl<'a> RowPredictor<'a> {
 
     /// Hands `each` every complete row of the parents' states that the prediction averages over, with its weight.
     pub fn each_completion(&self, buffers: &mut RowBuffers, mut each: impl FnMut(&[u16], f64)) -> Result<()> {
+        buffers.row.clear();
+        buffers.row.extend(self.parents.iter().map(|&node| buffers.codes[node]));
+        if buffers.row.iter().all(|&code| is_state(code)) {
+            each(&buffers.row, 1.0);
+            return Ok(());
+        }
         let Some(Filling { open, completions, new, labels }) = self.fill(buffers)? else { return Ok(()) };
         labels.apply(&mut buffers.row, &new, |row, share| {
             completions.apply(&mut row.to_vec(), &open, |filled, chance| each(filled, share * chance));

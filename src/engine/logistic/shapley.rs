@@ -53,13 +53,13 @@ impl<'a> Shapley<'a> {
         Self { fit, base, shares }
     }
 
-    /// Adds `weight` times each parent's part of a complete row's logits to `parts`, which is parent by class.
-    pub fn add_row(&self, row: &[u16], weight: f64, parts: &mut [f64]) {
+    /// Hands `each` the parts of a complete row's logits, each with the parent that it belongs to.
+    pub fn each_share(&self, row: &[u16], mut each: impl FnMut(usize, &[f64])) {
         let classes = self.fit.classes;
         for (table, shares) in self.fit.tables.iter().zip(&self.shares) {
             let cell = table.cell(|column| row[column]);
             for (column, shares) in table.columns().zip(shares) {
-                add_scaled(&mut parts[column * classes..][..classes], weight, &shares[cell * classes..][..classes]);
+                each(column, &shares[cell * classes..][..classes]);
             }
         }
     }

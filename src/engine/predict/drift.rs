@@ -128,19 +128,23 @@ impl<'a> Change<'a> {
         })
     }
 
-    /// The sets of states that are compared: each label, the missing cells, and the ordered states up to each.
+    /// The share of ordered states, in training and now.
+    fn ordered_shares(&self) -> [f64; 2] {
+        [&self.before, &self.now].map(|shares| shares[..self.variable.ordered_states()].iter().sum::<f64>().max(1e-12))
+    }
+
+    /// The sets of states that are compared: each label, the missing cells, and the ordered states up to each. The last
+    /// are scaled to the lesser of their two totals, so that more blanks do not read as other numbers.
     fn sets(&self) -> impl Iterator<Item = (usize, f64, f64)> + '_ {
-        let ordered = self.variable.ordered_states();
+        let (ordered, [was, is]) = (self.variable.ordered_states(), self.ordered_shares());
         (0..self.now.len()).scan((0.0, 0.0), move |sums, at| {
-            let carried = if at < ordered { *sums } else { (0.0, 0.0) };
-            *sums = (carried.0 + self.before[at], carried.1 + self.now[at]);
-            Some((at, sums.0, sums.1))
+            *sums = (sums.0 + self.before[at] * was.min(is) / was, sums.1 + self.now[at] * was.min(is) / is);
+            Some(if at < ordered { (at, sums.0, sums.1) } else { (at, self.before[at], self.now[at]) })
         })
     }
 
     fn widest(&self) -> (usize, f64, f64) {
-        // Of equals, the last is the plainest: being missing, rather than being in any bin.
-        self.sets().max_by(|a, b| (a.1 - a.2).abs().total_cmp(&((b.1 - b.2).abs() + 1e-9))).unwrap_or_default()
+        self.sets().max_by(|a, b| (a.1 - a.2).abs().total_cmp(&(b.1 - b.2).abs())).unwrap_or_default()
     }
 
     fn distance(&self) -> f64 {
@@ -160,11 +164,13 @@ impl<'a> Change<'a> {
         let what = match (variable.states.get(at), variable.cuts().and_then(|cuts| cuts.get(at))) {
             (None, _) => "missing".into(),
             (_, Some(cut)) => format!("below {cut}"),
-            (Some(_), _) if at + 1 == variable.ordered_states() => "not missing".into(),
+
             (Some(state), _) if at > 0 && at < variable.ordered_states() => format!("`{state}` or lower"),
             (Some(state), _) => format!("`{state}`"),
         };
-        format!("{:.0}% of its cells are {what}, against {:.0}%", 100.0 * now, 100.0 * before)
+        let [was, is] = self.ordered_shares();
+        let (whole, of) = if at < variable.ordered_states() { (was.min(is), "values") } else { (1.0, "cells") };
+        format!("{:.0}% of its {of} are {what}, against {:.0}%", 100.0 * now / whole, 100.0 * before / whole)
     }
 
     /// Gives the cells their training distribution with as little change as will do. Ordered states keep their ranks.

@@ -57,8 +57,9 @@ impl Predictor<'_> {
             self.with_worker(|worker| {
                 let (mut variants, mut odds) = (Vec::new(), Vec::new());
                 if self.is_sum() {
+                    let mut buffers = RowBuffers::default();
                     return run.iter_mut().zip(index * RUN..).try_for_each(|(explanation, row)| {
-                        let found = self.contributions(columns, row, classes[row]);
+                        let found = self.contributions(columns, row, classes[row], &mut buffers);
                         let (_, parts) = found.map_err(|error| Failure::TooLarge { row, error })?;
                         *explanation = strongest(parts.iter().copied().zip(0..), |part| part);
                         Ok(())
@@ -89,19 +90,32 @@ impl Predictor<'_> {
     }
 
     /// The base value of the log odds of `class` against the rest, and what each column adds to it in one row.
-    pub fn contributions(&self, columns: &[Vec<u16>], row: usize, class: usize) -> Result<(f64, Vec<f64>)> {
-        let (base, parts) = self.parts(columns, row)?;
+    pub fn contributions(
+        &self,
+        columns: &[Vec<u16>],
+        row: usize,
+        class: usize,
+        buffers: &mut RowBuffers,
+    ) -> Result<(f64, Vec<f64>)> {
+        let (base, parts) = self.parts(columns, row, buffers)?;
         let (weights, mut others) = (contrast(&base, class, &parts), base.clone());
         others[class] = f64::NEG_INFINITY;
         Ok((base[class] - log_sum_exp(&others), parts.chunks(base.len()).map(|part| dot(part, &weights)).collect()))
     }
 
     /// Logits that no cell has moved, and each column's part of a row's logits beyond those: column by class.
-    pub(super) fn parts(&self, columns: &[Vec<u16>], row: usize) -> Result<(Vec<f64>, Vec<f64>)> {
-        let (classes, member, buffers) = (self.query.size(), &self.members[0], &mut RowBuffers::default());
+    pub(super) fn parts(
+        &self,
+        columns: &[Vec<u16>],
+        row: usize,
+        buffers: &mut RowBuffers,
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
+        let (classes, member) = (self.query.size(), &self.members[0]);
         let mut parts = vec![0.0; self.columns.len() * classes];
         let (base, of_nodes) = match &member.kind {
-            Kind::Logistic(logistic) if self.is_sum() => logistic.parts((columns, row), buffers)?,
+            Kind::Logistic(logistic) if self.is_sum() => {
+                return Ok((logistic.parts((columns, row), buffers, &mut parts)?, parts));
+            }
             Kind::Recorded(recorded) if self.is_sum() => {
                 read_codes(member.question.network, &member.columns, (columns, row), &mut buffers.codes);
                 recorded.parts(buffers)?

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use bnql_base::diagnostic::Result;
-use bnql_base::math::vector::add;
+use bnql_base::math::vector::add_scaled;
 use bnql_model::data::UNKNOWN;
 use bnql_model::ir::Network;
 
@@ -51,25 +51,26 @@ impl<'a> LogisticPredictor<'a> {
         forecast.take(found, buffers, self.weighed.then_some(&self.rows.imputer))
     }
 
-    /// The mean logits, and each of the network's nodes' part of a row's logits beyond those: node by class.
+    /// Returns the mean logits, and adds each column's part of a row's logits beyond those to `parts`: column by class.
     pub fn parts(
         &self,
         (columns, row): (&[Vec<u16>], usize),
         buffers: &mut RowBuffers,
-    ) -> Result<(Vec<f64>, Vec<f64>)> {
+        parts: &mut [f64],
+    ) -> Result<Vec<f64>> {
         let counted = |term: &FittedTerm| {
             Some(term.table.coarsen(self.fit.training.as_ref()?.counts(&term.nodes(self.rows.network))?))
         };
         let (shapley, classes) = (self.shapley.get_or_init(|| Shapley::new(self.table, counted)), self.table.classes);
-        let (mut parts, mut of_nodes) =
-            (vec![0.0; self.rows.parents.len() * classes], vec![0.0; self.columns.len() * classes]);
         self.read(columns, row, buffers);
-        self.rows.each_completion(buffers, |filled, weight| shapley.add_row(filled, weight, &mut parts))?;
-        // A cell's being missing is part of what it adds.
-        for (&parent, part) in self.rows.parents.iter().zip(parts.chunks(classes)) {
-            add(&mut of_nodes[self.rows.network.owner(parent) * classes..], part);
-        }
-        Ok((shapley.base.clone(), of_nodes))
+        self.rows.each_completion(buffers, |filled, weight| {
+            shapley.each_share(filled, |parent, share| {
+                // A cell's being missing is part of what it adds.
+                self.column(parent)
+                    .inspect(|column| add_scaled(&mut parts[column * classes..][..classes], weight, share));
+            });
+        })?;
+        Ok(shapley.base.clone())
     }
 
     /// The column behind one of the target's parents.

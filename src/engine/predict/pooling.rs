@@ -15,6 +15,7 @@ use crate::boosted::parts::Shapley;
 use crate::boosted::policy::{DISAGREEMENT, DRAWS, LEAST_LOG, USUAL_DOUBT};
 use crate::fit::{Fitted, TargetModel};
 use crate::log_odds::coarsening;
+use crate::logistic::RowBuffers;
 use crate::stack::from_base;
 
 /// Boosted tables alone are a pool of one.
@@ -220,9 +221,9 @@ impl<'a> Pool<'a> {
                     shapley.add_row(&own.concat(), 1.0, &mut parts);
                     (shapley.base.clone(), parts, (0..classes).map(Some).collect())
                 }
-                Source::Other { predictor, classes } => {
-                    predictor.parts(&own, 0).map(|(from, parts)| (from, parts, classes.clone()))?
-                }
+                Source::Other { predictor, classes } => predictor
+                    .parts(&own, 0, &mut RowBuffers::default())
+                    .map(|(from, parts)| (from, parts, classes.clone()))?,
             };
             for (at, class) in places.iter().enumerate().filter_map(|(at, class)| Some((at, (*class)?))) {
                 base[class] += member.weight * (from[at] - self.base[class]);

@@ -124,10 +124,12 @@ fn weigh(
         let weights = evidence.weights(&mut stream(context.seed, "weights", 0));
         let gain = gain(plan, &evidence, &weights, &origins, inner.units.as_deref());
         let nats = (gain.log_loss - gain.value) * evidence.masses.iter().sum::<f64>();
+        // Where errors are few, further folds would still sharpen the weights, but many classes make them too dear.
+        let is_enough = nats > ENOUGH_NATS || origins.len() * (base.len() - 1) >= ENOUGH_HELD_OUT;
         let is_decided = match plan.margin {
             Some(_) if gain.value < 0.0 => true,
-            Some(margin) => gain.value > (margin + 1.0) * gain.se && nats > ENOUGH_NATS,
-            None => nats > ENOUGH_NATS,
+            Some(margin) => gain.value > (margin + 1.0) * gain.se && is_enough,
+            None => is_enough,
         };
         if is_decided || wave.end == count || origins.len() >= ENOUGH_HELD_OUT {
             return Ok(Stacking { base: base.clone(), weights, gain });

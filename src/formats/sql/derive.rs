@@ -80,15 +80,17 @@ impl Deriver<'_> {
         let words = |side: usize| TRUTHS.map(|pair| format!("'{}'", pair[side])).join(", ") + &format!(", '{side}.0'");
         match read_as {
             Type::Number | Type::Date => {
-// By way of its text, a number in single precision is the decimal that it prints as. One that was widened has
-// many digits, and lies within a rounding of that decimal.
-let value = self.dialect.as_double(&text);
-let scale = format!("POWER({}, 6 - FLOOR(LOG10(ABS({value}))))", self.dialect.as_double("10"));
-let short = format!("ROUND({value} * {scale}) / {scale}");
-let restored = format!("CASE WHEN ABS({short} / {value} - 1) < 6e-8 THEN {short} ELSE {value} END");
-format!("CASE WHEN {is_missing} THEN NULL WHEN LENGTH({text}) > 13 AND ABS({value}) BETWEEN 1e-9 AND 1e6 THEN {restored} ELSE {value} END")
-}
-Type::Truth => format!(
+                // By way of its text, a number in single precision is the decimal that it prints as. One that was widened has
+                // many digits, and lies within a rounding of that decimal.
+                let value = self.dialect.as_double(&text);
+                let scale = format!("POWER({}, 6 - FLOOR(LOG10(ABS({value}))))", self.dialect.as_double("10"));
+                let short = format!("ROUND({value} * {scale}) / {scale}");
+                let restored = format!("CASE WHEN ABS({short} / {value} - 1) < 6e-8 THEN {short} ELSE {value} END");
+                format!(
+                    "CASE WHEN {is_missing} THEN NULL WHEN LENGTH({text}) > 13 AND ABS({value}) BETWEEN 1e-9 AND 1e6 THEN {restored} ELSE {value} END"
+                )
+            }
+            Type::Truth => format!(
                 "CASE WHEN {is_missing} THEN NULL WHEN LOWER({text}) IN ({}) THEN 0 WHEN LOWER({text}) IN ({}) THEN 1 END",
                 words(0),
                 words(1)

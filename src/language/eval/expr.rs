@@ -17,6 +17,9 @@ use crate::language::wording::show_number;
 /// Copying or passing over this many locals counts as one step.
 const LOCALS_A_STEP: usize = 16;
 
+/// The cost of a long loop is judged from this many passes.
+const SAMPLED_PASSES: usize = 256;
+
 impl<'a> Evaluator<'a> {
     pub(super) fn placed(&mut self, expr: &'a Expr, env: &mut Environment<'a>) -> Eval<Placed<'a>> {
         Ok(Placed { value: self.value(expr, env)?, span: &expr.span })
@@ -116,10 +119,22 @@ impl<'a> Evaluator<'a> {
         mut work: impl FnMut(&mut Self, &mut Environment<'a>) -> Eval<()>,
     ) -> Eval<()> {
         let (list, outer) = (self.placed(list, env)?, env.locals.len());
-        for item in list.list()? {
+        let (items, start, mut spent) = (list.list()?, self.steps, Vec::new());
+        for (item, done) in items.iter().zip(1usize..) {
             destructure(pattern, std::slice::from_ref(item), env)?;
             self.nested(|this| work(this, env))?;
             env.locals.truncate(outer);
+            if done.is_power_of_two() && (SAMPLED_PASSES / 8..=SAMPLED_PASSES).contains(&done) {
+                spent.push((done as f64, (self.steps - start) as f64));
+            }
+            if done == SAMPLED_PASSES {
+                // A loop that compares each item with those before it shows its whole cost early: the part that has
+                // grown as the square of the passes, at every doubling.
+                let squares = spent.windows(2).map(|pair| (pair[1].1 - 2.0 * pair[0].1) / (2.0 * pair[0].0.powi(2)));
+                self.foresee(
+                    (squares.fold(f64::INFINITY, f64::min) * (items.len().pow(2) - done.pow(2)) as f64) as u64,
+                )?;
+            }
         }
         Ok(())
     }

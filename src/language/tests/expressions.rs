@@ -103,3 +103,10 @@ fn a_tree_with_too_many_pairs_is_refused_after_a_few() {
     let source = "let tree = spanning_tree(range(20000), (a, b) => a + b)";
     fails(source, "a tree over 20000 items weighs 199990000 pairs");
 }
+
+#[test]
+fn a_loop_over_too_many_pairs_is_refused_before_it_reaches_its_last_item() {
+    let pairs = "[len([b for b in range(a)]) / 1 + [0][0 if a < 300 else 1] for a in range(COUNT)]";
+    fails(&format!("let sums = {}", pairs.replace("COUNT", "50000")), "steps");
+    fails(&format!("let sums = {}", pairs.replace("COUNT", "1000")), "no item 1");
+}

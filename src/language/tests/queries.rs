@@ -112,7 +112,7 @@ fn a_file_that_the_script_saves_is_loaded_when_its_query_runs() {
 fn options_that_contradict_each_other_are_refused() {
     fails("evaluate naive_bayes() with time = n, group = b", "`time` and `group` cannot be set together");
     fails("evaluate naive_bayes() with costs = 5", "expected a pair");
-    fails("effects naive_bayes() with reference = last", "`first` or `commonest`");
+    fails("effects naive_bayes() with reference = last", "`first`, `commonest` or a list of pairs");
     fails("posterior naive_bayes() with joint = true", "`joint` needs `of`");
     fails("posterior naive_bayes() given a = u, a != v", "appears twice");
     fails("supervised posterior naive_bayes() given do a = u", "not mechanisms");

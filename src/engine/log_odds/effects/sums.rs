@@ -66,7 +66,7 @@ impl<'a> Margin<'a> {
 
 /// The look-ups that read all the features, each with their axes in it.
 fn readers<'a>(part: &'a Part<'a>, features: &[usize]) -> impl Iterator<Item = (&'a LookUp<'a>, Vec<usize>)> {
-    part.look_ups.iter().flatten().filter_map(move |look_up| {
+    part.readers(features[0]).filter_map(move |look_up| {
         let axis = |&feature: &usize| look_up.nodes.iter().position(|&node| part.features[node] == Some(feature));
         Some((look_up, features.iter().map(axis).collect::<Option<_>>()?))
     })

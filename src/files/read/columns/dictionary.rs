@@ -10,18 +10,29 @@ const SLOTS: usize = 128;
 const MASKS: [u64; 8] =
     [0, 0xff, 0xffff, 0xff_ffff, 0xffff_ffff, 0xff_ffff_ffff, 0xffff_ffff_ffff, 0xff_ffff_ffff_ffff];
 
-type Known = FxHashMap<Box<[u8]>, u32>;
+#[derive(Default)]
+struct Known {
+    /// Texts of up to seven bytes, packed with their length into one word.
+    short: FxHashMap<u64, u32>,
+    long: FxHashMap<Box<[u8]>, u32>,
+}
+
+impl Known {
+    fn len(&self) -> usize {
+        self.short.len() + self.long.len()
+    }
+}
 
 /// Gives each distinct text the next free code.
 pub struct Dictionary {
-    /// Recently seen texts of up to seven bytes, packed with their length into one word.
+    /// Short texts that were seen recently.
     recent: Box<[(u64, u32); SLOTS]>,
     codes: Known,
 }
 
 impl Default for Dictionary {
     fn default() -> Self {
-        Self { recent: Box::new([(u64::MAX, 0); SLOTS]), codes: FxHashMap::default() }
+        Self { recent: Box::new([(u64::MAX, 0); SLOTS]), codes: Known::default() }
     }
 }
 
@@ -47,7 +58,8 @@ impl Dictionary {
                     let key = u64::from_le_bytes(*word) & mask | (length as u64) << 56;
                     let slot = &mut recent[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOTS.ilog2())) as usize];
                     if slot.0 != key {
-                        *slot = (key, look_up(known, &rest[..length], row, &mut first_seen));
+                        let found = known.short.get(&key).copied();
+                        *slot = (key, found.unwrap_or_else(|| look_up(known, &rest[..length], row, &mut first_seen)));
                     }
                     slot.1
                 }
@@ -60,11 +72,15 @@ impl Dictionary {
 #[cold]
 #[inline(never)]
 fn look_up(known: &mut Known, text: &[u8], row: usize, first_seen: &mut impl FnMut(&[u8], usize)) -> u32 {
-    if let Some(&code) = known.get(text) {
-        return code;
+    let next = known.len() as u32;
+    let code = if text.len() < MASKS.len() {
+        let key = text.iter().rfold(0, |key, &byte| key << 8 | u64::from(byte)) | (text.len() as u64) << 56;
+        *known.short.entry(key).or_insert(next)
+    } else {
+        known.long.get(text).copied().unwrap_or_else(|| *known.long.entry(text.into()).or_insert(next))
+    };
+    if code == next {
+        first_seen(text, row);
     }
-    let code = known.len() as u32;
-    known.insert(text.into(), code);
-    first_seen(text, row);
     code
 }

@@ -9,9 +9,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     rendered(saved_fit(bytes));
     let (description, rest) = bytes.split_at(bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len()));
     let numbers = rest.get(1..).unwrap_or_default().as_chunks::<8>().0;
-    let mut file = b"\x89BNM\r\n\x1a\n\x02\0\0\0".to_vec();
-    file.extend([description.len(), numbers.len()].map(|length| (length as u64).to_le_bytes()).as_flattened());
-    file.extend([description, numbers.as_flattened()].concat());
-    file.extend(crc32fast::hash(&file).to_le_bytes());
-    rendered(saved_fit(&file));
+    for version in [2_u32, 3] {
+        let mut file = [&b"\x89BNM\r\n\x1a\n"[..], &version.to_le_bytes()].concat();
+        file.extend([description.len(), numbers.len()].map(|length| (length as u64).to_le_bytes()).as_flattened());
+        file.extend([description, numbers.as_flattened()].concat());
+        file.extend(crc32fast::hash(&file).to_le_bytes());
+        rendered(saved_fit(&file));
+    }
 });

@@ -22,6 +22,12 @@ def error(binary: Path, model: str, split: Split) -> float:
     return float(1 - found["auc"] if len(split.target.labels) == 2 else found["log_loss"])
 
 
+def protocol(table: Path) -> list[Split]:
+    """Three folds, as TabArena has, and three repeats of them for a small table."""
+    repeats = 3 if len(common.read_rows(table)) <= 2500 else 1
+    return [split for seed in range(1, repeats + 1) for split in splits(table, seed, 3)]
+
+
 def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("published", type=Path, help="a TSV file with `table`, `metric` and a column for each peer")
@@ -33,7 +39,7 @@ def main() -> None:
     tables = common.find_tables(arguments.folder, arguments.tables or list(published))
     with ThreadPoolExecutor(2) as pool:
         own = {
-            table.stem: statistics.mean(pool.map(lambda it: error(binary, arguments.model, it), splits(table, 1)))
+            table.stem: statistics.mean(pool.map(lambda it: error(binary, arguments.model, it), protocol(table)))
             for table in tables
         }
     grid = {f"`{arguments.model}`": own}

@@ -49,7 +49,7 @@ class Split:
                 csv.writer(file, lineterminator="\n").writerows([header, *rows])
 
 
-def splits(table: Path, seed: int) -> list[Split]:
+def splits(table: Path, seed: int, folds: int = FOLDS) -> list[Split]:
     """Stratified folds of the rows that have a target. Training rows come in a random order."""
     header, *rows = read_rows(table)
     rows = [row for row in rows if row[-1] not in MISSING_MARKERS]
@@ -61,11 +61,11 @@ def splits(table: Path, seed: int) -> list[Split]:
     dealt = [index for label in target.labels for index in by_class[label]]
 
     def split(fold: int) -> Split:
-        tested = set(dealt[fold::FOLDS])
+        tested = set(dealt[fold::folds])
         training = [row for index, row in enumerate(rows) if index not in tested]
         return Split(features, target, training, [rows[index] for index in sorted(tested)])
 
-    return [split(fold) for fold in range(FOLDS)]
+    return [split(fold) for fold in range(folds)]
 
 
 def _column(name: str, cells: set[str]) -> Column:

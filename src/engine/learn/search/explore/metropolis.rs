@@ -30,13 +30,13 @@ pub(super) fn sample(context: Context, rules: &Rules, screen: &Screener, open: &
     let least: Vec<Set> = (0..first.len()).map(|child| required(rules, child)).collect();
     let space = Space { rules, screen, open, least: &least };
     let value = screen.value(context, &listed(rules, &scored_part(rules, first)))?;
-    let work = screen.work(context, &listed(rules, &scored_part(rules, first)))?;
-    let screened = (SCREENING_BUDGET / CHAINS as f64 / work).max(FEWEST_SCREENED as f64);
-    context.plan(CHAINS as u64 * screened as u64);
+    let least_work = FEWEST_SCREENED as f64 * screen.work(context, &listed(rules, &scored_part(rules, first)))?;
+    let budget = (SCREENING_BUDGET / CHAINS as f64).max(least_work);
+    context.plan(CHAINS as u64 * budget as u64);
     let chains = parallel::map(0..CHAINS as u64, |chain| {
         let (mut walker, rng) = (Walker { graph: first.to_vec(), value }, &mut stream(context.seed, "graphs", chain));
         let round = |(heat, share): (f64, f64)| {
-            walker.run(context, &space, heat, [screened, MOST_STEPS as f64].map(|all| (share * all) as usize), rng)
+            walker.run(context, &space, heat, (share * budget, (share * MOST_STEPS as f64) as usize), rng)
         };
         ROUNDS.map(round).into_iter().next_back().unwrap_or_default()
     });
@@ -87,13 +87,13 @@ struct Walker {
 }
 
 impl Walker {
-    /// Walks until it has met `screened` new values, or made `steps` steps.
+    /// Walks until it has spent `budget` on screening, or made `steps` steps.
     fn run(
         &mut self,
         context: Context,
         space: &Space,
         heat: f64,
-        [screened, steps]: [usize; 2],
+        (mut budget, steps): (f64, usize),
         rng: &mut Stream,
     ) -> Chain {
         // The chains share the screener's values, but each counts its own, so that threads change nothing.
@@ -102,16 +102,19 @@ impl Walker {
             checkpoint();
             if let Some(next) = space.propose(&self.graph, rng) {
                 let value = *known.entry(scored_part(space.rules, &next)).or_insert_with_key(|part| {
-                    context.advance(1);
+                    let part = listed(space.rules, part);
+                    let work = space.screen.work(context, &part).unwrap_or(0.0);
+                    budget -= work;
+                    context.advance(work as u64);
                     // A graph that takes exact inference past its limit is simply not visited.
-                    space.screen.value(context, &listed(space.rules, part)).unwrap_or(f64::NEG_INFINITY)
+                    space.screen.value(context, &part).unwrap_or(f64::NEG_INFINITY)
                 });
                 if rng.random::<f64>().ln() < heat * (value - self.value) {
                     (self.graph, self.value) = (next, value);
                 }
             }
             chain.extend((step % (4 * self.graph.len()) == 0).then(|| (self.value, self.graph.clone())));
-            if known.len() >= screened {
+            if budget <= 0.0 {
                 break;
             }
         }

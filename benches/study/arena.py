@@ -1,4 +1,4 @@
-"""`auto()` beside published results, by 1 − AUC for two classes and by log-loss for more."""
+"""`auto()` beside published results, by one less the AUC for two classes and by log-loss for more."""
 
 import csv
 import statistics

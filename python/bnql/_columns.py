@@ -57,7 +57,7 @@ def of_array(name: str, cells: NDArray[Any]) -> Column:
         raise ValueError(f"the column {name!r} must hold one plain value a row, but is {cells.dtype} of {cells.shape}")
     if isinstance(cells, np.ma.MaskedArray):
         if kind in "fmM":
-            return of_array(name, cells.filled(np.nan if kind == "f" else np.array("NaT", dtype=cells.dtype)))
+            return of_array(name, cells.filled(np.nan if kind == "f" else np.array("NaT", dtype=cells.dtype).flat[0]))
         return of_objects(name, cells.tolist())
     if kind in "iu" and len(cells) and is_long(cells.min(), cells.max()):
         return of_objects(name, cells.tolist())

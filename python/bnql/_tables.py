@@ -17,7 +17,7 @@ def as_array(values: Any) -> NDArray[Any]:
     """Unlike `np.asarray`, it never turns the numbers in a list of mixed values into text."""
     if library(values) == "scipy":
         raise TypeError("sparse data is not supported, since a zero is a value like any other; use `.toarray()`")
-    array = np.asanyarray(values)
+    array: NDArray[Any] = np.asanyarray(values)
     if not isinstance(values, Sequence):
         return array
     is_changed = array.dtype.kind in "US" or (array.dtype.kind == "f" and (np.abs(array) >= EXACT).any())

@@ -130,7 +130,8 @@ class Classifier(Estimator):
         """What each state of each feature does to the log odds, as the `effects` query gives it."""
         options = f"interval = {float(interval)}, measure = {_core.quote_name(measure)}, per = {_pairs(per or {})}"
         if reference is not None:
-            options += f", reference = {_core.quote_name(reference) if isinstance(reference, str) else _pairs(reference)}"
+            written = _core.quote_name(reference) if isinstance(reference, str) else _pairs(reference)
+            options += f", reference = {written}"
         if positive is not None:
             options += f", positive = {_core.quote_string(label(positive))}"
         return self._ask(f"effects fit by {self._fitted().by()} with {options}")

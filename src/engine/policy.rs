@@ -211,7 +211,8 @@ pub mod search {
     pub const FAMILY_WORK: f64 = 5e3;
     /// About five seconds for scoring every parent set beforehand.
     pub const FAMILIES_BUDGET: f64 = 5e9;
-    /// The recent graphs that a tabu search may not return to, and the moves that it makes without finding a better one.
+    /// The recent graphs that a tabu search may not return to, and the moves that it makes without finding a better
+    /// one.
     pub const TABU_LENGTH: usize = 20;
     /// Restarts end at this many, or once they have done this many times the work of the first climb.
     pub const RESTARTS: u64 = 200;
@@ -247,7 +248,8 @@ pub mod explore {
     pub const MEMBERS: usize = 64;
     /// The error allowed to the real score of a graph that has all the weight, and at most to one that has little.
     pub const SCORE_PRECISION: (f64, f64) = (0.04, 0.6);
-    /// Chains agree while the R-hat of every arc is below this. A yes or no varies less than a table's cell, so it is lenient.
+    /// Chains agree while the R-hat of every arc is below this. A yes or no varies less than a table's cell, so it is
+    /// lenient.
     pub const MAX_RHAT: f64 = 1.1;
     /// Less probable arcs are not listed.
     pub const LEAST_PROBABILITY: f64 = 0.01;

@@ -40,7 +40,8 @@ pub(crate) struct Script {
 impl Script {
     /// Parses `text`, follows `use`, reads the table (`data` replaces the `data` statement's path, or stands in for a
     /// missing statement), evaluates every declaration and query on all rows, and reports every fault found.
-    /// `path` names the source in messages, and its folder is the base of relative paths. `tables` stand in for the files of their names.
+    /// `path` names the source in messages, and its folder is the base of relative paths. `tables` stand in for the
+    /// files of their names.
     pub fn check(
         path: &Path,
         text: &str,

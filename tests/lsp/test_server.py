@@ -1,5 +1,6 @@
 """`bnql lsp` through a real client. `BNQL` names the command."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -163,6 +164,8 @@ async def test_a_bad_message_never_ends_the_server():
     ]
     bad += [request(1, "no such method"), request(2, "textDocument/hover", {"textDocument": 5})]
     last = request(3, "shutdown") + framed(b'{"jsonrpc": "2.0", "method": "exit"}')
-    done = subprocess.run([BNQL, "lsp"], input=b"".join(bad) + last, capture_output=True, check=True, timeout=60)
+    done = await asyncio.to_thread(
+        subprocess.run, [BNQL, "lsp"], input=b"".join(bad) + last, capture_output=True, check=True, timeout=60
+    )
     answers = [json.loads(part.split(b"\r\n\r\n")[1]) for part in done.stdout.split(b"Content-Length")[1:]]
     assert [(it["id"], "error" in it) for it in answers if "id" in it] == [(1, True), (2, True), (3, False)]

@@ -97,7 +97,8 @@ pub fn base_logits(counts: &[f64]) -> Vec<f64> {
     normalised(counts.iter().map(|count| count + 0.5).collect()).into_iter().map(f64::ln).collect()
 }
 
-/// The usual error of a logit, from how much better the bags fit the rows that they saw than the one that each left out.
+/// The usual error of a logit, from how much better the bags fit the rows that they saw than the one that each left
+/// out.
 ///
 /// That optimism is a row's leverage (Efron 2004), which in a posterior is the logit's variance times its curvature.
 /// Unlike the bags' spread, it counts what stopping early has left unlearned.

@@ -1,8 +1,8 @@
 //! Boosted tables: log odds that are a sum of many small look-ups. `docs/stacks.md` has the method.
 //!
-//! Each table is an oblivious tree (Kohavi and Li 1995), with one cut for each level, so a row's cell is the bits of its
-//! answers. This file has the fitted tables and their sum. `sample` codes the rows, `grow` adds one table, `learn` grows
-//! the bags and stops them, and `parts` takes the sum apart for effects and explanations.
+//! Each table is an oblivious tree (Kohavi and Li 1995), with one cut for each level, so a row's cell is the bits of
+//! its answers. This file has the fitted tables and their sum. `sample` codes the rows, `grow` adds one table, `learn`
+//! grows the bags and stops them, and `parts` takes the sum apart for effects and explanations.
 
 mod grow;
 mod learn;

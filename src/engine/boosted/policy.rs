@@ -46,7 +46,8 @@ pub const DRAWN_COMPLETIONS: usize = 64;
 /// The rows on which the usual error of a logit is measured, and the most that it may be where nothing is in doubt.
 pub const OPTIMISM_ROWS: usize = 4000;
 pub const MOST_SPREAD: f64 = 3.0;
-/// A logit's error is the bags' deviation in its row, and this multiple of the usual error, which was set by simulation.
+/// A logit's error is the bags' deviation in its row, and this multiple of the usual error, which was set by
+/// simulation.
 pub const USUAL_DOUBT: f64 = 1.2;
 /// The multiple of the members' disagreement that a stack adds to their own doubt.
 pub const DISAGREEMENT: f64 = 0.7;

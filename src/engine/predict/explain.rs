@@ -1,8 +1,9 @@
 //! Why a row got its class: what each of its cells adds to the log odds.
 //!
-//! The log odds of a logistic table, of boosted tables or of a stack are a sum, and a cell's contribution is its part of that, less the mean over the
-//! training rows. For a network or a mixture it is the log odds of the class with the cell, less those with that one
-//! cell unknown. For ordinary naive Bayes on two classes, that is the weight of evidence.
+//! The log odds of a logistic table, of boosted tables or of a stack are a sum, and a cell's contribution is its part
+//! of that, less the mean over the training rows. For a network or a mixture it is the log odds of the class with the
+//! cell, less those with that one cell unknown. For ordinary naive Bayes on two classes, that is the weight of
+//! evidence.
 
 use bnql_base::cancel::checkpoint;
 use bnql_base::diagnostic::Result;

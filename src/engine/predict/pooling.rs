@@ -1,5 +1,5 @@
-//! The logits of boosted tables or a stack, for rows whose every cell is a state, missing, or a new label: their values,
-//! their doubt and each cell's part of them.
+//! The logits of boosted tables or a stack, for rows whose every cell is a state, missing, or a new label: their
+//! values, their doubt and each cell's part of them.
 
 use std::sync::OnceLock;
 
@@ -158,7 +158,8 @@ impl<'a> Pool<'a> {
         Ok(pooled)
     }
 
-    /// Sets draws of one row's logits, class by draw. They hold each member's own doubt, and how far the members differ.
+    /// Sets draws of one row's logits, class by draw. They hold each member's own doubt, and how far the members
+    /// differ.
     pub fn draw(&self, pooled: &Pooled, row: usize, draws: &mut Vec<f64>) -> Result<()> {
         let (classes, total) = (self.classes(), self.members.iter().map(|member| member.weight).sum::<f64>().max(1e-9));
         let logits = &pooled.logits[row * classes..][..classes];

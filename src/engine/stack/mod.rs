@@ -1,7 +1,7 @@
 //! Stacks: the log odds of several models, pooled with weights that are learned from held-out rows (Wolpert 1992).
 //!
-//! `learn` gets each member's held-out predictions, and `weights` their weights. A fitted stack is the target's model in
-//! a network of its own, which `host` makes, and whose other tables fill in the features that a row lacks.
+//! `learn` gets each member's held-out predictions, and `weights` their weights. A fitted stack is the target's model
+//! in a network of its own, which `host` makes, and whose other tables fill in the features that a row lacks.
 
 pub mod host;
 mod learn;

@@ -68,13 +68,14 @@ pub struct Network {
     pub logistic: Option<logistic::Fit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub boosted: Option<Boosted>,
-    /// The names of a stack's members, whose parts come next. Numbers: each class's base logit, and each member's weight.
+    /// The names of a stack's members, whose parts come next. Numbers: each class's base logit, and each member's
+    /// weight.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack: Option<Vec<String>>,
 }
 
-/// Numbers: each class's base logit, and the usual error of a logit. Then in single precision, two in the bytes of one number,
-/// the values by table, cell and output, and each cell's share of the rows.
+/// Numbers: each class's base logit, and the usual error of a logit. Then in single precision, two in the bytes of one
+/// number, the values by table, cell and output, and each cell's share of the rows.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Boosted {

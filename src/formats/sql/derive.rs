@@ -80,8 +80,8 @@ impl Deriver<'_> {
         let words = |side: usize| TRUTHS.map(|pair| format!("'{}'", pair[side])).join(", ") + &format!(", '{side}.0'");
         match read_as {
             Type::Number | Type::Date => {
-                // By way of its text, a number in single precision is the decimal that it prints as. One that was widened has
-                // many digits, and lies within a rounding of that decimal.
+                // By way of its text, a number in single precision is the decimal that it prints as. One that was
+                // widened has many digits, and lies within a rounding of that decimal.
                 let value = self.dialect.as_double(&text);
                 let scale = format!("POWER({}, 6 - FLOOR(LOG10(ABS({value}))))", self.dialect.as_double("10"));
                 let short = format!("ROUND({value} * {scale}) / {scale}");

@@ -272,7 +272,8 @@ pub fn time(ticks: i64, Ticks(per_second): Ticks) -> String {
     format!("{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }
 
-/// A time or a timestamp as a database prints it, in the form that [`time`] and [`timestamp`] give. None for other text.
+/// A time or a timestamp as a database prints it, in the form that [`time`] and [`timestamp`] give. None for other
+/// text.
 pub fn shortest(text: &str) -> Option<String> {
     let (day, clock) = match text.split_once([' ', 'T', 't']) {
         Some((day, clock)) => (Some(day.parse::<NaiveDate>().ok()?), clock),

@@ -228,7 +228,8 @@ pub struct Prediction {
     /// The rows, unless they went to a file or a [`Sink`](crate::Sink) took them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows: Option<Vec<PredictedRow>>,
-    /// With `explain`, whether reasons are measured from the average training row, rather than from not knowing the cell.
+    /// With `explain`, whether reasons are measured from the average training row, rather than from not knowing the
+    /// cell.
     #[serde(skip)]
     pub reasons_from_average: Option<bool>,
 }

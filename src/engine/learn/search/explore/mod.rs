@@ -164,7 +164,8 @@ fn narrow(rules: &Rules, screen: &Screener, best: &[Set], open: &mut Vec<Set>) -
     Ok(most)
 }
 
-/// Thins the draws until the real score can be paid for, and weighs each by how far that lies above its screening value.
+/// Thins the draws until the real score can be paid for, and weighs each by how far that lies above its screening
+/// value.
 fn correct(
     context: Context,
     name: &str,

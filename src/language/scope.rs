@@ -190,7 +190,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The argument for each parameter, in the parameters' order.
-    pub fn bind<'c>(self, callee: Callee, call: &'c Call) -> Result<Vec<Option<&'c Expr>>> {
+    pub fn bind(self, callee: Callee, call: &Call) -> Result<Vec<Option<&Expr>>> {
         match callee {
             Callee::Lambda(_) => positional(call),
             Callee::Builtin(builtin) if builtin.parameters.is_empty() => positional(call),

@@ -38,7 +38,7 @@ pub(super) fn run(context: Context, script: &Script, index: usize, models: &[Mod
         context,
         &Assessment {
             rows: script.rows(),
-            models: models,
+            models,
             learn: &|rows| script.relearn(context, index, models, rows),
             target: &target,
             fits: &request.fits,

@@ -107,7 +107,11 @@ fn drift_is_told_with_its_effect_and_chance_is_not() {
         0.01,
     );
     let blanks =
-        predicted(table(2, 300, |age| if (age * 10.0) as u32 % 2 == 0 { String::new() } else { age.to_string() }));
+        predicted(table(
+            2,
+            300,
+            |age| if ((age * 10.0) as u32).is_multiple_of(2) { String::new() } else { age.to_string() },
+        ));
     assert!(blanks["warnings"].to_string().contains("are missing, against 0%"), "{}", blanks["warnings"]);
     for (seed, rows) in (3..23).zip([50, 80, 200, 1000].into_iter().cycle()) {
         assert!(!has_code(&predicted(table(seed, rows, |age| age.to_string()))["warnings"], "drift"));

@@ -108,7 +108,7 @@ fn a_saved_fit_derives_its_columns_and_its_target_as_training_did() {
             "{:02}/{:02}/2024,{},{}\n",
             1 + at % 28,
             1 + at % 12,
-            if at % 9 == 0 { -1 } else { at as i32 % 40 },
+            if at.is_multiple_of(9) { -1 } else { at as i32 % 40 },
             at % 12 * 5 + at % 7
         )
     };

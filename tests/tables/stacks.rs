@@ -11,11 +11,14 @@ const FEATURES: usize = 8;
 const DATA: &str = "data \"t.csv\"\ntarget y\n";
 const STACK: &str = "stack([interacting(), boosted()])";
 
+/// A feature, a threshold, and whether the box lies above it.
+type Side = (usize, f64, bool);
+
 /// Log odds that are a sum of boxes, each on `order` features.
 struct Source {
     classes: usize,
-    /// The class that it favours, its height, and for each side a feature, a threshold and a direction.
-    boxes: Vec<(usize, f64, Vec<(usize, f64, bool)>)>,
+    /// The class that it favours, its height, and its sides.
+    boxes: Vec<(usize, f64, Vec<Side>)>,
 }
 
 impl Source {

@@ -57,7 +57,8 @@ pub fn learn(
 
     let mut best_sums: Vec<Vec<f32>> = bags.iter().zip(0..).map(|(bag, fold)| held(bag, fold)).collect();
     let (mut best, mut least) = (0, best_sums.iter().zip(0..).map(|(sums, fold)| loss(sums, fold)).sum::<f64>());
-    let most = if sample.axes.is_empty() { 0 } else { MOST_TABLES.min(MOST_VALUES / (bags.len() * outputs << depth)) };
+    let most =
+        if sample.axes.is_empty() { 0 } else { MOST_TABLES.min(MOST_VALUES / ((bags.len() * outputs) << depth)) };
     let mut grown = 0;
     while grown < most && grown < best + PATIENCE + best / 4 {
         let grow = |scratch: &mut Scratch, (bag, fold): (&mut Bag, usize)| {
@@ -84,7 +85,7 @@ pub fn learn(
         bags: bags.len(),
         base: base.clone(),
         cuts: bags.iter().flat_map(|bag| &bag.cuts[..best * depth]).copied().collect(),
-        values: bags.iter().flat_map(|bag| &bag.values[..best * outputs << depth]).copied().collect(),
+        values: bags.iter().flat_map(|bag| &bag.values[..(best * outputs) << depth]).copied().collect(),
         shares: bags.iter().flat_map(|bag| &bag.shares[..best << depth]).copied().collect(),
         spread: 0.0,
     };

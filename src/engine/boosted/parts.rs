@@ -38,7 +38,7 @@ impl Table<'_> {
         let parts = [(a | b, 1.0), (a, -1.0), (b, -1.0), (0, 1.0)].map(|(mask, sign)| (self.given(mask), mask, sign));
         let square = |at: usize| {
             let part = |(means, mask, sign): &(Vec<f32>, usize, f32)| {
-                sign * means[(at / outputs & mask) * outputs + at % outputs]
+                sign * means[((at / outputs) & mask) * outputs + at % outputs]
             };
             self.shares[at / outputs] * parts.iter().map(part).sum::<f32>().powi(2)
         };

@@ -39,7 +39,7 @@ pub fn decode(saved: layout::Boosted, network: &Network, numbers: Numbers) -> Re
     if !is_sound {
         return Err(unsound());
     }
-    let (classes, cells) = (network.size(target), cuts.len() / depth << depth);
+    let (classes, cells) = (network.size(target), (cuts.len() / depth) << depth);
     let (base, spread) = (bounded(numbers, classes)?, bounded(numbers, 1)?[0]);
     let mut singles = |count: usize| {
         let unpacked = |number: f64| [0, 32].map(|shift| f32::from_bits((number.to_bits() >> shift) as u32));

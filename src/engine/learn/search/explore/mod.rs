@@ -135,7 +135,7 @@ fn by_families(
 
 /// Leaves each node its neighbours in the best graph, and as many other candidates as can be paid for: those that
 /// gain most, alone or beside the parents that it has. Returns how many.
-fn narrow(rules: &Rules, screen: &Screener, best: &[Set], open: &mut Vec<Set>) -> Result<usize> {
+fn narrow(rules: &Rules, screen: &Screener, best: &[Set], open: &mut [Set]) -> Result<usize> {
     let mut ranked = Vec::new();
     for (child, &candidates) in open.iter().enumerate() {
         let term = |set: Set| screen.family(child, &members(set).collect::<Vec<_>>());

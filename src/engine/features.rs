@@ -15,6 +15,7 @@ use bnql_base::random::stream;
 use bnql_model::data::UNKNOWN;
 use bnql_model::data::{MISSING, Rows};
 use bnql_model::ir::{Cpt, MISSING_STATE, Network, Node, Role, TableKind, Variable};
+use rand::RngExt;
 use rustc_hash::FxHashSet;
 
 use crate::eliminate::impute::Imputer;
@@ -317,7 +318,7 @@ impl FeatureModel {
                     (missing(row).collect(), |node: usize| examples.columns[node][row]);
                 let open: Vec<usize> =
                     (0..families.len()).filter(|&at| cell(&families[at], &seen, &seen).is_none()).collect();
-                imputer.complete(&states, &wanted, policy::EM_WAYS, rng, scratch)?.apply(
+                imputer.complete(&states, &wanted, policy::EM_WAYS, rng.random(), scratch)?.apply(
                     &mut states,
                     &wanted,
                     |filled, weight| {

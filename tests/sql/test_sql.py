@@ -55,8 +55,11 @@ def export(engine, training, new, model=EXACT, declarations=""):
 
 
 def gaps(engine, training, new, *model):
+        # Spark keeps no order through a join.
+    new = new.append_column("line", pa.array(range(new.num_rows), pa.int64()))
     statement, expected = export(engine, training, new, *model)
-    found = engine.score(new, statement)
+    found = sorted(engine.score(new, statement), key=lambda row: row["line"])
+
     assert all(list(row)[: new.num_columns] == new.column_names for row in found)
     pairs = zip(found, expected, strict=True)
     return [max(abs(float(row[f"p_{name}"]) - it["mean"]) for name, it in wanted.items()) for row, wanted in pairs]

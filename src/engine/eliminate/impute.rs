@@ -1,14 +1,17 @@
 //! The ways to fill in a row's unobserved cells, weighted by their probability given the observed ones. Fitting,
 //! prediction and reasoning all get them from here.
 
+use std::sync::OnceLock;
+
 use bnql_base::diagnostic::Result;
 use bnql_base::math::{log_sum_exp, softmax};
-use bnql_base::random::{self, Stream};
+use bnql_base::random::{stream, systematic};
 use bnql_model::data::MISSING;
 use bnql_model::ir::{Network, Role};
 use rand::RngExt;
 
 use super::product::{Extent, Product, Question, Row, RowScratch};
+use super::sample::{Sample, Staircase};
 use crate::policy::prediction::{HIDDEN_DRAWS, ZERO_ESTIMATE};
 use crate::tables::{Reading, TablePosterior, Tables};
 
@@ -36,9 +39,30 @@ pub struct Imputer<'a> {
     tables: Tables<'a>,
     /// Each node that groups another's states, with that other and each state's group.
     groups: Vec<(usize, usize, &'a [u16])>,
+    /// By node, its states within each of its groups.
+    staircases: Vec<OnceLock<Vec<Staircase>>>,
+}
+
+impl Ways {
+    /// The number of ways to fill the `wanted` nodes, if they are few enough to list.
+    pub fn listed(self, network: &Network, wanted: &[usize]) -> Option<usize> {
+        let count = wanted.iter().try_fold(1usize, |count, &node| count.checked_mul(network.size(node)));
+        count.filter(|&count| count <= self.enumerated.max(1))
+    }
 }
 
 impl Completions {
+    /// The first `count` of a sample, with those that are alike merged.
+    pub fn of(sample: &Sample, wanted: &[usize], count: usize) -> Self {
+        let drawn: Vec<u16> =
+            (0..count).flat_map(|at| wanted.iter().map(move |&node| sample.columns[node][at])).collect();
+        let mut drawn: Vec<&[u16]> = drawn.chunks(wanted.len()).collect();
+        drawn.sort_unstable();
+        let runs = || drawn.chunk_by(|a, b| a == b);
+        let weights = runs().map(|run| run.len() as f64 / count as f64).collect();
+        Self { states: runs().flat_map(|run| run[0]).copied().collect(), weights, sampled: true }
+    }
+
     /// Hands `each` the row with the states of one completion after another at `places`, and that one's weight.
     pub fn apply(&self, row: &mut [u16], places: &[usize], mut each: impl FnMut(&[u16], f64)) {
         for (index, &weight) in self.weights.iter().enumerate() {
@@ -66,7 +90,8 @@ impl<'a> Imputer<'a> {
             Role::Declared | Role::Linked | Role::Missing { .. } => None,
         };
         let groups = network.roles().iter().enumerate().filter_map(group).collect();
-        Self { question, tables: Tables::new(network, tables, reading, HIDDEN_DRAWS), groups }
+        let staircases = tables.iter().map(|_| OnceLock::new()).collect();
+        Self { question, tables: Tables::new(network, tables, reading, HIDDEN_DRAWS), groups, staircases }
     }
 
     /// The log probability of the observed nodes.
@@ -84,19 +109,19 @@ impl<'a> Imputer<'a> {
         states: &[u16],
         wanted: &[usize],
         ways: Ways,
-        rng: &mut Stream,
+        seed: u64,
         scratch: &mut RowScratch,
     ) -> Result<Completions> {
         if wanted.is_empty() {
             return Ok(Completions { states: Vec::new(), weights: vec![1.0], sampled: false });
         }
-        let (network, states) = (self.question.network, self.grouped(states));
-        let mut places = vec![None; states.len()];
-        wanted.iter().enumerate().for_each(|(place, &node)| places[node] = Some(place));
-        match wanted.iter().try_fold(1usize, |count, &node| count.checked_mul(network.size(node))) {
-            Some(count) if count <= ways.enumerated => self.enumerate(states, (wanted, places), count, scratch),
-            _ => self.sample(states, (wanted, places), ways.sampled, rng, scratch),
-        }
+        Ok(match ways.listed(self.question.network, wanted) {
+            Some(count) => self.enumerate(self.grouped(states), wanted, count, scratch)?,
+            None if self.draw(states, wanted, ways.sampled, seed, scratch)? => {
+                Completions::of(&scratch.sample, wanted, ways.sampled)
+            }
+            None => Completions::default(),
+        })
     }
 
     /// The row with the group of each observed state observed too, which spares summing it out.
@@ -117,14 +142,16 @@ impl<'a> Imputer<'a> {
     fn enumerate(
         &self,
         mut filled: Vec<u16>,
-        (wanted, places): (&[usize], Vec<Option<usize>>),
+        wanted: &[usize],
         count: usize,
         scratch: &mut RowScratch,
     ) -> Result<Completions> {
         let (question, lanes) = (self.question, 0..self.tables.lanes());
+        let mut is_wanted = vec![false; filled.len()];
+        wanted.iter().for_each(|&node| is_wanted[node] = true);
         let is_filled = |node: usize| match question.network.roles()[node] {
-            Role::Group { of, .. } => places[of].is_some(),
-            Role::Declared | Role::Linked | Role::Missing { .. } => places[node].is_some(),
+            Role::Group { of, .. } => is_wanted[of],
+            Role::Declared | Role::Linked | Role::Missing { .. } => is_wanted[node],
         };
         let observed = |node: usize| filled[node] != MISSING || is_filled(node);
         let product = Product::new(question, observed, |_| false, Extent::Whole, &mut scratch.plans)?;
@@ -152,44 +179,68 @@ impl<'a> Imputer<'a> {
         Ok(Completions { states, weights: softmax(&log_weights), sampled: false })
     }
 
-    /// Draws the class and the lane by systematic sampling, and then each cluster given those, from a Latin hypercube.
-    fn sample(
+    /// Draws `count` completions at the `wanted` nodes into the scratch's sample: the class and the lane by systematic
+    /// sampling, and then each cluster given those. False if the observed cells are impossible.
+    pub fn draw(
         &self,
-        states: Vec<u16>,
-        (wanted, places): (&[usize], Vec<Option<usize>>),
+        states: &[u16],
+        wanted: &[usize],
         count: usize,
-        rng: &mut Stream,
+        seed: u64,
         scratch: &mut RowScratch,
-    ) -> Result<Completions> {
-        let (question, lanes) = (self.question, self.tables.lanes());
-        let (observed, is_wanted) = (|node: usize| states[node] != MISSING, |node: usize| places[node].is_some());
-        let product = Product::new(question, observed, is_wanted, Extent::Whole, &mut scratch.plans)?;
-        let mut picks = vec![0; count];
+    ) -> Result<bool> {
+        let (question, lanes, states) = (self.question, self.tables.lanes(), self.grouped(states));
+        // A state within its group tells nothing of any other variable, and so stays out of the elimination.
+        let mut is_wanted = vec![false; states.len()];
+        wanted.iter().for_each(|&node| is_wanted[self.group_above(node).unwrap_or(node)] = true);
+        let observed = |node: usize| states[node] != MISSING;
+        let product = Product::new(question, observed, |node| is_wanted[node], Extent::Whole, &mut scratch.plans)?;
+        scratch.sample.start(states.len(), count, seed);
+        // The completions that share a lane, with that lane.
+        let mut runs = vec![(0, 0..count)];
         if self.has_cases() {
             scratch.score(&product, Row { question, states: &states }, &self.tables, 0..lanes);
-            picks = random::systematic(1.0 - rng.random::<f64>(), &softmax(&scratch.scores), count).collect();
+            let offset = 1.0 - stream(seed, "cases", 0).random::<f64>();
+            let picks: Vec<usize> = systematic(offset, &softmax(&scratch.scores), count).collect();
+            scratch.sample.columns[question.query] = picks.iter().map(|pick| (pick / lanes) as u16).collect();
+            runs.clear();
+            for run in picks.chunk_by(|a, b| a % lanes == b % lanes) {
+                let start = runs.last().map_or(0, |last| last.1.end);
+                runs.push((run[0] % lanes, start..start + run.len()));
+            }
+        } else {
+            scratch.sample.columns[question.query].resize(count, 0);
         }
-        let (mut drawn, mut filled) = (vec![0; count * wanted.len()], states.clone());
-        for cluster in &product.clusters {
-            let own: Vec<(usize, usize)> =
-                cluster.plan.summed().filter_map(|node| Some((node, places[node]?))).collect();
-            for lane in (0..lanes).filter(|&lane| !own.is_empty() && picks.iter().any(|pick| pick % lanes == lane)) {
-                let logs = cluster.run(&self.tables, &states, lane..lane + 1, &mut scratch.elimination);
+        for cluster in product.clusters.iter().filter(|it| it.plan.summed().any(|node| is_wanted[node])) {
+            let first_axis = scratch.sample.take_axes(cluster.plan.summed().count());
+            for (lane, completions) in &runs {
+                let logs = cluster.run(&self.tables, &states, *lane..lane + 1, &mut scratch.elimination);
                 if logs[..cluster.cells(question)].iter().all(|&log| log == f64::NEG_INFINITY) {
-                    return Ok(Completions::default());
+                    return Ok(false);
                 }
-                let points: Vec<Vec<f64>> = cluster.plan.summed().map(|_| random::strata(rng, count)).collect();
-                for (index, pick) in picks.iter().enumerate().filter(|(_, pick)| *pick % lanes == lane) {
-                    filled[question.query] = (pick / lanes) as u16;
-                    cluster.plan.sample(&scratch.elimination, 0, |place| points[place][index], &mut filled);
-                    own.iter().for_each(|&(node, place)| drawn[index * wanted.len() + place] = filled[node]);
-                }
+                scratch.sample.draw_summed(&cluster.plan, &scratch.elimination, first_axis, completions.clone());
             }
         }
-        let mut drawn: Vec<&[u16]> = drawn.chunks(wanted.len()).collect();
-        drawn.sort_unstable();
-        let runs = || drawn.chunk_by(|a, b| a == b);
-        let weights = runs().map(|run| run.len() as f64 / count as f64).collect();
-        Ok(Completions { states: runs().flat_map(|run| run[0]).copied().collect(), weights, sampled: true })
+        for &node in wanted {
+            let Some(group) = self.group_above(node) else { continue };
+            let (groups, size) = (question.network.size(group), question.network.size(node));
+            let within = |group: usize| {
+                Staircase::new((0..size).map(|state| self.tables.cell(node, group * size + state)[0].exp()))
+            };
+            scratch.sample.draw_given(
+                node,
+                group,
+                self.staircases[node].get_or_init(|| (0..groups).map(within).collect()),
+            );
+        }
+        Ok(true)
+    }
+
+    /// The node's only parent, if that is its own group.
+    fn group_above(&self, node: usize) -> Option<usize> {
+        let network = self.question.network;
+        let &[parent] = network.parents(node) else { return None };
+        let is_own = matches!(network.roles()[parent], Role::Group { of, .. } if of == node);
+        (is_own && network.children(node) == [self.question.query]).then_some(parent)
     }
 }

@@ -7,6 +7,7 @@ pub mod impute;
 mod plan;
 pub mod product;
 mod run;
+pub mod sample;
 #[cfg(test)]
 mod tests;
 

@@ -13,6 +13,7 @@ use bnql_model::ir::{LogitTable, Network};
 use rustc_hash::FxHashMap;
 
 use super::clusters;
+use super::sample::Sample;
 use super::{Plan, Workspace, ancestral};
 use crate::dirichlet::Cluster;
 use crate::tables::Tables;
@@ -234,6 +235,7 @@ pub struct RowScratch {
     pub elimination: Workspace,
     pub scores: Vec<f64>,
     pub spare: Vec<f64>,
+    pub sample: Sample,
 }
 
 impl RowScratch {

@@ -2,8 +2,9 @@
 
 use bnql_base::diagnostic::Result;
 use bnql_base::math::vector::{add, exp, larger, ln, vectorised};
-use bnql_base::random::index_at;
+use bnql_base::random::{Stream, index_at};
 use bnql_model::ir::Network;
+use rand::RngExt;
 
 use super::plan::{Bucket, Plan, ancestral};
 
@@ -66,15 +67,14 @@ impl Plan {
 
     /// After [`forward`](Self::forward), draws one lane's summed variables into `states`, which is indexed by node and
     /// already holds the kept ones. That cell of the result must have a positive probability. It may be called often.
-    /// `point` gives a uniform number for each of the [`summed`](Self::summed) variables, by its place among them.
-    pub fn sample(&self, workspace: &Workspace, lane: usize, mut point: impl FnMut(usize) -> f64, states: &mut [u16]) {
-        for (place, bucket) in self.buckets.iter().enumerate().rev() {
+    pub fn sample(&self, workspace: &Workspace, lane: usize, rng: &mut Stream, states: &mut [u16]) {
+        for bucket in self.buckets.iter().rev() {
             let Some(variable) = bucket.variable else { continue };
             let cell = bucket.cell(states);
             let chance = |state| {
                 workspace.values[(bucket.product + state * bucket.result_cells + cell) * workspace.lanes + lane]
             };
-            states[variable] = index_at(point(place), (0..bucket.states).map(chance)) as u16;
+            states[variable] = index_at(rng.random(), (0..bucket.states).map(chance)) as u16;
         }
     }
 

@@ -413,7 +413,7 @@ pub(super) fn log_likelihoods(fit: &NetworkFit, table: &LogisticFit, rows: &Rows
             let class = usize::from(std::mem::replace(&mut buffers.codes[target], MISSING));
             features += count * predictor.imputer.log_probability(&buffers.codes, &mut buffers.imputing)?;
             mark_missing(network, &mut buffers.codes);
-            let probability = predictor.predict(&mut buffers)?.and(buffers.means.get(class));
+            let probability = predictor.predict(&mut buffers, false)?.and(buffers.means.get(class));
             conditional += probability.map_or(0.0, |probability| count * probability.ln());
         }
         Ok(())

@@ -7,6 +7,7 @@ use bnql_base::diagnostic::{Error, Result};
 use bnql_base::math::normalised;
 use bnql_base::random::stream;
 use bnql_model::data::MISSING;
+use rand::RngExt;
 
 use super::policy::COMPLETED_CLASS_CELLS;
 use super::policy::{COMPLETED_CELLS, COMPLETIONS};
@@ -98,7 +99,7 @@ impl Cases {
             examples.read(case, &model.network, &mut row);
             let wanted: Vec<usize> = parents.iter().copied().filter(|&node| row[node] == MISSING).collect();
             let completions =
-                imputer.complete(&row, &wanted, Ways { enumerated: most, sampled: most }, rng, scratch)?;
+                imputer.complete(&row, &wanted, Ways { enumerated: most, sampled: most }, rng.random(), scratch)?;
             if completions.weights.is_empty() {
                 return Err(Error::new("a training row has probability zero under the known tables of the features")
                     .help("a zero in a known table rules it out; correct the row, or the table"));

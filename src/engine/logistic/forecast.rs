@@ -10,6 +10,7 @@ use super::design::outputs;
 use super::fitted::LogisticFit;
 use super::table::Buffers;
 use crate::eliminate::impute::Completions;
+use crate::predict::lanes::{mean, softmax};
 
 /// The most deviations of cells that are held. A very large table makes do with fewer draws.
 const HELD: usize = 1 << 26;
@@ -40,6 +41,7 @@ pub struct RowDraws {
     spare: Vec<f64>,
     /// Which terms read a cell that the completions fill.
     open: Vec<bool>,
+    cells: Vec<u16>,
 }
 
 impl<'a> Forecaster<'a> {
@@ -61,18 +63,19 @@ impl<'a> Forecaster<'a> {
         Self { fit, outputs, deviations, terms: fit.all_terms().map(term).collect() }
     }
 
+    pub fn classes(&self) -> usize {
+        self.fit.classes
+    }
+
     pub fn draws(&self) -> usize {
         (self.deviations << usize::from(self.fit.draws.is_mirrored)).max(1)
     }
 
     /// Sets the probabilities for a row of the parents' states, averaged over the `completions` of those at `places`.
     pub fn predict(&self, row: &mut [u16], places: &[usize], completions: &Completions, out: &mut RowDraws) {
-        let RowDraws { probabilities, known, whole, one, spare, open } = out;
+        let RowDraws { probabilities, known, whole, one, spare, open, .. } = out;
         places.iter().for_each(|&place| row[place] = MISSING);
-        open.clear();
-        open.extend(self.fit.tables.iter().map(|table| table.columns().any(|column| row[column] == MISSING)));
-        self.clear(known);
-        self.add_terms(known, |term| (!open[term]).then(|| self.fit.tables[term].cell(|column| row[column])));
+        self.add_known(row, |place| row[place] == MISSING, known, open);
         if places.is_empty() {
             return self.softmax(known, probabilities, spare);
         }
@@ -88,6 +91,69 @@ impl<'a> Forecaster<'a> {
                 || add_scaled(probabilities, chance, one),
             );
         });
+    }
+
+    /// The fewest completions, of `least` or more, that meet every deviation equally often in [`Self::add_paired`].
+    pub fn pairs(&self, least: usize) -> usize {
+        least.next_multiple_of(self.deviations.max(1))
+    }
+
+    /// Adds `weight` times the row's mean probabilities to `means`. `drawn` has the sampled states at some places, and
+    /// nothing at the others.
+    ///
+    /// Each completion meets a single deviation, and its mirror image. Both are stratified, so this is about as accurate
+    /// as every completion in every draw.
+    pub fn add_paired(&self, row: &[u16], drawn: &[&[u16]], weight: f64, means: &mut [f64], out: &mut RowDraws) {
+        let RowDraws { known, whole, one, spare, open, cells, .. } = out;
+        let (count, deviations) = (drawn.iter().map(|states| states.len()).max().unwrap_or(0), self.deviations);
+        self.add_known(row, |place| !drawn[place].is_empty(), known, open);
+        // Here there is a mean for each output and completion, as there is a deviation.
+        whole.means.clear();
+        whole.deviations.clear();
+        for (output, &mean) in known.means.iter().enumerate() {
+            whole.means.resize((output + 1) * count, mean);
+            let own = &known.deviations[output * deviations..][..deviations];
+            (0..count.checked_div(deviations).unwrap_or(0)).for_each(|_| whole.deviations.extend_from_slice(own));
+        }
+        whole.deviations.resize(whole.means.len(), 0.0);
+        for ((table, term), _) in self.fit.tables.iter().zip(&self.terms).zip(&*open).filter(|it| *it.1) {
+            table.drawn_cells(row, drawn, count, cells);
+            for (output, sums) in whole.means.chunks_exact_mut(count).enumerate() {
+                let own = &term.0[output..];
+                sums.iter_mut().zip(&*cells).for_each(|(sum, &cell)| *sum += own[usize::from(cell) * self.outputs]);
+            }
+            for (output, sums) in whole.deviations.chunks_exact_mut(count).enumerate().filter(|_| deviations > 0) {
+                let (own, width) = (&term.1[output * deviations..], self.outputs * deviations);
+                for (sums, cells) in sums.chunks_exact_mut(deviations).zip(cells.chunks_exact(deviations)) {
+                    let each = sums.iter_mut().zip(cells).enumerate();
+                    each.for_each(|(at, (sum, &cell))| *sum += own[usize::from(cell) * width + at]);
+                }
+            }
+        }
+        let signs = &[1.0, -1.0][..1 + usize::from(self.fit.draws.is_mirrored)];
+        let lanes = signs.len() * count;
+        vectorised(
+            #[inline(always)]
+            || {
+                one.clear();
+                one.resize((self.fit.classes - self.outputs) * lanes, 0.0);
+                for (centres, own) in whole.means.chunks_exact(count).zip(whole.deviations.chunks_exact(count)) {
+                    for sign in signs {
+                        one.extend(centres.iter().zip(own).map(|(centre, &it)| centre + sign * f64::from(it)));
+                    }
+                }
+                self.normalise(one, lanes, spare);
+            },
+        );
+        means.iter_mut().zip(one.chunks_exact(lanes)).for_each(|(sum, class)| *sum += weight * mean(class));
+    }
+
+    /// Sets `known` to the sum of the terms that read no place that `is_open`, and marks the other terms.
+    fn add_known(&self, row: &[u16], is_open: impl Fn(usize) -> bool, known: &mut Logits, open: &mut Vec<bool>) {
+        open.clear();
+        open.extend(self.fit.tables.iter().map(|table| table.columns().any(&is_open)));
+        self.clear(known);
+        self.add_terms(known, |term| (!open[term]).then(|| self.fit.tables[term].cell(|column| row[column])));
     }
 
     /// Adds one cell of a term to log odds against the first class, which lie later class by draw.
@@ -158,36 +224,26 @@ impl<'a> Forecaster<'a> {
     }
 
     fn softmax(&self, logits: &Logits, all: &mut Vec<f64>, spare: &mut Vec<f64>) {
-        let draws = self.draws();
         vectorised(
             #[inline(always)]
             || {
                 self.spread_out(logits, all);
-                if self.outputs == 1 {
-                    let (first, second) = all.split_at_mut(draws);
-                    for (first, second) in first.iter_mut().zip(second) {
-                        let odds = exp(-larger(-*second, -700.0));
-                        *first = 1.0 / (1.0 + odds);
-                        *second = odds * *first;
-                    }
-                    return;
-                }
-                spare.clear();
-                spare.resize(draws, f64::MIN);
-                spare.resize(2 * draws, 0.0);
-                let (tops, sums) = spare.split_at_mut(draws);
-                for class in all.chunks_exact(draws) {
-                    tops.iter_mut().zip(class).for_each(|(top, &logit)| *top = larger(logit, *top));
-                }
-                for class in all.chunks_exact_mut(draws) {
-                    class.iter_mut().zip(&*tops).for_each(|(logit, top)| *logit = exp(*logit - top));
-                    add(sums, class);
-                }
-                sums.iter_mut().for_each(|sum| *sum = 1.0 / *sum);
-                for class in all.chunks_exact_mut(draws) {
-                    class.iter_mut().zip(&*sums).for_each(|(share, scale)| *share *= scale);
-                }
+                self.normalise(all, self.draws(), spare);
             },
         );
+    }
+
+    /// Turns logits, class by lane, into probabilities.
+    #[inline(always)]
+    fn normalise(&self, all: &mut [f64], lanes: usize, spare: &mut Vec<f64>) {
+        if self.outputs > 1 {
+            return softmax(all, lanes, spare);
+        }
+        let (first, second) = all.split_at_mut(lanes);
+        for (first, second) in first.iter_mut().zip(second) {
+            let odds = exp(-larger(-*second, -700.0));
+            *first = 1.0 / (1.0 + odds);
+            *second = odds * *first;
+        }
     }
 }

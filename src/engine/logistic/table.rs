@@ -83,6 +83,19 @@ impl TermTable {
         })
     }
 
+    /// Its cell in each of `count` completions of a row. `drawn` has their states at some places, and nothing elsewhere.
+    pub fn drawn_cells(&self, row: &[u16], drawn: &[&[u16]], count: usize, cells: &mut Vec<u16>) {
+        cells.clear();
+        cells.resize(count, 0);
+        for Axis { column, level_of, basis, .. } in &self.axes {
+            let step = |cell: u16, state: u16| cell.wrapping_mul(basis.levels() as u16) + level_of[usize::from(state)];
+            match drawn[*column] {
+                [] => cells.iter_mut().for_each(|cell| *cell = step(*cell, row[*column])),
+                states => cells.iter_mut().zip(states).for_each(|(cell, &state)| *cell = step(*cell, state)),
+            }
+        }
+    }
+
     /// The cell of each of `rows` rows, which have no missing cells.
     pub fn cells_of(&self, columns: &[Vec<u16>], rows: usize) -> Vec<u16> {
         let mut cells = vec![0u16; rows];

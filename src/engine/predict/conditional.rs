@@ -115,8 +115,8 @@ impl<'a> Conditional<'a> {
         }
         // The stream depends on the row's cells, and so not on its place in the table.
         let key = row.states.iter().fold(0, |key, &state| random::mix(key, state.into()));
-        let rng = &mut random::stream(self.allowance.seed, "completions", key);
-        let completions = self.imputer.complete(row.states, &missing_cells, self.allowance.ways, rng, scratch)?;
+        let seed = random::mix(self.allowance.seed, key);
+        let completions = self.imputer.complete(row.states, &missing_cells, self.allowance.ways, seed, scratch)?;
         forecast.caveats.sampled = completions.sampled;
         if completions.sampled && each_draw {
             lanes = lanes.min(self.allowance.draws_of_sampled);

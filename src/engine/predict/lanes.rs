@@ -1,13 +1,13 @@
 //! From log scores, laid out class by lane, to probabilities and their summaries.
 
 use bnql_base::math::quantile::Quantiles;
-use bnql_base::math::vector::{exp, larger, total, vectorised};
+use bnql_base::math::vector::{add, exp, larger, total, vectorised};
 
 /// Independent running sums, enough to keep the vector units busy.
 const STRANDS: usize = 16;
 
 /// Replaces each lane's scores by its class probabilities. A lane in which no class is possible gets zeros.
-pub(super) fn softmax(scores: &mut [f64], lanes: usize, spare: &mut Vec<f64>) {
+pub(crate) fn softmax(scores: &mut [f64], lanes: usize, spare: &mut Vec<f64>) {
     spare.resize(2 * lanes, 0.0);
     let (tops, sums) = spare.split_at_mut(lanes);
     vectorised(
@@ -28,6 +28,33 @@ pub(super) fn softmax(scores: &mut [f64], lanes: usize, spare: &mut Vec<f64>) {
             sums.iter_mut().for_each(|sum| *sum = 1.0 / larger(*sum, 1.0));
             for class in scores.chunks_exact_mut(lanes) {
                 class.iter_mut().zip(&*sums).for_each(|(score, scale)| *score *= scale);
+            }
+        },
+    );
+}
+
+/// Shifts the logits of some probabilities, class by draw, until they have the `means`, by iterative proportional fitting.
+pub(crate) fn centre(draws: &mut [f64], means: &[f64]) {
+    let mut scales = vec![0.0; draws.len() / means.len()];
+    vectorised(
+        #[inline(always)]
+        || {
+            for _ in 0..50 {
+                let mut furthest = 0.0f64;
+                scales.fill(0.0);
+                for (class, wanted) in draws.chunks_exact_mut(scales.len()).zip(means) {
+                    let own = mean(class).max(f64::MIN_POSITIVE);
+                    furthest = furthest.max((wanted - own).abs() / wanted.max(1e-3));
+                    class.iter_mut().for_each(|draw| *draw *= wanted / own);
+                    add(&mut scales, class);
+                }
+                scales.iter_mut().for_each(|total| *total = 1.0 / *total);
+                for class in draws.chunks_exact_mut(scales.len()) {
+                    class.iter_mut().zip(&scales).for_each(|(draw, scale)| *draw *= scale);
+                }
+                if furthest < 1e-5 {
+                    break;
+                }
             }
         },
     );
@@ -69,7 +96,7 @@ pub(super) fn states_but(skipped: usize, size: usize) -> impl Iterator<Item = us
     (0..size - 1).map(move |at| at + usize::from(at >= skipped))
 }
 
-pub(super) fn mean(values: &[f64]) -> f64 {
+pub(crate) fn mean(values: &[f64]) -> f64 {
     sum_of(
         values,
         #[inline(always)]

@@ -38,16 +38,16 @@ impl<'a> LogisticPredictor<'a> {
         Self { fit, table, rows, columns: columns.into(), weighed, shapley: OnceLock::new() }
     }
 
-    /// Sets the means and the draws of any row.
+    /// Sets the means of any row, and its draws if they are wanted.
     pub fn forecast(
         &self,
-        columns: &[Vec<u16>],
-        row: usize,
+        (columns, row): (&[Vec<u16>], usize),
+        with_draws: bool,
         buffers: &mut RowBuffers,
         forecast: &mut Forecast,
     ) -> Result<()> {
         self.read(columns, row, buffers);
-        let found = self.rows.predict(buffers)?;
+        let found = self.rows.predict(buffers, with_draws)?;
         forecast.take(found, buffers, self.weighed.then_some(&self.rows.imputer))
     }
 

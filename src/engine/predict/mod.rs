@@ -9,7 +9,7 @@ mod detail;
 mod drift;
 mod explain;
 mod forecasts;
-mod lanes;
+pub(crate) mod lanes;
 mod logistic;
 mod lookups;
 mod network;

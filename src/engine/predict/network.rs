@@ -167,7 +167,9 @@ impl<'a> NetworkPredictor<'a> {
         state.forecast.draws.clear();
         let (place, row) = (row, Row { question: self.question, states: &state.states });
         match &self.kind {
-            Kind::Logistic(logistic) => logistic.forecast(columns, place, &mut state.logistic, &mut state.forecast),
+            Kind::Logistic(logistic) => {
+                logistic.forecast((columns, place), draws_next, &mut state.logistic, &mut state.forecast)
+            }
             Kind::Recorded(recorded) => self.forecast_recorded(recorded, (columns, place), draws_next, state),
             Kind::Ordinary(ordinary) => ordinary.means(row, &mut state.scratch, &mut state.forecast),
             Kind::Conditional(conditional) => {
@@ -186,7 +188,9 @@ impl<'a> NetworkPredictor<'a> {
         self.read(columns, row, &mut state.states);
         let (place, row) = (row, Row { question: self.question, states: &state.states });
         match &self.kind {
-            Kind::Logistic(logistic) => logistic.forecast(columns, place, &mut state.logistic, &mut state.forecast),
+            Kind::Logistic(logistic) => {
+                logistic.forecast((columns, place), true, &mut state.logistic, &mut state.forecast)
+            }
             Kind::Recorded(recorded) => self.forecast_recorded(recorded, (columns, place), true, state),
             Kind::Ordinary(ordinary) => ordinary.draws(row, wanted, &mut state.scratch, &mut state.forecast),
             Kind::Conditional(conditional) => conditional.draws(row, &mut state.scratch, &mut state.forecast),

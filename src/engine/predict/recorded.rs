@@ -7,11 +7,12 @@ use std::ops::Range;
 
 use bnql_base::diagnostic::Result;
 use bnql_base::math::vector::{add_scaled, exp, larger, vectorised};
-use bnql_base::random::{stream, systematic};
+use bnql_base::random::systematic;
 use bnql_model::data::{MISSING, NEW, UNKNOWN, is_state};
 use bnql_model::ir::{Kind, Network};
 
 use super::Detail;
+use super::lanes::{centre, normalise, softmax};
 use super::pooling::{Pool, Pooled};
 use crate::boosted::policy::{DRAWN_COMPLETIONS, DRAWS};
 use crate::eliminate::impute::{Imputer, Ways};
@@ -151,19 +152,7 @@ impl<'a> RecordedPredictor<'a> {
     /// A row's probabilities in each draw, class by draw.
     fn draw(&self, pooled: &Pooled, row: usize, draws: &mut Vec<f64>) -> Result<()> {
         self.pool.draw(pooled, row, draws)?;
-        vectorised(
-            #[inline(always)]
-            || {
-                let mut tops = [f64::MIN; DRAWS];
-                draws
-                    .chunks_exact(DRAWS)
-                    .for_each(|class| tops.iter_mut().zip(class).for_each(|(top, &it)| *top = larger(it, *top)));
-                draws
-                    .chunks_exact_mut(DRAWS)
-                    .for_each(|class| class.iter_mut().zip(&tops).for_each(|(it, top)| *it = exp(*it - top)));
-                normalise(draws);
-            },
-        );
+        softmax(draws, DRAWS, &mut Vec::new());
         Ok(())
     }
 
@@ -177,8 +166,7 @@ impl<'a> RecordedPredictor<'a> {
             open.flat_map(|it| it.indicator.filter(|&it| codes[it] == MISSING).into_iter().chain([it.node])).collect();
         let mut row = codes.to_vec();
         codes.iter_mut().filter(|code| !is_state(**code)).for_each(|code| *code = MISSING);
-        let completions =
-            self.imputer.complete(codes, &wanted, self.ways, &mut stream(0, "completions", 0), scratch)?;
+        let completions = self.imputer.complete(codes, &wanted, self.ways, 0, scratch)?;
         let mut columns = vec![Vec::new(); self.nodes];
         completions.apply(&mut row, &wanted, |row, _| {
             self.parents
@@ -200,36 +188,6 @@ pub fn probabilities(logits: &[f64], classes: usize) -> Vec<f64> {
         #[inline(always)]
         || all.iter_mut().for_each(|logit| *logit = exp(*logit)),
     );
-    all.chunks_exact_mut(classes).for_each(|row| _ = super::lanes::normalise(row));
+    all.chunks_exact_mut(classes).for_each(|row| _ = normalise(row));
     all
-}
-
-/// Scales each draw to sum to 1.
-#[inline(always)]
-fn normalise(draws: &mut [f64]) {
-    let mut scales = [0.0; DRAWS];
-    draws.chunks_exact(DRAWS).for_each(|class| add_scaled(&mut scales, 1.0, class));
-    scales.iter_mut().for_each(|total| *total = 1.0 / *total);
-    draws.chunks_exact_mut(DRAWS).for_each(|class| class.iter_mut().zip(&scales).for_each(|(it, scale)| *it *= scale));
-}
-
-/// Shifts the draws' logits until their mean is the `means`, as a posterior's is, by iterative proportional fitting.
-fn centre(draws: &mut [f64], means: &[f64]) {
-    vectorised(
-        #[inline(always)]
-        || {
-            for _ in 0..50 {
-                let mut furthest = 0.0f64;
-                for (class, mean) in draws.chunks_exact_mut(DRAWS).zip(means) {
-                    let own = bnql_base::math::vector::dot(class, &[1.0 / DRAWS as f64; DRAWS]).max(f64::MIN_POSITIVE);
-                    furthest = furthest.max((mean - own).abs() / mean.max(1e-3));
-                    class.iter_mut().for_each(|draw| *draw *= mean / own);
-                }
-                normalise(draws);
-                if furthest < 1e-5 {
-                    break;
-                }
-            }
-        },
-    );
 }

@@ -99,7 +99,7 @@ fn tabulate(
             let ways = ways(afforded / draws as f64);
             let predictor = RowPredictor::new(network, &fit.tables, table, draws, ways);
             let draws = predictor.forecaster.draws();
-            (Box::new(move |buffers| predictor.predict(buffers)), draws, ways)
+            (Box::new(move |buffers| predictor.predict(buffers, true)), draws, ways)
         }
         TargetModel::Boosted(_) | TargetModel::Stack(_) | TargetModel::Cells => {
             let ways = ways(afforded(boosted::policy::MOST_TABLES * boosted::policy::BAGS));

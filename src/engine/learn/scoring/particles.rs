@@ -225,7 +225,7 @@ impl<'a> Filter<'a> {
                 let logs: Vec<f64> = by_class[particle..].iter().copied().step_by(particles).collect();
                 row[target] = choose(rng, softmax(&logs).into_iter()) as u16;
             }
-            plan.sample(&self.workspace, particle, |_| rng.random(), &mut row);
+            plan.sample(&self.workspace, particle, rng, &mut row);
             for cell in learned().map(|node| cell_of(node, &row)) {
                 self.counts[cell * particles + particle] += 1.0;
                 self.totals[self.shared.row_of[cell] as usize * particles + particle] += 1.0;

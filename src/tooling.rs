@@ -10,7 +10,8 @@ use bnql_base::random::stream;
 use bnql_engine::dirichlet::LikelihoodKind;
 use bnql_engine::infer::{LogDensity, Whitened};
 use bnql_engine::learn::Recipe;
-use bnql_engine::learn::logistic::LogisticProblem;
+use bnql_engine::learn::logistic::Weighing;
+use bnql_engine::learn::logistic::{LogisticProblem, Weighing};
 use bnql_engine::learn::problem::Problem;
 use bnql_engine::run::{Run, Settings};
 use bnql_files::read;
@@ -140,7 +141,9 @@ pub fn regression(program: &Program) -> Result<Regression> {
         return Err(Error::new("the model has no logistic table"));
     }
     let run = Run::new(&Settings::default(), None)?;
-    let problem = run.work("regression", |context| LogisticProblem::shared(context, "the model", &network, rows))?;
+    let problem = run.work("regression", |context| {
+        LogisticProblem::shared(context, "the model", &network, rows, Weighing::AsGiven)
+    })?;
     let learned = &problem.learned;
     let (design, cases) = (learned.design(), &learned.cases);
     if cases.classes() != 2 || !cases.with_missing.is_empty() || learned.has_monotone_term() {

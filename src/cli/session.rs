@@ -8,7 +8,7 @@ use crate::report::numbers::counted;
 use crate::report::page::Preview;
 use crate::report::sections::Medium;
 use crate::report::terminal::Text;
-use crate::results::{Answer, PredictedRow, Prediction, Report};
+use crate::results::{Answer, Message, PredictedRow, Prediction, Report};
 use crate::{Program, Settings, Sink};
 
 use super::args::Manner;
@@ -73,8 +73,8 @@ impl<'a> Session<'a> {
     }
 
     fn relay(&mut self, settings: &Settings, sink: &mut dyn Sink, shares_screen: bool) -> Result<Report, Failure> {
-        let Self { program, preview, indicator, .. } = self;
-        let mut relay = Relay { preview, sink, indicator: shares_screen.then_some(&**indicator), error: None };
+        let Self { program, preview, indicator, messages, .. } = self;
+        let mut relay = Relay { preview, sink, messages, indicator, shares_screen, error: None };
         let result = indicator.during("", || program.run_with(settings, &mut relay, Some(indicator.clone())));
         // The fault is then the output's, and not that of the query which happened to be running.
         if let Some(error) = relay.error {
@@ -101,18 +101,17 @@ impl Sink for Discard {}
 struct Relay<'a> {
     preview: &'a mut Preview,
     sink: &'a mut dyn Sink,
-    /// The bar, if it shares a screen with the output.
-    indicator: Option<&'a Indicator>,
+    messages: &'a mut Messages,
+    indicator: &'a Indicator,
+    /// Whether the output goes to the same screen as the bar.
+    shares_screen: bool,
     error: Option<io::Error>,
 }
 
 impl Relay<'_> {
     fn pass(&mut self, mut deliver: impl FnMut(&mut dyn Sink) -> io::Result<()>) -> io::Result<()> {
         deliver(self.preview)?;
-        let result = match self.indicator {
-            Some(indicator) => indicator.aside(|| deliver(self.sink)),
-            None => deliver(self.sink),
-        };
+        let result = if self.shares_screen { self.indicator.aside(|| deliver(self.sink)) } else { deliver(self.sink) };
         result.map_err(|error| self.error.insert(error).kind().into())
     }
 }
@@ -120,6 +119,10 @@ impl Relay<'_> {
 impl Sink for Relay<'_> {
     fn answer(&mut self, answer: &Answer) -> io::Result<()> {
         self.pass(|sink| sink.answer(answer))
+    }
+
+    fn warnings(&mut self, warnings: &[Message]) {
+        self.indicator.aside(|| self.messages.show(&[], warnings));
     }
 
     fn predicted_rows(&mut self, prediction: &Prediction, rows: &mut Vec<PredictedRow>) -> io::Result<()> {

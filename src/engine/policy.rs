@@ -217,6 +217,12 @@ pub mod search {
     /// Restarts end at this many, or once they have done this many times the work of the first climb.
     pub const RESTARTS: u64 = 200;
     pub const RESTART_WORK: f64 = 4.0;
+    /// The copies of counted rows are filled apart, up to about this many in all.
+    pub const FILLED_ROWS: usize = 100_000;
+    /// A search averages this many fillings of the missing cells, at most so many sweeps apart, in about two seconds.
+    pub const FILLINGS: usize = 6;
+    pub const FILLING_SWEEPS: usize = 25;
+    pub const FILLING_BUDGET: f64 = 2e9;
 }
 
 pub mod explore {
@@ -235,6 +241,8 @@ pub mod explore {
     pub const PRECISION: f64 = 0.009;
     /// About half a minute for those sweeps.
     pub const SWEEP_BUDGET: f64 = 3e10;
+    /// The fewest and the most sweeps of a chain that draws missing cells too.
+    pub const FILLED_SWEEPS: (usize, usize) = (30, 20_000);
     /// The screening work of all the chains under a score of the target, and the fewest graphs that each screens.
     pub const SCREENING_BUDGET: f64 = 5e10;
     pub const FEWEST_SCREENED: usize = 100;
@@ -339,6 +347,8 @@ pub mod effects {
     /// A few seconds for all the risks of one table, and the fewest rows that each is a mean over.
     pub const RISK_WORK: f64 = 2e9;
     pub const RISK_ROWS: usize = 200;
+    /// A draw of a stack costs this many times more than one of a small logistic model.
+    pub const POOLED_RISK_WORK: f64 = 20.0;
     /// A variable with more labels than this is also summed up by how far they spread.
     pub const MANY_LABELS: usize = 8;
 }

@@ -60,6 +60,8 @@ pub(super) struct Domain {
     pub is_unread: bool,
     /// The columns that are left out because they order forward folds.
     times: Vec<String>,
+    /// The columns that the target is derived from.
+    sources: Vec<String>,
     index: FxHashMap<String, VariableId>,
 }
 
@@ -110,7 +112,10 @@ impl Domain {
             );
             log.note("time-column", message);
         }
-        domain.times = declared.times.clone();
+        for source in &declared.sources {
+            log.note("target-source", format!("the target is derived from `{source}`, so that is no feature; if it is known before the target, derive a copy of it to use"));
+        }
+        (domain.times, domain.sources) = (declared.times.clone(), declared.sources.clone());
         domain.covered = domain.variables.len();
         domain.add_hidden(&declared, errors);
         if let Some(target) = declared.target {
@@ -149,6 +154,11 @@ impl Domain {
         self.header().iter().find(|column| *column == name && self.find(name).is_none())?;
         let (why, help) = if self.times.iter().any(|time| time == name) {
             ("orders the forward folds", "if it holds numbers, a `bin` statement keeps it as a feature".into())
+        } else if self.sources.iter().any(|source| source == name) {
+            (
+                "is what the target is derived from",
+                format!("if it is known before the target, use a copy: `column known = {}`", quote_name(name)),
+            )
         } else if self.schema.ignore.iter().any(|ignored| ignored == name) {
             ("is ignored", "take it out of `ignore` to use it".into())
         } else if self.schema.count.as_deref() == Some(name) {

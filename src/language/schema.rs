@@ -1,7 +1,10 @@
 //! Gathers what the running file says about its table, before the table is read.
 
+use std::collections::BTreeSet;
+
 use bnql_base::diagnostic::{Error, Result};
 use bnql_files::read::Schema;
+use bnql_model::data::formula::Formula;
 use rustc_hash::FxHashSet;
 
 use super::derive::derivation;
@@ -24,6 +27,8 @@ pub(super) struct Declarations<'a> {
     pub helpers: Vec<Word>,
     /// The columns that order forward folds, and that are left out for that reason alone.
     pub times: Vec<String>,
+    /// The columns that the target is derived from, which are left out since they would give it away.
+    pub sources: Vec<String>,
     /// The names of `variable` and `hidden` statements so far.
     taken: FxHashSet<&'a str>,
 }
@@ -72,7 +77,23 @@ impl<'a> Declarations<'a> {
         this.times
             .retain(|time| !target.iter().chain(&*count).chain(&*ignore).chain(&*binned).any(|name| name == time));
         ignore.extend(this.times.iter().cloned());
+        this.sources = this.sources_of_target();
+        this.schema.ignore.extend(this.sources.iter().cloned());
         this
+    }
+
+    /// Those of the table's own columns and of the derived ones that would otherwise be features.
+    fn sources_of_target(&self) -> Vec<String> {
+        let Schema { target, count, weight, ignore, derived, .. } = &self.schema;
+        let all = || derived.iter().map(|it| &it.derived);
+        let Some(own) = all().find(|it| Some(&it.name) == target.as_ref()) else { return Vec::new() };
+        let parts = own.formula.parts();
+        // A plain copy of a column is the way to keep it.
+        let steps = all().filter(|it| !matches!(it.formula, Formula::Cell(..)) && parts.contains(&&it.formula));
+        let names: BTreeSet<&str> =
+            own.formula.cells().into_iter().map(|cell| cell.0).chain(steps.map(|it| &*it.name)).collect();
+        let has_role = |name: &str| target.iter().chain(count).chain(weight).chain(ignore).any(|it| it == name);
+        names.into_iter().filter(|name| !has_role(name)).map(String::from).collect()
     }
 
     fn add(&mut self, files: &Files, statement: &'a Statement, errors: &mut Vec<Error>) -> Result<()> {

@@ -80,7 +80,8 @@ pub(super) fn about_table(
 
 /// Whether the query reads the table even if its models have nothing to learn.
 fn judges_by_rows(request: &Request) -> bool {
-    matches!(request.verb, Verb::Score | Verb::Effects) || request.verb == Verb::Evaluate && request.on.is_none()
+    matches!(request.verb, Verb::Score | Verb::Effects | Verb::Show)
+        || request.verb == Verb::Evaluate && request.on.is_none()
 }
 
 /// The target's name, if its table is known but the learned tables of its children can undo it.

@@ -25,6 +25,7 @@ use bnql_model::data::Rows;
 use self::results::{Answer, ModelPrior, PredictedRow, Prediction, Report};
 use crate::language::{Script, Verb};
 use crate::report::finite;
+use bnql_base::diagnostic::Message;
 
 /// Runs a checked script's queries in order. `checked` holds the messages from checking it.
 pub(crate) fn run(
@@ -45,6 +46,9 @@ pub(crate) fn run(
             run_request(context, script, index, &models, sink, &mut results)
         })
         .map_err(|error| error.at(&request.span))?;
+        if index + 1 < script.requests().len() {
+            sink.warnings(&run.warnings());
+        }
         for answer in results.iter_mut().filter(|_| !settings.keep_draws) {
             if let Answer::Posterior(posterior) | Answer::SupervisedPosterior(posterior) = answer {
                 posterior.drawn = None;
@@ -103,6 +107,9 @@ pub trait Sink: Send {
     fn answer(&mut self, _answer: &Answer) -> io::Result<()> {
         Ok(())
     }
+
+    /// Called between two queries with all the warnings so far, which a run that is stopped would never report.
+    fn warnings(&mut self, _warnings: &[Message]) {}
 
     /// Called with each batch of a `predict` that has no `to`, before its [`answer`](Self::answer).
     ///

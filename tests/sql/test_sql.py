@@ -157,6 +157,10 @@ def test_whole_models_agree_with_predict(engine, classes, model, mean):
     assert sum(found) / len(found) < mean
 
 
+def test_boosted_tables_average_over_a_null_that_training_never_had(engine):
+    assert max(gaps(engine, telling(["a", "b", "c", "d"]), pa.table({"x": ["a", None]}), "boosted()")) < 0.02
+
+
 def test_long_class_names_stay_apart(engine):
     names = ["x" * 70 + "é" * count for count in range(5)]
     new = mixed(5, names, 2)

@@ -117,3 +117,31 @@ fn drift_is_told_with_its_effect_and_chance_is_not() {
         assert!(!has_code(&predicted(table(seed, rows, |age| age.to_string()))["warnings"], "drift"));
     }
 }
+
+#[test]
+fn the_doubt_of_single_rows_cancels_in_the_risks_of_boosted_tables() {
+    let folder = Folder::new();
+    folder.write("t.csv", table(2, 2000, |age| (age / 20.0).floor().to_string()));
+    let result = folder.result("data \"t.csv\"\ntarget y\nignore site\neffects boosted(3) with measure = risk");
+    let placebo = items(&result["effects"]).iter().find(|it| it["state"] == "placebo").unwrap();
+    // A share of a thousand rows has an error of 0.016.
+    assert!((0.005..0.03).contains(&number(&placebo["risk"]["sd"])), "{placebo}");
+}
+
+#[test]
+fn a_slope_over_labels_says_that_it_is_in_steps() {
+    let folder = Folder::new();
+    folder.write("t.csv", table(2, 500, |age| ["20-39", "40-59", "60+"][age as usize / 20 - 1].into()));
+    assert_eq!(folder.result(&format!("{HEAD}effects m"))["slopes"][0]["in_steps"], true);
+    assert!(trial().result(&format!("{HEAD}effects m"))["slopes"][0]["in_steps"].is_null());
+}
+
+#[test]
+fn what_a_target_is_derived_from_is_no_feature_unless_it_is_copied() {
+    let (folder, head) = (trial(), "data \"t.csv\"\ntarget old\ncolumn decades = age / 10\ncolumn old = decades > 5\n");
+    let run = folder.run(&format!("{head}show features"));
+    assert_eq!(run["results"][0]["values"][0], json!(["arm", "site", "y"]));
+    assert!(has_code(&run["notes"], "target-source") && items(&run["warnings"]).is_empty());
+    assert_eq!(folder.result(&format!("{head}column known = age\nshow len(features)"))["values"][0], 4.0);
+    assert!(folder.error(&format!("{head}posterior naive_bayes(xs = [age])")).contains("derived from"));
+}

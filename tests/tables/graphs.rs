@@ -100,6 +100,45 @@ fn by_the_marginal_score_both_agree_with_enumeration_under_any_rules() {
     }
 }
 
+/// Blanks some of the cells of some columns, at random.
+fn blank(folder: &Folder, columns: &[usize], share: f64) {
+    let (rng, text) = (&mut stream(5, "blanks", 0), folder.read("t.csv"));
+    let line = |(at, line): (usize, &str)| {
+        let cell =
+            |(column, cell)| if at > 0 && columns.contains(&column) && rng.random_bool(share) { "" } else { cell };
+        line.split(',').enumerate().map(cell).collect::<Vec<_>>().join(",") + "\n"
+    };
+    folder.write("t.csv", text.lines().enumerate().map(line).collect::<String>());
+}
+
+#[test]
+fn with_missing_cells_the_average_agrees_with_enumeration() {
+    let (folder, graphs) = (chain(3, 200), all_graphs(3));
+    blank(&folder, &[0, 1], 0.4);
+    let (found, scores) =
+        (explored(&folder, "by = marginal", 1, 2), scores(&folder, &graphs, "marginal", "with precision = 0.03"));
+    assert_agrees(&found["graph"], &graphs, &scores, 0.04);
+    assert_eq!(explored(&folder, "by = marginal", 1, 1), found);
+}
+
+#[test]
+fn missing_cells_make_no_arcs_out_of_noise() {
+    let (folder, rng) = (Folder::new(), &mut stream(4, "noise", 0));
+    let mut row = || [(); 4].map(|()| ["a", "b", "c"][rng.random_range(0..3)]).join(",") + "\n";
+    folder.write("t.csv", "v0,v1,v2,v3\n".to_owned() + &(0..400).map(|_| row()).collect::<String>());
+    blank(&folder, &[1, 2], 0.5);
+    let graph = &explored(&folder, "by = marginal", 1, 2)["graph"];
+    assert!(items(&graph["arcs"]).iter().all(|arc| number(&arc["probability"]) < 0.25), "{graph}");
+    let searched = folder.result(&format!("{DATA}save search(naive_bayes(), by = marginal) to \"g.dot\""));
+    assert!(items(&searched["graph"]["arcs"]).is_empty(), "{searched}");
+}
+
+#[test]
+fn a_kept_arc_wins_over_those_of_the_start() {
+    let found = explored(&chain(3, 60), "by = marginal, keep = [(v2, v0)]", 1, 2);
+    assert_near(&arc(&found["graph"], (2, 0)).0.into(), 1.0, 1e-9);
+}
+
 #[test]
 fn by_the_supervised_score_the_average_agrees_with_enumeration() {
     let (folder, graphs) = (chain(3, 60), all_graphs(3));
@@ -143,7 +182,7 @@ fn every_verb_takes_the_average_and_a_saved_one_predicts_alike() {
          information m\neffects m by posterior\nsimulate m with rows = 3\nscore m by marginal\nevaluate m by posterior with folds = 2"
     ));
     assert_eq!(run["results"][1]["rows"], run["results"][2]["rows"]);
-    assert!(has_code(&run["notes"], "approximate-weights") && has_code(&run["notes"], "explore-score"));
+    assert!(has_code(&run["notes"], "explore-score"));
     assert!(folder.error(&format!("{DATA}posterior explore(additive())")).contains("logistic table"));
 }
 

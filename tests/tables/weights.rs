@@ -128,3 +128,19 @@ fn copies_share_a_fold_and_chance_repeats_do_not() {
         assert!(!evaluate(columns, rows, &|_| 1).1, "{columns} columns");
     }
 }
+
+#[test]
+fn a_case_control_study_keeps_the_information_of_its_cases() {
+    // In the population, 1 in 100 of the unexposed and 2 in 100 of the exposed are cases, and half are exposed.
+    let cells = [("u", "p", 251, 198.0), ("v", "p", 249, 198.0), ("u", "q", 167, 3.0), ("v", "q", 333, 3.0)];
+    let lines = cells.map(|(x, y, rows, weight)| format!("{x},{weight},{y}\n").repeat(rows));
+    let folder = Folder::new();
+    folder.write("t.csv", format!("x,w,y\n{}", lines.concat()));
+    let run = folder.run(&format!("{WEIGHTED}effects auto() with measure = risk"));
+    let exposed = items(&run["results"][0]["effects"]).iter().find(|it| it["state"] == "v").unwrap();
+    assert_near(&exposed["mean"], 2f64.ln(), 0.06);
+    // Woolf's standard error of a log odds ratio.
+    assert_near(&exposed["sd"], cells.iter().map(|cell| 1.0 / cell.2 as f64).sum::<f64>().sqrt(), 0.02);
+    assert_near(&exposed["risk"]["mean"], 0.02, 0.001);
+    assert!(has_code(&run["notes"], "case-control"));
+}

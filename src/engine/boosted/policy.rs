@@ -53,6 +53,8 @@ pub const USUAL_DOUBT: f64 = 1.2;
 pub const DISAGREEMENT: f64 = 0.7;
 /// An effect's error is this multiple of the bags' deviation, as in a jackknife that leaves out a fifth of the rows.
 pub const EFFECT_DOUBT: f64 = 1.8;
+/// Stopping early shrinks an effect alike in all the bags, usually by about this share of it.
+pub const UNLEARNED_SHARE: f64 = 0.25;
 /// `effects` looks closely at this many pairs of features, which it picks from so many tables of each bag.
 pub const SCREENED_PAIRS: usize = 40;
 pub const SCREENED_TABLES: usize = 200;

@@ -75,7 +75,7 @@ fn completions_follow_the_conditional_distribution() {
     let mut seen = std::collections::BTreeMap::new();
     for _ in 0..DRAWS {
         let mut completed = row;
-        plan.sample(workspace, 0, &mut rng, &mut completed);
+        plan.sample(workspace, 0, rng, &mut completed);
         *seen.entry(completed).or_insert(0.0) += 1.0 / DRAWS as f64;
     }
     for (completed, share) in seen {

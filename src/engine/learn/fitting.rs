@@ -19,6 +19,7 @@ use crate::fit::{Diagnostics, Fit, FitMethod, Fitted, Member, NetworkFit, Traini
 use crate::infer::Demand;
 use crate::learn::Recipe;
 use crate::learn::logistic;
+use crate::learn::logistic::Weighing;
 use crate::logistic::policy::{SAMPLING_FOR_SUMMARIES, SAMPLING_FOR_TABLES};
 use crate::run::Context;
 use crate::run::Effort;
@@ -85,7 +86,11 @@ pub fn structure(context: Context, model: &Model, rows: Option<&Rows>) -> Result
             (TargetTable::Cells, _) | (_, None) => (weight, network),
             (TargetTable::Logistic(..), Some(rows)) => (
                 weight,
-                WeightFitter::new(context, &model.name, &network, Some(rows))?.problem.features.network.clone(),
+                WeightFitter::new(context, &model.name, &network, Some(rows), Weighing::ByClass)?
+                    .problem
+                    .features
+                    .network
+                    .clone(),
             ),
         });
     }
@@ -230,7 +235,9 @@ impl Task<'_> {
 
     /// The target's table is the same in the ordinary and the conditional fits, and so is the model of the features.
     fn fit_logistic(&self, context: Context, name: &str, network: &Arc<Network>, share: f64) -> Result<NetworkFit> {
-        let fitter = WeightFitter::new(context, name, network, self.rows)?;
+        let weighing =
+            if matches!(self.by, FitMethod::Ml | FitMethod::Cml) { Weighing::AsGiven } else { Weighing::ByClass };
+        let fitter = WeightFitter::new(context, name, network, self.rows, weighing)?;
         let work = match self.purpose {
             _ if self.effort.draws.is_some() || self.effort.chains.is_some() => f64::INFINITY,
             Purpose::Tables => SAMPLING_FOR_TABLES,

@@ -29,7 +29,7 @@ use crate::fit::Diagnostics;
 use crate::fit::{NetworkFit, TablePosterior};
 use crate::infer::{Base, Demand, Gaussian, LogDensity, Meter, anneal, find_mode, fit_variational, sample};
 use crate::logistic::Bound;
-use crate::logistic::policy::{GAUSSIAN_PAIRS, GRADIENTS_A_DRAW, VANISHING_SCALES};
+use crate::logistic::policy::{GAUSSIAN_PAIRS, GRADIENTS_A_DRAW, LEAST_CLASS_FACTOR, VANISHING_SCALES};
 use crate::logistic::{Cases, Feature, Learned, LogisticDensity, LogisticFit, WeightDraws, pointwise};
 use crate::logistic::{RowBuffers, RowPredictor};
 use crate::policy::modes::TOLERANCE;
@@ -45,11 +45,48 @@ pub struct LogisticProblem {
     pub seed: u64,
 }
 
+/// What becomes of sampling weights that mostly follow the class, as those of a case-control study do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Weighing {
+    /// They are used as they are, as a score or a maximum must use them.
+    AsGiven,
+    /// Each class counts as its own effective size, and the intercept is corrected afterwards (Prentice and Pyke 1979).
+    ByClass,
+}
+
+/// The factor that brings each class to its own effective size, or none if no class would gain much by that.
+fn class_factors(target: &Variable, rows: &Rows) -> Result<Vec<f64>> {
+    let mut sums = vec![(0.0, 0.0); target.size()];
+    for ((row, count), class) in rows.entries().zip(rows.states(target)?) {
+        if let Some((sum, squares)) = sums.get_mut(usize::from(class)) {
+            *sum += rows.mass(row, count);
+            *squares += rows.mass(row, count) * rows.mass(row, 1);
+        }
+    }
+    let factors: Vec<f64> =
+        sums.iter().map(|&(sum, squares)| if squares > 0.0 { sum / squares } else { 1.0 }).collect();
+    Ok(if factors.iter().any(|&factor| factor > LEAST_CLASS_FACTOR) { factors } else { Vec::new() })
+}
+
 impl LogisticProblem {
     /// `name` is the model's, for errors.
-    pub fn shared(context: Context, name: &str, network: &Arc<Network>, rows: &Rows) -> Result<Arc<Self>> {
-        context.cache.get(&Key::new(network, rows, "logistic"), || {
-            let (target, model) = table_of(network);
+    pub fn shared(
+        context: Context,
+        name: &str,
+        network: &Arc<Network>,
+        rows: &Rows,
+        weighing: Weighing,
+    ) -> Result<Arc<Self>> {
+        let (target, model) = table_of(network);
+        let is_by_class = weighing == Weighing::ByClass && rows.is_weighted();
+        let factors = if is_by_class { class_factors(network.variable(target), rows)? } else { Vec::new() };
+        if !factors.is_empty() {
+            let message = format!(
+                "the weights mostly follow the class, so {name} is fitted as to a case-control study, and then moved to the weighted shares of the classes"
+            );
+            context.log.note("case-control", message);
+        }
+        context.cache.get(&Key::new(network, rows, ("logistic", factors.is_empty())), || {
             let (features, examples) = feature_model(context, name, network, rows)?;
             let parents = network.parents(target).iter().map(|&parent| network.variable(parent));
             let feature = |variable: &Variable| {
@@ -57,7 +94,7 @@ impl LogisticProblem {
                     rows.positions(variable).into_iter().map(|it| (it.value, it.is_repeated)).unzip();
                 Feature { states: variable.size(), values, repeated, is_ordered: variable.ordered_states() > 0 }
             };
-            let cases = Cases::new(&features, target, parents.map(feature).collect(), &examples)?;
+            let cases = Cases::new(&features, target, parents.map(feature).collect(), &examples, &factors)?;
             drop(examples);
             let learned =
                 Learned::new(cases, model, |parent| network.variable(network.parents(target)[parent]).name.clone())?;
@@ -219,7 +256,8 @@ pub(super) fn search(
         Network::new(nodes, Some(target))
     };
     let network = Arc::new(with(terms.clone(), Some(Interactions { max_order: plan.max_order, forbid }))?);
-    let Learned { found, bounds, .. } = &LogisticProblem::shared(context, name, &network, rows)?.learned;
+    let Learned { found, bounds, .. } =
+        &LogisticProblem::shared(context, name, &network, rows, Weighing::ByClass)?.learned;
     let describe = |bound: &Bound| match *bound {
         Bound::Work => "stopped at its limit of work, so the rows may support more than it found".into(),
         Bound::Strongest { order, count, of } => {
@@ -259,9 +297,21 @@ pub struct WeightFitter<'a> {
 }
 
 impl<'a> WeightFitter<'a> {
-    pub fn new(context: Context<'a>, name: &'a str, network: &'a Arc<Network>, rows: Option<&'a Rows>) -> Result<Self> {
+    pub fn new(
+        context: Context<'a>,
+        name: &'a str,
+        network: &'a Arc<Network>,
+        rows: Option<&'a Rows>,
+        weighing: Weighing,
+    ) -> Result<Self> {
         let rows = rows.ok_or_else(|| needs_rows(name))?;
-        Ok(Self { context, name, network, rows, problem: LogisticProblem::shared(context, name, network, rows)? })
+        Ok(Self {
+            context,
+            name,
+            network,
+            rows,
+            problem: LogisticProblem::shared(context, name, network, rows, weighing)?,
+        })
     }
 
     /// The posterior of the features' tables.
@@ -338,11 +388,14 @@ impl<'a> WeightFitter<'a> {
     }
 
     pub(super) fn sampled(&self, demand: Demand) -> Result<Weights> {
-        let found = self.context.cache.get(&Key::new(self.network, self.rows, ("weights", demand)), || {
-            let (fit, diagnostics) = self.sample(demand)?;
-            let bytes = 1 + 2 * fit.draws.codes.len();
-            Ok(((Arc::new(fit), diagnostics), bytes))
-        })?;
+        let found = self.context.cache.get(
+            &Key::new(self.network, self.rows, ("weights", demand, self.problem.learned.cases.log_factors.is_empty())),
+            || {
+                let (fit, diagnostics) = self.sample(demand)?;
+                let bytes = 1 + 2 * fit.draws.codes.len();
+                Ok(((Arc::new(fit), diagnostics), bytes))
+            },
+        )?;
         if !found.1.converged {
             let trouble = describe_trouble(found.1, demand, 1);
             self.context.log.warn("sampler", format!("the posterior of {} may be inaccurate: {trouble}", self.name));

@@ -221,14 +221,19 @@ impl<'a> LogOdds<'a> {
     }
 
     /// The code, along one axis of a part's boosted tables, of each state of its feature and then of a missing cell.
-    /// Where training had no missing cells, one gets the code of the commonest state.
+    /// Where training had no missing cells, one gets the code of the median, or of the commonest label.
     pub fn codes(&self, part: &Part, axis: &boosted::Axis) -> Vec<u8> {
         let (network, feature) = (&part.fit.network, part.features[axis.node].unwrap_or(0));
         let states =
             coarsening(&self.features[feature], network.variable(axis.node)).into_iter().take(self.values[feature]);
         let missing = match network.roles().contains(&Role::Missing { of: axis.node }) {
             true => MISSING,
-            false => part.recorded(&[axis.node]).map_or(0, |counts| most_probable(&counts)) as u16,
+            false => {
+                part.recorded(&[axis.node]).map_or(0, |counts| match network.variable(axis.node).ordered_states() {
+                    0 => most_probable(&counts),
+                    _ => bnql_base::random::index_at(0.5, counts.iter().copied()),
+                }) as u16
+            }
         };
         states
             .map(|state| state.map_or(NEW, |state| state as u16))

@@ -45,6 +45,8 @@ pub struct Cases {
     /// Where each class's cases start, and then their number.
     class_starts: Vec<usize>,
     pub counts: Vec<f64>,
+    /// The logarithm of the factor on each class's counts, which the fitted logits give back.
+    pub log_factors: Vec<f64>,
     /// The sum of the counts.
     pub rows: f64,
     /// Where each case's completions start, and then their number.
@@ -56,12 +58,24 @@ pub struct Cases {
 }
 
 impl Cases {
-    pub fn new(model: &FeatureModel, target: usize, features: Vec<Feature>, examples: &Examples) -> Result<Self> {
+    /// The counts of each class are multiplied by one of the `factors`, if there are any.
+    pub fn new(
+        model: &FeatureModel,
+        target: usize,
+        features: Vec<Feature>,
+        examples: &Examples,
+        factors: &[f64],
+    ) -> Result<Self> {
         let (network, labels) = (&*model.network, &examples.columns[target]);
         let (parents, classes) = (network.parents(target), network.size(target));
         let class_starts: Vec<usize> =
             (0..=classes).map(|class| labels.partition_point(|&label| usize::from(label) < class)).collect();
-        let counts = examples.counts[..class_starts[classes]].to_vec();
+        let mut counts = examples.counts[..class_starts[classes]].to_vec();
+        counts
+            .iter_mut()
+            .zip(labels)
+            .for_each(|(count, &label)| *count *= factors.get(usize::from(label)).unwrap_or(&1.0));
+        let log_factors = factors.iter().map(|factor| factor.ln()).collect();
         let column = |&node: &usize| {
             let cells = examples.columns[network.owner(node)][..counts.len()].iter();
             cells.map(|&state| if network.is_auxiliary(node) { u16::from(state == MISSING) } else { state }).collect()
@@ -79,7 +93,8 @@ impl Cases {
         let with_missing = (0..features.len()).filter(|&at| has_indicator[parents[at]].is_some()).collect();
         let (starts, chances) = ((0..=counts.len() as u32).collect(), vec![1.0; counts.len()]);
         let rows = counts.iter().sum();
-        let mut cases = Self { features, with_missing, shares, class_starts, counts, rows, starts, columns, chances };
+        let mut cases =
+            Self { features, with_missing, shares, class_starts, counts, log_factors, rows, starts, columns, chances };
         if !cases.with_missing.is_empty() {
             cases.complete(model, target, examples)?;
         }

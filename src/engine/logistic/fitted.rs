@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use bnql_base::math::vector::add;
+use bnql_base::math::vector::{add, add_scaled};
 use bnql_model::ir::Network;
 
 use super::design::outputs;
@@ -73,7 +73,11 @@ impl WeightDraws {
 }
 
 impl LogisticFit {
-    pub fn new(learned: &Learned, draws: WeightDraws) -> Self {
+    pub fn new(learned: &Learned, mut draws: WeightDraws) -> Self {
+        match &learned.cases.log_factors[..] {
+            [first, second] => draws.means[0] -= second - first,
+            factors => add_scaled(&mut draws.means, -1.0, factors),
+        }
         Self { classes: learned.cases.classes(), tables: learned.tables.clone(), draws }
     }
 

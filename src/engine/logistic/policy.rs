@@ -47,6 +47,9 @@ pub const WIDEST_TERM: usize = 256;
 pub const DENSE_WORK: f64 = 3e9;
 pub const FEWEST_DENSE_CASES: usize = 20_000;
 
+/// Weights follow the class if some class holds this many times the information that they credit it with.
+pub const LEAST_CLASS_FACTOR: f64 = 3.0;
+
 /// The most ways to fill one training row's missing cells, and the most cells that the ways of all the rows may have.
 pub const COMPLETIONS: usize = 16;
 pub const COMPLETED_CELLS: usize = 40_000_000;

@@ -53,7 +53,8 @@ fn cases(rows: usize, classes: usize, missing_cells: f64) -> Cases {
     let examples =
         Examples::of(&network, 4, &table_of(&network, &(0..rows).flat_map(repeated).collect::<Vec<_>>())).unwrap();
     let tables = (0..5).map(|node| TablePosterior::Dirichlet(vec![1.0; network.cells(node).len()])).collect();
-    Cases::new(&FeatureModel::learn(&network, 4, tables, &examples).unwrap(), 4, features.into(), &examples).unwrap()
+    Cases::new(&FeatureModel::learn(&network, 4, tables, &examples).unwrap(), 4, features.into(), &examples, &[])
+        .unwrap()
 }
 
 fn learned(classes: usize, missing_cells: f64, first: Shape) -> Learned {

@@ -26,23 +26,36 @@ pub struct Detail {
     pub(super) many_rows: bool,
     /// Whether means whose draws are not wanted may be worked out in single precision.
     pub(super) single: bool,
+    /// Whether the draws are to be averaged over many rows, which cancels the doubt that is one row's alone.
+    pub(super) is_averaged: bool,
 }
 
 impl Detail {
     /// For the rows of a table.
-    pub const MEANS: Self =
-        Self { interval: None, draws: DRAWS, completions: COMPLETIONS, many_rows: true, single: false };
+    pub const MEANS: Self = Self {
+        interval: None,
+        draws: DRAWS,
+        completions: COMPLETIONS,
+        many_rows: true,
+        single: false,
+        is_averaged: false,
+    };
 
     /// For a single row, which can afford every draw of the fit, and at least `draws` of an exact posterior.
     pub fn thorough(fit: &Fit, interval: Option<f64>, draws: usize) -> Self {
         let sampled = fit.fitted.networks().into_iter().filter_map(|(_, fit)| fit.draw_count());
         let draws = sampled.fold(draws, usize::max);
-        Self { interval, draws, completions: SINGLE_ROW_COMPLETIONS, many_rows: false, single: false }
+        Self { interval, draws, completions: SINGLE_ROW_COMPLETIONS, many_rows: false, ..Self::MEANS }
     }
 
     /// For a user's new rows. Explanations, and means without intervals, are good to about six digits.
     pub fn of_new_rows(interval: Option<f64>, draws: Option<usize>) -> Self {
         Self { single: true, ..Self::MEANS.with(interval, draws) }
+    }
+
+    /// For so many draws of a mean over the rows of a table.
+    pub fn of_mean(draws: usize) -> Self {
+        Self { draws, is_averaged: true, ..Self::MEANS }
     }
 
     pub fn with(self, interval: Option<f64>, draws: Option<usize>) -> Self {
@@ -69,6 +82,7 @@ impl Detail {
             draws_of_sampled: portion(self.draws.div_ceil(4).max(128)),
             many_rows: self.many_rows,
             single: self.single,
+            is_averaged: self.is_averaged,
         }
     }
 }
@@ -83,6 +97,7 @@ pub(super) struct Allowance {
     pub draws_of_sampled: usize,
     pub many_rows: bool,
     pub single: bool,
+    pub is_averaged: bool,
 }
 
 /// One row's interval draws a whole row of a table for every class and feature, and those draws are kept.

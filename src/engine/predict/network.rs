@@ -10,7 +10,7 @@ use bnql_model::ir::LogitTable;
 
 use super::columnwise::{Columnwise, RunLogits};
 use super::conditional::Conditional;
-use super::detail::Allowance;
+use super::detail::{Allowance, Detail};
 use super::forecasts::Caveats;
 use super::forecasts::Forecast;
 use super::lanes::ratio_of_means;
@@ -270,7 +270,13 @@ impl<'a> Kind<'a> {
             }
             TargetModel::Boosted(_) | TargetModel::Stack(_) => {
                 return Ok(Self::Recorded(
-                    RecordedPredictor::new(fit, network, allowance.ways, allowance.single)?.into(),
+                    RecordedPredictor::new(
+                        fit,
+                        network,
+                        allowance.ways,
+                        Detail { single: allowance.single, is_averaged: allowance.is_averaged, ..Detail::MEANS },
+                    )?
+                    .into(),
                 ));
             }
         }

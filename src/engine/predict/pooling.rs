@@ -12,7 +12,7 @@ use bnql_model::ir::Network;
 use super::{Detail, Predictor};
 use crate::boosted::BoostedFit;
 use crate::boosted::parts::Shapley;
-use crate::boosted::policy::{DISAGREEMENT, DRAWS, LEAST_LOG, USUAL_DOUBT};
+use crate::boosted::policy::{DISAGREEMENT, DRAWS, EFFECT_DOUBT, LEAST_LOG, USUAL_DOUBT};
 use crate::fit::{Fitted, TargetModel};
 use crate::log_odds::coarsening;
 use crate::logistic::RowBuffers;
@@ -22,6 +22,8 @@ use crate::stack::from_base;
 pub struct Pool<'a> {
     base: &'a [f64],
     members: Vec<Member<'a>>,
+    /// The multiples of the bags' spread and of the usual error that make the doubt of boosted tables.
+    doubts: (f64, f64),
 }
 
 struct Member<'a> {
@@ -66,6 +68,7 @@ pub fn noise(purpose: &str, index: usize, draws: usize) -> Vec<f64> {
 impl<'a> Pool<'a> {
     /// `network` holds the `model`, which is boosted tables or a stack.
     pub fn new(network: &Network, model: &'a TargetModel, detail: Detail) -> Result<Self> {
+        let doubts = if detail.is_averaged { (EFFECT_DOUBT, 0.0) } else { (1.0, USUAL_DOUBT) };
         let boosted = |fit: &'a BoostedFit, index: usize| {
             let noise = (0..fit.bags + fit.outputs()).map(|at| noise("bags", index << 32 | at, DRAWS)).collect();
             Source::Boosted { fit, noise, shapley: OnceLock::new() }
@@ -87,7 +90,7 @@ impl<'a> Pool<'a> {
                     columns: of_nodes(network),
                     noise: vec![0.0; DRAWS],
                 };
-                return Ok(Self { base: &fit.base, members: vec![only] });
+                return Ok(Self { base: &fit.base, members: vec![only], doubts });
             }
             TargetModel::Cells | TargetModel::Logistic(_) => return Err(Error::new("this model pools nothing")),
         };
@@ -112,7 +115,7 @@ impl<'a> Pool<'a> {
             };
             members.push(Member { weight: member.weight, source, columns, noise: noise("members", index, DRAWS) });
         }
-        Ok(Self { base: &stack.base, members })
+        Ok(Self { base: &stack.base, members, doubts })
     }
 
     pub fn classes(&self) -> usize {
@@ -179,10 +182,12 @@ impl<'a> Pool<'a> {
                     let (outputs, unlearned) = (fit.outputs(), total.min(std::f64::consts::SQRT_2 * scale));
                     for (output, draws) in draws[(classes - outputs) * DRAWS..].chunks_exact_mut(DRAWS).enumerate() {
                         let sums = said.bags.iter().map(|sums| f64::from(sums[row * outputs + output]));
-                        let (mean, each) =
-                            (sums.clone().sum::<f64>() / fit.bags as f64, 1.0 / (fit.bags as f64 - 1.0).sqrt());
+                        let (mean, each) = (
+                            sums.clone().sum::<f64>() / fit.bags as f64,
+                            self.doubts.0 / (fit.bags as f64 - 1.0).sqrt(),
+                        );
                         sums.zip(noise).for_each(|(sum, noise)| add_scaled(draws, scale * each * (sum - mean), noise));
-                        add_scaled(draws, unlearned * USUAL_DOUBT * fit.spread, &noise[fit.bags + output]);
+                        add_scaled(draws, unlearned * self.doubts.1 * fit.spread, &noise[fit.bags + output]);
                     }
                 }
                 Source::Other { predictor, classes: places } => {

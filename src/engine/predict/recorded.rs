@@ -59,7 +59,7 @@ impl Parent {
 
 impl<'a> RecordedPredictor<'a> {
     /// `declared` is the fit's network before any findings rewired it.
-    pub fn new(fit: &'a NetworkFit, declared: &Network, ways: Ways, single: bool) -> Result<Self> {
+    pub fn new(fit: &'a NetworkFit, declared: &Network, ways: Ways, detail: Detail) -> Result<Self> {
         let (target, indicators) = (declared.target().expect("such a model is the target's"), declared.indicators());
         let parent = |&node: &usize| Parent {
             node,
@@ -67,7 +67,7 @@ impl<'a> RecordedPredictor<'a> {
             has_labels: declared.variable(node).kind == Kind::Labels,
         };
         Ok(Self {
-            pool: Pool::new(declared, &fit.target, Detail { single, ..Detail::MEANS })?,
+            pool: Pool::new(declared, &fit.target, detail)?,
             imputer: Imputer::new(&fit.network, target, &fit.tables),
             parents: declared
                 .parents(target)

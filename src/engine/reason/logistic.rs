@@ -103,7 +103,7 @@ fn tabulate(
         }
         TargetModel::Boosted(_) | TargetModel::Stack(_) | TargetModel::Cells => {
             let ways = ways(afforded(boosted::policy::MOST_TABLES * boosted::policy::BAGS));
-            let predictor = RecordedPredictor::new(fit, declared, ways, false)?;
+            let predictor = RecordedPredictor::new(fit, declared, ways, crate::predict::Detail::MEANS)?;
             (Box::new(move |buffers| predictor.predict(buffers, true)), boosted::policy::DRAWS, ways)
         }
     };

@@ -57,11 +57,10 @@ impl Narrator {
         let has_one_class = variables[0].classes().len() == 1;
         let (class, versus) = (if has_one_class { &first.class } else { "each class" }, &first.versus);
         let averaged = if interact { " Where variables interact, each is a mean over the training rows." } else { "" };
-        let lead = format!(
-            "Odds ratios for {} being {class} against {versus}, from the {}.{averaged}",
-            effects.target,
-            fit_name(effects.by)
-        );
+        let is_pooled = effects.left_out.is_some();
+        let source = if is_pooled { "whole model" } else { fit_name(effects.by) };
+        let lead =
+            format!("Odds ratios for {} being {class} against {versus}, from the {source}.{averaged}", effects.target);
         let meaning = match has_one_class {
             true => format!("makes {class} more likely than its reference does"),
             false => format!(
@@ -76,8 +75,9 @@ impl Narrator {
         let table = states(effects, variables, self.medium, self.medium != Medium::Full);
         let mut blocks = vec![Block::Text(lead), Block::Table(table), Block::Guide(guide)];
         if !matches!(effects.by, FitMethod::Ml | FitMethod::Cml) {
+            let cause = if is_pooled { "Fitting for prediction" } else { "The prior" };
             blocks
-                .push(Block::Aside("The prior shrinks odds ratios towards 1, most where a state has few rows.".into()));
+                .push(Block::Aside(format!("{cause} shrinks odds ratios towards 1, most where a state has few rows.")));
         }
         blocks.extend(variables.iter().filter_map(spread).map(Block::Text));
         let long: Vec<Term> = variables.iter().filter(|term| term.is_long()).cloned().collect();
@@ -243,7 +243,13 @@ pub(super) fn states(effects: &Effects, terms: &[Term], medium: Medium, thin: bo
         };
         let name = Cell::from(format!("{} (importance {importance}{some})", term.importance.variable));
         for slope in &term.slopes {
-            let named = [name.clone(), format!("per {}", slope.per).into(), Cell::empty(), class_cell(&slope.class)];
+            let unit = match (slope.in_steps, slope.per == 1.0) {
+                (false, _) => "",
+                (true, true) => " step",
+                (true, false) => " steps",
+            };
+            let named =
+                [name.clone(), format!("per {}{unit}", slope.per).into(), Cell::empty(), class_cell(&slope.class)];
             rows.push(named.into_iter().chain(odds_cells(&slope.summary, slope.odds_ratio)).collect());
         }
         // Beside a line, the reference is needed only for what does not lie on it, such as being missing.

@@ -19,7 +19,7 @@ use bnql_model::ir::{Network, TableKind};
 
 pub use self::prequential::from_counts as prequential_from_counts;
 pub use self::race::race;
-use super::logistic::WeightFitter;
+use super::logistic::{Weighing, WeightFitter};
 use super::problem::Problem;
 use super::score::Estimator;
 use super::{Hypothesis, Score, ScoreKind, maximum};
@@ -144,7 +144,7 @@ impl<'a> Scorer<'a> {
     /// A logistic target has no children, so its three conditional scores are one, and a joint score adds the
     /// features'.
     fn of_logistic(&self, context: Context, name: &str, network: &Arc<Network>, target: usize) -> Result<Score> {
-        let fitter = WeightFitter::new(context, name, network, Some(self.rows))?;
+        let fitter = WeightFitter::new(context, name, network, Some(self.rows), Weighing::AsGiven)?;
         let evidence = |precision: f64| {
             let key = Key::new(network, self.rows, ("evidence", precision, self.budget));
             context.cache.get(&key, || Ok((fitter.evidence(precision, self.budget, &context), 0))).map(|score| *score)

@@ -30,7 +30,7 @@ impl<'a> Climb<'a> {
     pub fn run(&mut self, context: Context, rules: &Rules, mut graph: ParentSets) -> Result<bool> {
         let mut value = self.screen.value(context, &graph)?;
         for _ in 0..PASSES {
-            let work = self.screen.work(context, &graph)?;
+            let work = self.screen.value_and_work(context, &graph)?.1;
             let mut moves = self.ranked_moves(rules, &graph)?;
             let affordable = ((0.2 * self.left / work) as usize).clamp(4, 40 * graph.len() + 200);
             let is_whole = moves.len() <= affordable;

@@ -25,6 +25,10 @@ pub(super) fn set_of(nodes: impl IntoIterator<Item = usize>) -> Set {
     nodes.into_iter().fold(0, |set, node| set | 1 << node)
 }
 
+pub(super) fn as_sets(graph: &ParentSets) -> Vec<Set> {
+    graph.iter().map(|parents| set_of(parents.iter().copied())).collect()
+}
+
 pub(super) fn has(set: Set, node: usize) -> bool {
     set >> node & 1 == 1
 }

@@ -1,29 +1,32 @@
 //! Search over graphs. An approximation screens the moves, and the real score decides among the finalists.
 
+mod augment;
 mod climb;
 mod exact;
 mod explore;
 mod families;
 mod rules;
 mod screen;
+mod space;
 mod tabu;
 
 use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Log, Result};
 use bnql_base::math::sort::Order;
+use bnql_base::random::stream;
 use bnql_model::data::Rows;
-use bnql_model::ir::Network;
-use bnql_model::ir::TargetTable;
+use bnql_model::ir::{Network, TargetTable, topological_order};
 
+use self::augment::Augmented;
 use self::climb::Climb;
-use self::families::Families;
+use self::families::{Families, as_sets};
 use self::rules::{ParentSets, Rules};
 use self::screen::Screener;
+use self::space::Space;
 use super::scoring::{Scorer, race};
 use super::{Candidate, Choice, Hypothesis, Search, best, with_weights};
-use crate::policy::search::EXACT_VARIABLES;
-use crate::policy::search::FINALISTS;
+use crate::policy::search::{EXACT_VARIABLES, FILLING_BUDGET, FILLING_SWEEPS, FILLINGS, FINALISTS};
 use crate::run::{Context, Key};
 
 pub(super) use self::explore::{Explored, explore};
@@ -110,6 +113,12 @@ struct Walk {
     how: &'static str,
 }
 
+impl Walk {
+    fn best(&self) -> &ParentSets {
+        &self.met.iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("a search meets a graph").1
+    }
+}
+
 fn walk(context: Context, rules: &Rules, screen: &Screener, first: &ParentSets) -> Result<Walk> {
     if !screen.decomposes() {
         let mut climb = Climb::new(screen);
@@ -117,6 +126,27 @@ fn walk(context: Context, rules: &Rules, screen: &Screener, first: &ParentSets) 
         let how = "screened its moves by a cheap approximation (Laplace's, or counts)";
         return Ok(Walk { met: climb.met, is_finished, how });
     }
+    let walked = by_families(context, rules, screen, first)?;
+    let has_hidden = rules.start.nodes().iter().any(|node| node.variable.hidden);
+    let Some(open) = Families::all_candidates(rules).filter(|_| !screen.is_exact() && !has_hidden) else {
+        return Ok(walked);
+    };
+    // One step of structural EM (Friedman 1998), with the cells filled under many graphs and not just the best so far.
+    let (space, rough) = (Space::new(rules, &open), walked.best());
+    let mut chain = Augmented::new(&space, screen.rows(), &as_sets(rough), stream(context.seed, "fillings", 0))?;
+    let sweeps = ((FILLING_BUDGET / chain.sweep_work()) as usize / (2 * FILLINGS)).clamp(1, FILLING_SWEEPS);
+    let filling = |at: usize| {
+        (0..sweeps).for_each(|_| chain.sweep(&space, screen, 1.0));
+        (at >= FILLINGS).then(|| chain.filled.clone())
+    };
+    let filled = screen.on_fillings((0..2 * FILLINGS).filter_map(filling).collect());
+    Ok(Walk {
+        how: "screened graphs by the counts of each family, with the missing cells filled in",
+        ..by_families(context, rules, &filled, rough)?
+    })
+}
+
+fn by_families(context: Context, rules: &Rules, screen: &Screener, first: &ParentSets) -> Result<Walk> {
     let all = Families::all_candidates(rules).filter(|_| first.len() <= EXACT_VARIABLES);
     let mut met = Vec::new();
     if let Some(all) = all.filter(|all| Families::are_affordable(rules, screen, all)) {
@@ -132,7 +162,7 @@ fn walk(context: Context, rules: &Rules, screen: &Screener, first: &ParentSets) 
     Ok(Walk { met, is_finished, how: "screened graphs by the counts of each family, with a tabu list and restarts" })
 }
 
-/// The start, with the kept arcs added and the forbidden ones removed.
+/// The start, with the kept arcs added, and without the forbidden ones or any that a kept one would close a cycle with.
 fn first_graph(rules: &Rules, screen: &Screener) -> Result<ParentSets> {
     let mut graph: ParentSets = rules.start.nodes().iter().map(|node| node.parents.clone()).collect();
     for &(parent, child) in rules.keep.iter().chain(&rules.forbid) {
@@ -146,6 +176,20 @@ fn first_graph(rules: &Rules, screen: &Screener) -> Result<ParentSets> {
         if !rules.is_fixed(child) {
             graph[child].retain(|&other| other != parent);
             graph[child].extend(kept.then_some(parent));
+        }
+    }
+    if topological_order(graph.len(), |node| &graph[node]).is_err() {
+        let arcs = |graph: &ParentSets| {
+            (0..graph.len()).flat_map(|to| graph[to].iter().map(move |&from| (from, to))).collect::<Vec<_>>()
+        };
+        let optional: Vec<_> =
+            arcs(&graph).into_iter().filter(|arc| !rules.keep.contains(arc) && !rules.is_fixed(arc.1)).collect();
+        optional.iter().for_each(|&(parent, child)| graph[child].retain(|&other| other != parent));
+        for (parent, child) in optional {
+            graph[child].push(parent);
+            if topological_order(graph.len(), |node| &graph[node]).is_err() {
+                graph[child].pop();
+            }
         }
     }
     (0..graph.len()).filter(|&node| !rules.is_fixed(node)).for_each(|node| graph[node].sort_unstable());

@@ -11,7 +11,7 @@ use bnql_model::data::MISSING;
 
 use super::Comparison;
 use super::plan::{Group, Surface};
-use crate::boosted::policy::{EFFECT_DOUBT, SCREENED_PAIRS, SCREENED_TABLES};
+use crate::boosted::policy::{EFFECT_DOUBT, SCREENED_PAIRS, SCREENED_TABLES, UNLEARNED_SHARE};
 use crate::boosted::{BoostedFit, Table};
 use crate::log_odds::model::{LogOdds, Part};
 use crate::log_odds::population::{Patterns, Population, Recoder};
@@ -21,7 +21,7 @@ use crate::predict::{Detail, Predictor};
 /// The rows on which the share that is left out is measured.
 const ROWS: usize = 2000;
 
-/// The draws come from how far the bags disagree. Tables that do not read the whole group cancel.
+/// The draws come from how far the bags disagree, and from what they may all have left unlearned. Tables that do not read the whole group cancel.
 pub(super) fn surface(model: &LogOdds, (part, fit): (&Part, &BoostedFit), group: &Group, draws: usize) -> Surface {
     let (outputs, comparisons) = (fit.outputs(), model.classes() - 1);
     let zeros = vec![0.0; group.grid.cells() * comparisons];
@@ -55,6 +55,9 @@ pub(super) fn surface(model: &LogOdds, (part, fit): (&Part, &BoostedFit), group:
         add_scaled(sums, -1.0, &surface.mean);
         let scale = EFFECT_DOUBT / (fit.bags as f64 - 1.0).sqrt();
         surface.draws.iter_mut().zip(noise("bags", bag, draws)).for_each(|(draw, z)| add_scaled(draw, scale * z, sums));
+    }
+    for (draw, z) in surface.draws.iter_mut().zip(noise("unlearned", 0, draws)) {
+        add_scaled(draw, UNLEARNED_SHARE * z, &surface.mean);
     }
     surface
 }

@@ -97,6 +97,11 @@ impl Listing<'_> {
         let [axis] = &group.axes[..] else { return None };
         let (values, variable) = (self.model.line(axis.feature)?, &self.model.features[axis.feature].name);
         let per = self.question.per.iter().find(|it| it.0 == *variable).map_or(1.0, |it| it.2);
+        let own = &self.model.features[axis.feature];
+        let in_steps = own.cuts().is_none()
+            && own.states.iter().any(|label| label.parse::<f64>().is_err())
+            && values[0] == 0.0
+            && values.windows(2).all(|pair| pair[1] - pair[0] == 1.0);
         let shares = math::normalised(self.population.counts(axis.feature)[..values.len()].to_vec());
         let centre = math::vector::dot(values, &shares);
         let pulls: Vec<f64> = values.iter().zip(&shares).map(|(value, share)| share * (value - centre)).collect();
@@ -114,6 +119,7 @@ impl Listing<'_> {
             Some(Slope {
                 variable: variable.clone(),
                 per,
+                in_steps,
                 class: class.clone(),
                 versus: versus.clone(),
                 summary,

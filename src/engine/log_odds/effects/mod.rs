@@ -202,6 +202,9 @@ pub struct Slope {
     pub variable: String,
     /// The units.
     pub per: f64,
+    /// Whether those are steps from one label to the next, as they are if the labels are no numbers.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_steps: bool,
     /// The class in the numerator of the odds.
     pub class: String,
     /// The class in the denominator, or `the rest`.

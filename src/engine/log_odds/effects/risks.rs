@@ -9,7 +9,7 @@ use super::Comparison;
 use super::plan::{Group, Surface};
 use crate::log_odds::model::LogOdds;
 use crate::log_odds::population::{Patterns, Population, Recoder};
-use crate::policy::effects::{RISK_DRAWS, RISK_ROWS, RISK_WORK};
+use crate::policy::effects::{POOLED_RISK_WORK, RISK_DRAWS, RISK_ROWS, RISK_WORK};
 use crate::predict::{Detail, Predictor};
 
 pub(super) struct Standardiser<'a> {
@@ -25,7 +25,7 @@ pub(super) struct Standardiser<'a> {
 
 impl<'a> Standardiser<'a> {
     pub fn new(model: &LogOdds<'a>, population: &Population, comparison: Comparison) -> Result<Self> {
-        let predictor = Predictor::for_target(model.fit, Detail::MEANS.with(None, Some(RISK_DRAWS)))?;
+        let predictor = Predictor::for_target(model.fit, Detail::of_mean(RISK_DRAWS))?;
         let (recoder, all) = (Recoder::new(model, &predictor), population.patterns());
         let wanted: Vec<usize> = match comparison {
             Comparison::AgainstFirst => (1..model.classes()).collect(),
@@ -35,7 +35,8 @@ impl<'a> Standardiser<'a> {
         let mut order: Vec<usize> = (0..all.rows.len()).collect();
         order.order_descending(|&row| own.means(row)[wanted[0]]);
         let rows = Patterns::of(order.into_iter().map(|row| (all.rows[row].clone(), all.weights[row])));
-        let work = (RISK_DRAWS * model.classes()) as f64 * (1.0 + model.features.len() as f64 / 16.0);
+        let each = 1.0 + model.features.len() as f64 / 16.0 + if model.is_pooled() { POOLED_RISK_WORK } else { 0.0 };
+        let work = (RISK_DRAWS * model.classes()) as f64 * each;
         Ok(Self { predictor, recoder, rows, wanted, work })
     }
 

@@ -30,7 +30,7 @@ impl<'a> RowAverager<'a> {
         draws: usize,
         most_rows: usize,
     ) -> Result<Self> {
-        let predictor = Predictor::for_target(model.fit, Detail::MEANS.with(None, Some(draws)))?;
+        let predictor = Predictor::for_target(model.fit, Detail::of_mean(draws))?;
         let (all, mut rng) = (population.patterns(), random::stream(model.fit.seed, "effect rows", 0));
         let is_sampled = all.rows.len() > most_rows;
         let rows: Vec<(Vec<u16>, f64)> = match is_sampled {

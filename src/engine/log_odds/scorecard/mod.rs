@@ -6,6 +6,7 @@
 
 mod fitting;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Log, Result};
@@ -26,7 +27,7 @@ use super::look_up::LookUp;
 use super::model::LogOdds;
 use super::population;
 use super::population::Population;
-use crate::boosted::{self, BoostedFit, NEW_CODE};
+use crate::boosted::{self, BoostedFit, MISSING_CODE, NEW_CODE};
 use crate::fit::Fit;
 use crate::fit::TargetModel;
 use crate::grid::Grid;
@@ -307,16 +308,34 @@ impl Scorecard {
                     add_scaled(&mut terms[0].points, part.weight, &fit.base);
                     let axis = |axis: &boosted::Axis| {
                         let (feature, mut codes) = (part.features[axis.node].unwrap_or(0), model.codes(part, axis));
-                        codes.push(if model.features[feature].kind == Kind::Labels {
-                            NEW_CODE
-                        } else {
-                            codes[codes.len() - 1]
-                        });
+                        // Where training had no missing cells, one is no likelier to be this label than that.
+                        let (has_labels, last) = (model.features[feature].kind == Kind::Labels, codes.len() - 1);
+                        if has_labels && codes[last] != MISSING_CODE {
+                            codes[last] = NEW_CODE;
+                        }
+                        codes.push(if has_labels { NEW_CODE } else { codes[last] });
                         (feature, codes)
                     };
                     let (factor, axes) = (part.weight / fit.bags as f64, fit.axes.iter().map(axis).collect());
                     boosted.extend((fit.table_count() > 0).then(|| BoostedPoints { fit: fit.clone(), factor, axes }));
                 }
+            }
+        }
+        // Boosted tables average over a cell that is not known, and its own points make up for that on the whole.
+        for feature in
+            boosted.iter().flat_map(|it| it.fit.cuts.iter().map(|cut| it.axes[cut.axis].0)).collect::<BTreeSet<_>>()
+        {
+            if !terms.iter().any(|term| term.features == [feature]) {
+                let (runs, places) = (
+                    Runs(std::iter::once(0..model.features[feature].size()).collect()),
+                    2 + usize::from(tells_new[feature]),
+                );
+                terms.push(Term {
+                    features: vec![feature],
+                    runs: vec![runs],
+                    grid: Grid::new([places]),
+                    points: vec![0.0; places * classes],
+                });
             }
         }
         terms.order_by(|a, b| (a.features.len(), &a.features).cmp(&(b.features.len(), &b.features)));

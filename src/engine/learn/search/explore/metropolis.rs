@@ -12,11 +12,11 @@ use rand::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::draws::{Chain, Draws};
-use crate::learn::search::families::{Set, descendants, has, listed, members, required};
+use crate::learn::search::families::{Set, has, listed};
 use crate::learn::search::rules::Rules;
 use crate::learn::search::screen::Screener;
-use crate::policy::explore::ROUNDS;
-use crate::policy::explore::{CHAINS, FEWEST_SCREENED, MOST_STEPS, SCREENING_BUDGET, STUCK};
+use crate::learn::search::space::Space;
+use crate::policy::explore::{CHAINS, FEWEST_SCREENED, MOST_STEPS, ROUNDS, SCREENING_BUDGET, STUCK};
 use crate::run::Context;
 
 /// The graph without the arcs that a score of the target ignores.
@@ -27,16 +27,14 @@ pub(super) fn scored_part(rules: &Rules, graph: &[Set]) -> Vec<Set> {
 
 /// `open` holds the parents that each node may have or lack.
 pub(super) fn sample(context: Context, rules: &Rules, screen: &Screener, open: &[Set], first: &[Set]) -> Result<Draws> {
-    let least: Vec<Set> = (0..first.len()).map(|child| required(rules, child)).collect();
-    let space = Space { rules, screen, open, least: &least };
-    let value = screen.value(context, &listed(rules, &scored_part(rules, first)))?;
-    let least_work = FEWEST_SCREENED as f64 * screen.work(context, &listed(rules, &scored_part(rules, first)))?;
-    let budget = (SCREENING_BUDGET / CHAINS as f64).max(least_work);
+    let space = Space::new(rules, open);
+    let (value, work) = screen.value_and_work(context, &listed(rules, &scored_part(rules, first)))?;
+    let budget = (SCREENING_BUDGET / CHAINS as f64).max(FEWEST_SCREENED as f64 * work);
     context.plan(CHAINS as u64 * budget as u64);
     let chains = parallel::map(0..CHAINS as u64, |chain| {
         let (mut walker, rng) = (Walker { graph: first.to_vec(), value }, &mut stream(context.seed, "graphs", chain));
         let round = |(heat, share): (f64, f64)| {
-            walker.run(context, &space, heat, (share * budget, (share * MOST_STEPS as f64) as usize), rng)
+            walker.run(context, (&space, screen), heat, (share * budget, (share * MOST_STEPS as f64) as usize), rng)
         };
         ROUNDS.map(round).into_iter().next_back().unwrap_or_default()
     });
@@ -44,41 +42,6 @@ pub(super) fn sample(context: Context, rules: &Rules, screen: &Screener, open: &
     let top = chains.iter().map(level).fold(f64::NEG_INFINITY, f64::max);
     let (chains, stuck) = chains.into_iter().partition(|chain| level(chain) >= top - STUCK);
     Ok(Draws { chains, stuck, ..Draws::default() })
-}
-
-struct Space<'a> {
-    rules: &'a Rules<'a>,
-    screen: &'a Screener<'a>,
-    open: &'a [Set],
-    least: &'a [Set],
-}
-
-impl Space<'_> {
-    /// A neighbouring graph, from which the way back is as likely.
-    fn propose(&self, graph: &[Set], rng: &mut Stream) -> Option<Vec<Set>> {
-        let target = self.rules.start.target().unwrap_or(0);
-        // The target's own arcs matter most.
-        let mut pick = || if rng.random_ratio(1, 4) { target } else { rng.random_range(0..graph.len()) };
-        let (child, other, third) = (pick(), pick(), pick());
-        let mut next = graph.to_vec();
-        next[child] ^= 1 << other;
-        match rng.random_range(0..4) {
-            0 => {}
-            // Trades one parent for another.
-            1 if has(graph[child], other) != has(graph[child], third) => next[child] ^= 1 << third,
-            2 if has(graph[child], other) => next[other] |= 1 << child,
-            // Turns an arc round while its ends trade their other parents, as a full node could not otherwise.
-            3 if has(graph[child], other) => (next[child], next[other]) = (graph[other], next[child] | 1 << child),
-            _ => return None,
-        }
-        let is_sound = |&node: &usize| {
-            let (set, least) = (next[node], self.least[node]);
-            set & !self.open[node] == least
-                && (set == least || self.rules.has_room(node, &members(set).collect::<Vec<_>>()))
-                && descendants(&next, node) & set == 0
-        };
-        [child, other].iter().all(is_sound).then_some(next)
-    }
 }
 
 struct Walker {
@@ -91,7 +54,7 @@ impl Walker {
     fn run(
         &mut self,
         context: Context,
-        space: &Space,
+        (space, screen): (&Space, &Screener),
         heat: f64,
         (mut budget, steps): (f64, usize),
         rng: &mut Stream,
@@ -102,12 +65,12 @@ impl Walker {
             checkpoint();
             if let Some(next) = space.propose(&self.graph, rng) {
                 let value = *known.entry(scored_part(space.rules, &next)).or_insert_with_key(|part| {
-                    let part = listed(space.rules, part);
-                    let work = space.screen.work(context, &part).unwrap_or(0.0);
+                    // A graph that takes exact inference past its limit is simply not visited.
+                    let (value, work) =
+                        screen.value_and_work(context, &listed(space.rules, part)).unwrap_or((f64::NEG_INFINITY, 0.0));
                     budget -= work;
                     context.advance(work as u64);
-                    // A graph that takes exact inference past its limit is simply not visited.
-                    space.screen.value(context, &part).unwrap_or(f64::NEG_INFINITY)
+                    value
                 });
                 if rng.random::<f64>().ln() < heat * (value - self.value) {
                     (self.graph, self.value) = (next, value);

@@ -9,21 +9,24 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Log, Result};
 use bnql_base::math::sort::Order;
-use bnql_base::random::systematic;
+use bnql_base::parallel;
+use bnql_base::random::{stream, systematic};
 use bnql_base::wording::plural;
 use bnql_model::data::Rows;
 use bnql_model::ir::{Graph, Network};
 use rustc_hash::FxHashMap;
 
-use self::draws::Draws;
+use self::draws::{Chain, Draws};
 use self::metropolis::scored_part;
-use super::families::{Families, Set, listed, members, required, set_of};
-use super::rules::{ParentSets, Rules};
+use super::augment::Augmented;
+use super::families::{Families, Set, as_sets, listed, members, required, set_of};
+use super::rules::Rules;
 use super::screen::Screener;
+use super::space::Space;
 use super::{first_graph, walk};
 use crate::learn::scoring::Scorer;
-use crate::learn::{Candidate, Choice, GraphChains, Search};
-use crate::policy::explore::{MAX_RHAT, MEMBERS, NEGLIGIBLE, SCORE_PRECISION};
+use crate::learn::{Candidate, Choice, GraphChains, ScoreKind, Search};
+use crate::policy::explore::*;
 use crate::run::{Context, Key};
 
 pub struct Explored {
@@ -63,10 +66,19 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
             *parents = members(required(&rules, child)).collect();
         }
     }
-    let mut draws = match screen.decomposes() {
-        true => by_families(context, name, &rules, &screen, open, &first)?,
-        false => metropolis::sample(context, &rules, &screen, &open, &as_sets(&first))?,
+    let searched = screen.decomposes().then(|| walk(context, &rules, &screen, &first)).transpose()?;
+    let searched = searched.map(|walk| as_sets(walk.best()));
+    let mut draws = match &searched {
+        Some(best) if screen.is_exact() => by_families(context, name, &rules, &screen, open, best)?,
+        Some(best) => with_missing_cells(context, &Space::new(&rules, &open), &screen, best)?,
+        None => metropolis::sample(context, &rules, &screen, &open, &as_sets(&first))?,
     };
+    if searched.is_some() && !screen.is_exact() && (plan.by != ScoreKind::Marginal || rows.is_weighted()) {
+        log.note(
+            "approximate-weights",
+            format!("{name} weighs graphs by an approximation: their scores with the missing cells filled in"),
+        );
+    }
     let max_rhat = draws.largest_rhat();
     if !screen.decomposes() {
         correct(context, name, &rules, &screen, scorer, &mut draws)?;
@@ -99,38 +111,54 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
         ..Choice::new("explore", Some(plan.by), networks.iter().enumerate().map(member).collect())
     };
     let scored = draws.all().enumerate().map(|(at, (value, graph))| (value + draws.correction(at), graph));
-    let best = network(scored.max_by(|a, b| a.0.total_cmp(&b.0)).expect("every chain has a draw").1)?;
+    let drawn = scored.max_by(|a, b| a.0.total_cmp(&b.0)).expect("every chain has a draw").1;
+    // Where the cells were drawn too, the draws have no scores to compare.
+    let best = network(searched.as_ref().filter(|_| !screen.is_exact()).unwrap_or(drawn))?;
     Ok(Explored { graph: summary::graph(&rules, &draws, &chosen), choice, networks, best, log })
 }
 
-fn as_sets(graph: &ParentSets) -> Vec<Set> {
-    graph.iter().map(|parents| set_of(parents.iter().copied())).collect()
-}
-
+/// `best` is the graph that a search found.
 fn by_families(
     context: Context,
     name: &str,
     rules: &Rules,
     screen: &Screener,
     mut open: Vec<Set>,
-    first: &ParentSets,
+    best: &[Set],
 ) -> Result<Draws> {
-    if !screen.is_exact() {
-        let message = format!(
-            "{name} weighs graphs by an approximation, in which the rows that are complete in a family stand for all the rows"
-        );
-        context.log.note("approximate-weights", message);
-    }
-    let met = walk(context, rules, screen, first)?.met;
-    let best = as_sets(&met.iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("a search meets a graph").1);
     if !Families::are_affordable(rules, screen, &open) {
-        let most = narrow(rules, screen, &best, &mut open)?;
+        let most = narrow(rules, screen, best, &mut open)?;
         let message = format!(
             "{name} has too many parent sets to score, so each variable draws its parents from about the {most} likeliest; other arcs count as absent"
         );
         context.log.note("explore-candidates", message);
     }
-    Ok(gibbs::sample(&Families::new(context, rules, screen, &open, NEGLIGIBLE)?, &best, context.seed))
+    Ok(gibbs::sample(&Families::new(context, rules, screen, &open, NEGLIGIBLE)?, best, context.seed))
+}
+
+/// Chains that draw the missing cells too. Each first wanders from the `best` graph, so that they can disagree.
+fn with_missing_cells(context: Context, space: &Space, screen: &Screener, best: &[Set]) -> Result<Draws> {
+    let chain =
+        |chain| Ok((Augmented::new(space, screen.rows(), best, stream(context.seed, "graphs", chain))?, Chain::new()));
+    let mut chains = (0..CHAINS as u64).map(chain).collect::<Result<Vec<_>>>()?;
+    let afforded =
+        ((SWEEP_BUDGET / CHAINS as f64 / chains[0].0.sweep_work()) as usize).clamp(FILLED_SWEEPS.0, FILLED_SWEEPS.1);
+    let (mut sweeps, wandering) = (FIRST_SWEEPS.min(afforded), FIRST_SWEEPS.min(afforded) / 10);
+    loop {
+        let run = |(chain, kept): &mut (Augmented, Chain)| {
+            while kept.len() < sweeps {
+                chain.sweep(space, screen, if kept.len() < wandering { LADDER[1] } else { 1.0 });
+                kept.push((0.0, chain.graph.clone()));
+            }
+            kept[sweeps / 3..].to_vec()
+        };
+        let draws = Draws { chains: parallel::map(&mut chains, run), ..Draws::default() };
+        let shortfall = draws.largest_error() / PRECISION;
+        if shortfall <= 1.0 || sweeps == afforded {
+            return Ok(draws);
+        }
+        sweeps = afforded.min((sweeps as f64 * shortfall.powi(2).clamp(1.25, 2.0)) as usize);
+    }
 }
 
 /// Leaves each node its neighbours in the best graph, and as many other candidates as can be paid for: those that

@@ -10,7 +10,6 @@ use bnql_base::random::stream;
 use bnql_engine::dirichlet::LikelihoodKind;
 use bnql_engine::infer::{LogDensity, Whitened};
 use bnql_engine::learn::Recipe;
-use bnql_engine::learn::logistic::Weighing;
 use bnql_engine::learn::logistic::{LogisticProblem, Weighing};
 use bnql_engine::learn::problem::Problem;
 use bnql_engine::run::{Run, Settings};

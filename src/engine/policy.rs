@@ -140,6 +140,9 @@ pub mod symmetry {
     pub const MOST_GRADIENTS: f64 = 4e6;
     /// Above this work for a gradient, tempering from the prior lags too far to check a lone, reliable mode.
     pub const DEAREST_CROSS_CHECK: f64 = 1500.0;
+    /// Tempering that is off by this many nats on the next share of its budget would not be trusted on all of it.
+    pub const HOPELESS: f64 = 4.0;
+    pub const TRIAL_SHARE: f64 = 0.1;
 }
 
 pub mod scores {

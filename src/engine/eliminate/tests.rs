@@ -1,7 +1,6 @@
 use bnql_base::random::stream;
 use bnql_model::data::MISSING;
 use bnql_model::ir::{Cpt, Network, Node};
-use rand::RngExt;
 
 use super::plan::Factor;
 use super::*;

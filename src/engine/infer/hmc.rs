@@ -14,7 +14,7 @@ use super::{Gaussian, LogDensity, Meter, Whitened};
 use crate::policy::sampling::{DIVERGENCE, MAX_DEPTH, STEP_JITTER, TRAJECTORY};
 
 /// A chain with this much kinetic energy has diverged, and is stopped before its numbers overflow.
-const RUNAWAY: f64 = 1e30;
+pub(super) const RUNAWAY: f64 = 1e30;
 
 /// Where some chains are, chain by coordinate.
 #[derive(Clone)]
@@ -90,7 +90,7 @@ pub(super) fn run<D: LogDensity>(
     traces
 }
 
-fn kinetic(velocity: &[f64]) -> f64 {
+pub(super) fn kinetic(velocity: &[f64]) -> f64 {
     0.5 * vectorised(
         #[inline(always)]
         || dot(velocity, velocity),

@@ -42,7 +42,12 @@ impl Softmax {
         }
         let sums = vectorised(
             #[inline(always)]
-            || self.run_abreast(values, adjoints, wants_sum),
+            || match self.lookups {
+                2 => self.run_abreast::<W, 2>(values, adjoints, wants_sum),
+                3 => self.run_abreast::<W, 3>(values, adjoints, wants_sum),
+                4 => self.run_abreast::<W, 4>(values, adjoints, wants_sum),
+                _ => self.run_abreast::<W, 0>(values, adjoints, wants_sum),
+            },
         );
         for (lane, operand) in operands.iter_mut().enumerate() {
             match operand {
@@ -61,8 +66,9 @@ impl Softmax {
     }
 
     /// `values` starts with the leaves' logits. Its length is a power of two, so a mask stands in for a bounds check.
+    /// `LOOKUPS` is 0 when it is known only at run time.
     #[inline(always)]
-    fn run_abreast<const W: usize>(
+    fn run_abreast<const W: usize, const LOOKUPS: usize>(
         &self,
         values: &mut [[f64; W]],
         adjoints: &mut [[f64; W]],
@@ -76,10 +82,11 @@ impl Softmax {
         }
         adjoints[..leaves + self.pairs.len()].fill([0.0; W]);
 
-        let (mut sums, mut block, mut logs) = ([0.0; W], [[0.0; W]; BLOCK], [0.0; BLOCK]);
-        for (picks, totals) in self.picks.chunks(BLOCK * self.lookups).zip(self.totals.chunks(BLOCK)) {
+        let lookups = if LOOKUPS > 0 { LOOKUPS } else { self.lookups };
+        let (mut sums, mut logs, [mut block, mut repeated]) = ([0.0; W], [0.0; BLOCK], [[[0.0; W]; BLOCK]; 2]);
+        for (picks, totals) in self.picks.chunks(BLOCK * lookups).zip(self.totals.chunks(BLOCK)) {
             let block = &mut block[..totals.len()];
-            for (picks, odds) in picks.chunks_exact(self.lookups).zip(&mut *block) {
+            for (picks, odds) in picks.chunks_exact(lookups).zip(&mut *block) {
                 let mut found = values[at(picks[0])];
                 for &slot in &picks[1..] {
                     found = combine::<W, true>(found, values[at(slot)]);
@@ -93,12 +100,12 @@ impl Softmax {
                 }
                 *sum += dot(totals, &logs);
             }
-            for (odds, total) in block.iter_mut().zip(totals) {
-                for odds in odds {
-                    *odds *= total / (*odds + 1.0);
-                }
+            // As one long run of numbers, since the compiler would otherwise shuffle the lanes of four patterns together.
+            repeated.iter_mut().zip(totals).for_each(|(lanes, &total)| *lanes = [total; W]);
+            for (odds, total) in block.as_flattened_mut().iter_mut().zip(repeated.as_flattened()) {
+                *odds *= total / (*odds + 1.0);
             }
-            for (picks, &expected) in picks.chunks_exact(self.lookups).zip(&*block) {
+            for (picks, &expected) in picks.chunks_exact(lookups).zip(&*block) {
                 for &slot in picks {
                     adjoints[at(slot)] = combine::<W, false>(adjoints[at(slot)], expected);
                 }

@@ -9,14 +9,16 @@ mod moves;
 mod schedule;
 mod slice;
 
+use std::ops::Range;
+
 use bnql_base::math::{effective_size, log_sum_exp, mean, variance};
 use bnql_base::parallel;
 use bnql_base::random::{Stream, stream};
 
 pub use self::moves::Base;
-use self::moves::Mover;
+use self::moves::{Mover, Particle};
 use self::schedule::{Schedule, pilot, resample};
-use super::{Gaussian, LogDensity, Meter};
+use super::{Gaussian, LogDensity, Meter, Whitened};
 use crate::policy::annealing::*;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -110,20 +112,22 @@ pub fn anneal<D: LogDensity>(
         let affordable = left / (sweep * runs as f64);
         if done.0.is_empty() && size > LONE_ROUND * affordable {
             size = affordable.max(1.0);
+            // It is their length that makes runs sound, so half as many may do.
+            more = if gaussian.is_some() { runs / 2 } else { runs };
         }
         let length = length_of(size);
         let work = sweep * (length.stages * length.particles) as f64;
-        meter.plan(work * more as f64);
-        done.0.extend(parallel::map(started..started + more, |index| {
-            let ending = run(density, base, &schedule, length, &mut stream(seed, "run", index as u64));
-            meter.advance(work);
-            ending
-        }));
+        done.0.extend(run_all(density, base, (&schedule, length), started..started + more, seed, (meter, work)));
+
         (started, left) = (started + more, left - work * more as f64);
 
         let (found, spread) = (done.log_integral(), variance(&done.log_weights()));
+        if done.0.len() < runs && !(found.reliable && found.se <= precision && spread < MOST_SPREAD) {
+            more = runs - done.0.len();
+            continue;
+        }
         // Uneven runs hint at a tail of the weights that none has reached, however small the error looks.
-        let can_lengthen = left >= 2.0 * work * runs as f64;
+        let can_lengthen = done.0.len() >= runs && left >= 2.0 * work * runs as f64;
         let is_cheap = gaussian.is_some() && work * (runs as f64) < TRIFLE;
         if can_lengthen && !(found.reliable && spread < if is_cheap { CHEAP_SPREAD } else { MOST_SPREAD }) {
             (size, more, done) = (size * (1.2 * spread / wanted).clamp(2.5, 16.0), runs, Runs::default());
@@ -150,43 +154,62 @@ pub fn anneal_briefly<D: LogDensity>(
     let affordable = (budget / cost - schedule.gradients as f64) / (ROUGH_RUNS as f64 * schedule.leaps());
     let length = Length { stages: affordable.max(1.0) as usize, particles: 1 };
     let work = cost * schedule.leaps() * length.stages as f64;
-    meter.plan(work * ROUGH_RUNS as f64);
-    let ends = parallel::map(0..ROUGH_RUNS, |index| {
-        let ending = run(density, Base::Gaussian(gaussian), &schedule, length, &mut stream(seed, "run", index as u64));
-        meter.advance(work);
-        ending
-    });
-    Runs(ends).log_integral()
+    Runs(run_all(density, Base::Gaussian(gaussian), (&schedule, length), 0..ROUGH_RUNS, seed, (meter, work)))
+        .log_integral()
 }
 
-/// The log weight of one run, and where its first particle ended.
+/// The runs with these numbers. Those from a Gaussian go abreast, and a population's own particles do.
+fn run_all<D: LogDensity>(
+    density: &D,
+    base: Base,
+    plan: (&Schedule, Length),
+    numbers: Range<usize>,
+    seed: u64,
+    (meter, work): (&dyn Meter, f64),
+) -> Vec<(f64, Vec<f64>)> {
+    meter.plan(work * numbers.len() as f64);
+    let together = base.gaussian().map_or(1, |gaussian| Whitened::points_at_once(density, gaussian));
+    let some = |first: usize| {
+        let count = together.min(numbers.end - first);
+        let ends = run(density, base, plan, count, &mut stream(seed, "run", first as u64));
+        meter.advance(work * count as f64);
+        ends
+    };
+    parallel::map(numbers.clone().step_by(together), some).concat()
+}
+
+/// The log weight of each of `count` runs, and where its first particle ended.
 fn run<D: LogDensity>(
     density: &D,
     base: Base,
-    schedule: &Schedule,
-    length: Length,
+    (schedule, length): (&Schedule, Length),
+    count: usize,
     rng: &mut Stream,
-) -> (f64, Vec<f64>) {
+) -> Vec<(f64, Vec<f64>)> {
     let mut mover = Mover::new(density, base);
-    let mut particles: Vec<_> = (0..length.particles).map(|_| mover.spawn(rng)).collect();
-    let mut log_weights = vec![0.0; length.particles];
+    let mut particles: Vec<_> = (0..count * length.particles).map(|_| mover.spawn(rng)).collect();
+    let mut log_weights = vec![0.0; particles.len()];
     let log_mean = |log_weights: &[f64]| log_sum_exp(log_weights) - (log_weights.len() as f64).ln();
-    let (mut beta, mut banked) = (0.0, 0.0);
+    let mut beta = 0.0;
     for knot in &schedule.knots {
         let rise = (knot.beta - beta) / length.stages as f64;
         for _ in 0..length.stages {
             beta += rise;
             log_weights.iter_mut().zip(&particles).for_each(|(weight, particle)| *weight += rise * particle.excess);
-            if effective_size(&log_weights) < 0.5 * length.particles as f64 {
-                banked += log_mean(&log_weights);
-                resample(&mut particles, &log_weights, rng);
-                log_weights.fill(0.0);
+            for (own, log_weights) in
+                particles.chunks_mut(length.particles).zip(log_weights.chunks_mut(length.particles))
+            {
+                if effective_size(log_weights) < 0.5 * length.particles as f64 {
+                    resample(own, log_weights, rng);
+                    log_weights.fill(log_mean(log_weights));
+                }
             }
-            for particle in &mut particles {
-                mover.advance(particle, beta, &knot.tuning, rng);
-            }
+            mover.advance(&mut particles, beta, &knot.tuning, rng);
         }
     }
-    let end = particles.swap_remove(0).position;
-    (banked + log_mean(&log_weights), base.gaussian().map(|gaussian| gaussian.to_point(&end)).unwrap_or(end))
+    let ending = |(own, log_weights): (&[Particle], &[f64])| {
+        let end = &own[0].position;
+        (log_mean(log_weights), base.gaussian().map_or_else(|| end.clone(), |gaussian| gaussian.to_point(end)))
+    };
+    particles.chunks(length.particles).zip(log_weights.chunks(length.particles)).map(ending).collect()
 }

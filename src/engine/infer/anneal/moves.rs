@@ -2,14 +2,15 @@
 //! 1.
 
 use bnql_base::cancel::checkpoint;
-use bnql_base::math::vector::{add, add_scaled, dot, vectorised};
+use bnql_base::math::vector::{add, add_scaled};
 use bnql_base::random::Stream;
 use rand::RngExt;
 
 use super::slice::Slices;
+use crate::infer::density::Parts;
 use crate::infer::gaussian::{fill_normal, turn};
+use crate::infer::hmc::{RUNAWAY, kinetic};
 use crate::infer::{Gaussian, LogDensity, Whitened};
-use crate::policy::sampling::DIVERGENCE;
 
 /// Where a path starts.
 #[derive(Clone, Copy)]
@@ -51,16 +52,23 @@ pub(super) struct Tuning {
 
 enum Path<'a, D: LogDensity> {
     /// The base is the prior and the excess is the likelihood.
-    Prior(&'a D, D::Scratch),
+    Prior(&'a D, Vec<D::Scratch>),
     /// The base is a standard normal in white coordinates. Also holds the Gaussian's log volume.
     Gaussian(Whitened<'a, D>, f64),
 }
 
-/// Moves particles, with the buffers of one thread.
+/// Moves particles, with the buffers of one thread. Several move in step, and so share each pass over the rows.
 pub(super) struct Mover<'a, D: LogDensity> {
     path: Path<'a, D>,
-    proposal: Particle,
-    velocity: Vec<f64>,
+    dim: usize,
+    /// How many particles are best moved together.
+    abreast: usize,
+    /// The proposals for those, end to end.
+    positions: Vec<f64>,
+    forces: Vec<f64>,
+    velocities: Vec<f64>,
+    /// Each one's base and excess.
+    parts: Vec<Parts>,
     pub gradients: u64,
 }
 
@@ -78,105 +86,157 @@ impl Tuning {
 
 impl<'a, D: LogDensity> Mover<'a, D> {
     pub fn new(density: &'a D, base: Base<'a>) -> Self {
-        let path = match base.gaussian() {
-            Some(gaussian) => Path::Gaussian(Whitened::new(density, gaussian), gaussian.log_volume()),
-            None => Path::Prior(density, density.scratch()),
+        let (path, abreast) = match base.gaussian() {
+            Some(it) => {
+                (Path::Gaussian(Whitened::new(density, it), it.log_volume()), Whitened::points_at_once(density, it))
+            }
+            None => {
+                let abreast = density.points_at_once();
+                (Path::Prior(density, (0..abreast).map(|_| density.scratch()).collect()), abreast)
+            }
         };
-        let zeros = vec![0.0; density.dim()];
-        let proposal = Particle { position: zeros.clone(), force: zeros.clone(), base: 0.0, excess: 0.0 };
-        Self { path, proposal, velocity: zeros, gradients: 0 }
+        let (positions, forces, velocities, parts) = Default::default();
+        Self { path, dim: density.dim(), abreast, positions, forces, velocities, parts, gradients: 0 }
     }
 
     /// A draw from the base.
     pub fn spawn(&mut self, rng: &mut Stream) -> Particle {
+        let mut position = vec![0.0; self.dim];
         match &self.path {
-            Path::Prior(density, _) => density.draw_prior(rng, &mut self.proposal.position),
-            Path::Gaussian(..) => fill_normal(rng, &mut self.proposal.position),
+            Path::Prior(density, _) => density.draw_prior(rng, &mut position),
+            Path::Gaussian(..) => fill_normal(rng, &mut position),
         }
-        self.evaluate(0.0);
-        self.proposal.clone()
+        let parts = self.evaluate_one(&position, 0.0);
+        Particle { position, force: self.forces.clone(), base: parts.prior, excess: parts.likelihood }
     }
 
-    /// One move that leaves the density at this inverse temperature as it is. Returns its probability of acceptance.
-    pub fn advance(&mut self, particle: &mut Particle, beta: f64, tuning: &Tuning, rng: &mut Stream) -> f64 {
-        let Some(slices) = &tuning.slices else { return self.trajectory(particle, beta, tuning, rng) };
-        let height = particle.base + beta * particle.excess;
-        let mut position = particle.position.clone();
-        slices.sweep(&mut position, height, &tuning.scales, rng, |point| {
-            self.proposal.position.copy_from_slice(point);
-            self.evaluate(beta);
-            self.proposal.base + beta * self.proposal.excess
-        });
-        self.proposal.position = position;
-        self.evaluate(beta);
-        std::mem::swap(particle, &mut self.proposal);
-        1.0
-    }
-
-    /// One Metropolis-corrected Hamiltonian trajectory.
-    fn trajectory(&mut self, particle: &mut Particle, beta: f64, tuning: &Tuning, rng: &mut Stream) -> f64 {
-        self.proposal.position.copy_from_slice(&particle.position);
-        match self.path {
-            Path::Prior(..) => self.evaluate(beta),
-            Path::Gaussian(..) => self.proposal.force.copy_from_slice(&particle.force),
-        }
-        fill_normal(rng, &mut self.velocity);
-        let energy = |particle: &Particle, velocity: &[f64]| {
-            0.5 * vectorised(|| dot(velocity, velocity)) - particle.base - beta * particle.excess
+    /// Moves each particle once, leaving the density at this inverse temperature as it is. Returns the sum of their
+    /// probabilities of acceptance.
+    pub fn advance(&mut self, particles: &mut [Particle], beta: f64, tuning: &Tuning, rng: &mut Stream) -> f64 {
+        let Some(slices) = &tuning.slices else {
+            return particles.chunks_mut(self.abreast).map(|some| self.trajectories(some, beta, tuning, rng)).sum();
         };
-        let before = energy(particle, &self.velocity);
+        for particle in &mut *particles {
+            let height = particle.base + beta * particle.excess;
+            slices.sweep(&mut particle.position, height, &tuning.scales, rng, |point| {
+                let parts = self.evaluate_one(point, beta);
+                parts.prior + beta * parts.likelihood
+            });
+            self.evaluate_one(&particle.position, beta);
+            self.accept(0, particle);
+        }
+        particles.len() as f64
+    }
+
+    /// One Metropolis-corrected Hamiltonian trajectory for each particle.
+    fn trajectories(&mut self, particles: &mut [Particle], beta: f64, tuning: &Tuning, rng: &mut Stream) -> f64 {
+        let own = |at: usize, dim: usize| at * dim..(at + 1) * dim;
+        self.resize(particles.len());
+        for (at, particle) in particles.iter().enumerate() {
+            self.positions[own(at, self.dim)].copy_from_slice(&particle.position);
+            self.forces[own(at, self.dim)].copy_from_slice(&particle.force);
+        }
+        if matches!(self.path, Path::Prior(..)) {
+            self.evaluate(beta, false);
+        }
+        fill_normal(rng, &mut self.velocities);
+        let energy =
+            |(at, it): (usize, &Particle)| kinetic(&self.velocities[own(at, self.dim)]) - it.base - beta * it.excess;
+        let mut before: Vec<f64> = particles.iter().enumerate().map(energy).collect();
         let step = tuning.step * rng.random_range(0.7..1.3);
-        for _ in 0..tuning.leaps() {
+        for left in (0..tuning.leaps()).rev() {
             self.kick(0.5 * step, beta, tuning);
             self.drift(step, tuning);
-            self.evaluate(beta);
+            self.evaluate(beta, left == 0);
             self.kick(0.5 * step, beta, tuning);
-            let error = energy(&self.proposal, &self.velocity) - before;
-            if error.is_nan() || error > DIVERGENCE {
-                return 0.0;
+            for (at, before) in before.iter_mut().enumerate() {
+                let is_sound = kinetic(&self.velocities[own(at, self.dim)]) < RUNAWAY;
+                if !is_sound {
+                    // It is refused, and waits for the others where its numbers stay finite.
+                    *before = f64::NEG_INFINITY;
+                    let all = [&mut self.positions, &mut self.forces, &mut self.velocities];
+                    all.into_iter().for_each(|numbers| numbers[own(at, self.dim)].fill(0.0));
+                }
             }
         }
-        let chance = (before - energy(&self.proposal, &self.velocity)).exp().min(1.0);
-        if rng.random::<f64>() < chance {
-            std::mem::swap(particle, &mut self.proposal);
+        let mut chances = 0.0;
+        for (at, particle) in particles.iter_mut().enumerate() {
+            let after =
+                kinetic(&self.velocities[own(at, self.dim)]) - self.parts[at].prior - beta * self.parts[at].likelihood;
+            let chance = if after.is_finite() { (before[at] - after).exp().min(1.0) } else { 0.0 };
+            if rng.random::<f64>() < chance {
+                self.accept(at, particle);
+            }
+            chances += chance;
         }
-        chance
+        chances
+    }
+
+    fn resize(&mut self, count: usize) {
+        for numbers in [&mut self.positions, &mut self.forces, &mut self.velocities] {
+            numbers.resize(count * self.dim, 0.0);
+        }
+        self.parts.resize(count, Parts::default());
+    }
+
+    fn accept(&self, at: usize, particle: &mut Particle) {
+        particle.position.copy_from_slice(&self.positions[at * self.dim..][..self.dim]);
+        particle.force.copy_from_slice(&self.forces[at * self.dim..][..self.dim]);
+        (particle.base, particle.excess) = (self.parts[at].prior, self.parts[at].likelihood);
     }
 
     fn kick(&mut self, time: f64, beta: f64, tuning: &Tuning) {
         match self.path {
-            Path::Prior(..) => {
-                let pulls = self.proposal.force.iter().zip(&tuning.scales);
-                self.velocity.iter_mut().zip(pulls).for_each(|(v, (force, scale))| *v += time * scale * force);
-            }
-            Path::Gaussian(..) => add_scaled(&mut self.velocity, time * beta, &self.proposal.force),
+            Path::Prior(..) => add_each(&mut self.velocities, time, &tuning.scales, &self.forces),
+            Path::Gaussian(..) => add_scaled(&mut self.velocities, time * beta, &self.forces),
         }
     }
 
     fn drift(&mut self, time: f64, tuning: &Tuning) {
         match self.path {
-            Path::Prior(..) => {
-                let moves = self.velocity.iter().zip(&tuning.scales);
-                self.proposal.position.iter_mut().zip(moves).for_each(|(x, (v, scale))| *x += time * scale * v);
-            }
-            Path::Gaussian(..) => turn(&mut self.proposal.position, &mut self.velocity, time),
+            Path::Prior(..) => add_each(&mut self.positions, time, &tuning.scales, &self.velocities),
+            Path::Gaussian(..) => turn(&mut self.positions, &mut self.velocities, time),
         }
     }
 
-    fn evaluate(&mut self, beta: f64) {
+    fn evaluate_one(&mut self, position: &[f64], beta: f64) -> Parts {
+        self.resize(1);
+        self.positions.copy_from_slice(position);
+        self.evaluate(beta, true);
+        self.parts[0]
+    }
+
+    /// Sets the forces, and the parts if they are wanted.
+    fn evaluate(&mut self, beta: f64, wants_parts: bool) {
         checkpoint();
-        self.gradients += 1;
-        let Particle { position, force, base, excess } = &mut self.proposal;
+        let (count, wanted) = (self.parts.len(), if wants_parts { self.parts.len() } else { 0 });
+        self.gradients += count as u64;
         match &mut self.path {
-            Path::Prior(density, scratch) => {
-                let parts = density.evaluate(position, beta, force, scratch);
-                (*base, *excess) = (parts.prior, parts.likelihood);
+            Path::Prior(density, scratches) => {
+                density.evaluate_each(
+                    &self.positions,
+                    beta,
+                    &mut self.forces,
+                    &mut self.parts[..wanted],
+                    &mut scratches[..count],
+                );
             }
             Path::Gaussian(whitened, log_volume) => {
-                *base = -0.5 * vectorised(|| dot(position, position));
-                *excess = whitened.evaluate(position, force) + *log_volume - *base;
-                add(force, position);
+                let mut values = vec![0.0; wanted];
+                whitened.evaluate_each(&self.positions, &mut self.forces, &mut values);
+                add(&mut self.forces, &self.positions);
+                for (at, (parts, value)) in self.parts.iter_mut().zip(values).enumerate() {
+                    let base = -kinetic(&self.positions[at * self.dim..][..self.dim]);
+                    *parts = Parts { prior: base, likelihood: value + *log_volume - base };
+                }
             }
         }
+    }
+}
+
+/// `to += time × scales × from`, for each of some vectors that lie end to end.
+fn add_each(to: &mut [f64], time: f64, scales: &[f64], from: &[f64]) {
+    for (to, from) in to.chunks_mut(scales.len()).zip(from.chunks(scales.len())) {
+        to.iter_mut().zip(scales).zip(from).for_each(|((to, scale), from)| *to += time * scale * from);
     }
 }

@@ -11,8 +11,8 @@ use super::slice::Slices;
 use crate::infer::{LogDensity, Meter};
 use crate::policy::annealing::{CLOSING_SHARE, KNOT_SPREAD, LAST_STRETCH, LONGEST_STRETCH};
 
-const GROUPS: usize = 4;
-const GROUP_SIZE: usize = 6;
+const GROUPS: usize = 6;
+const GROUP_SIZE: usize = 4;
 const MOVES: usize = 2;
 
 /// The gradients that the pilot typically spends on one knot.
@@ -80,7 +80,7 @@ pub(super) fn pilot<D: LogDensity>(
         meter.plan(KNOT_GRADIENTS * cost);
         for attempt in 1..=8 {
             let advance = |(group, (mover, rng)): (&mut [Particle], &mut (Mover<D>, Stream))| {
-                group.iter_mut().map(|particle| mover.advance(particle, beta, &tuning, rng)).sum::<f64>()
+                mover.advance(group, beta, &tuning, rng)
             };
             let chances: Vec<f64> = parallel::map(particles.chunks_mut(GROUP_SIZE).zip(&mut groups), advance);
             let acceptance = mean(&chances) / GROUP_SIZE as f64;
@@ -108,9 +108,8 @@ fn scales(particles: &[Particle], earlier: &[f64]) -> Vec<f64> {
 }
 
 /// Systematic resampling.
-pub(super) fn resample(particles: &mut Vec<Particle>, log_weights: &[f64], rng: &mut Stream) {
-    let count = particles.len();
-    *particles = bnql_base::random::systematic(rng.random(), &softmax(log_weights), count)
-        .map(|at| particles[at].clone())
-        .collect();
+pub(super) fn resample(particles: &mut [Particle], log_weights: &[f64], rng: &mut Stream) {
+    let (weights, earlier) = (softmax(log_weights), particles.to_vec());
+    let picks = bnql_base::random::systematic(rng.random(), &weights, earlier.len());
+    particles.iter_mut().zip(picks).for_each(|(particle, at)| particle.clone_from(&earlier[at]));
 }

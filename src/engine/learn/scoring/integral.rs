@@ -4,6 +4,7 @@ use bnql_base::math::{log_sum_exp, softmax};
 use bnql_base::random::{derive, stream};
 use bnql_model::ir::{LogitTable, Network};
 
+use crate::dirichlet::LikelihoodKind;
 use crate::infer::{Base, LogDensity, LogIntegral, anneal, fit_variational};
 use crate::learn::problem::Problem;
 use crate::learn::score::{Estimator, Score};
@@ -40,16 +41,22 @@ fn estimate(context: Context, problem: &Problem, precision: f64, budget: f64) ->
 
 fn around_modes(context: Context, problem: &Problem, precision: f64, budget: f64) -> (LogIntegral, Estimator) {
     let (density, seed) = (&problem.density, derive(problem.seed, "evidence", 0));
-    let run = |base| anneal(density, base, precision, budget, seed, &context).log_integral();
+    let run = |base, budget| anneal(density, base, precision, budget, seed, &context).log_integral();
     if problem.is_unimodal() {
-        return (run(Base::Gaussian(&problem.approximation().gaussian)), Estimator::Annealing);
+        return (run(Base::Gaussian(&problem.approximation().gaussian), budget), Estimator::Annealing);
     }
     let by_modes = log_integral(context, problem, precision, budget / 3.0);
     let needs_no_check = problem.modes().len() == 1 && density.cost() > DEAREST_CROSS_CHECK;
+    let tempered = || {
+        // The mixture behind `conditional` is often far out of reach, and a trial shows that soon.
+        let is_doubtful = density.likelihood().kind == LikelihoodKind::Features && density.cost() > DEAREST_CROSS_CHECK;
+        let trial = is_doubtful.then(|| run(Base::Prior, TRIAL_SHARE * budget));
+        trial.filter(|it| it.se > HOPELESS || it.se <= precision).unwrap_or_else(|| run(Base::Prior, budget))
+    };
     match by_modes {
         Some(own) if own.reliable && needs_no_check => (own, Estimator::Annealing),
-        Some(own) => reconcile(own, run(Base::Prior)),
-        None => (run(Base::Prior), Estimator::Smc),
+        Some(own) => reconcile(own, tempered()),
+        None => (tempered(), Estimator::Smc),
     }
 }
 

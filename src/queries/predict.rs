@@ -39,6 +39,13 @@ pub(super) fn run(
     let predictor = predictor.shifted(shift);
     let target = predictor.query();
     note_what_is_lacking(&fit, &predictor, &model.name, context.log);
+    if predictor.has_normal_intervals() {
+        let message = format!(
+            "the tables of {} are too large to draw, so its intervals take each class's log score to be normal",
+            model.name
+        );
+        context.log.note("normal-intervals", message);
+    }
     // Each line is predicted once, and any count is merely carried.
     let schema = Schema { target: Some(target.name.clone()), count: None, ..script.schema().clone() };
     let mut stream = Stream::expecting(&schema.table_at(path), &schema, predictor.expected(), true, context.log)?;

@@ -10,7 +10,7 @@ use crate::fit::Fit;
 use crate::policy::prediction::{COMPLETIONS, DRAWS, SINGLE_ROW_COMPLETIONS};
 
 /// Draws times table cells that all the members together may hold.
-const DRAW_CELLS: usize = 1 << 26;
+pub(super) const DRAW_CELLS: usize = 1 << 26;
 /// However large the tables, an interval rests on this many draws.
 const FEWEST_DRAWS: usize = 128;
 

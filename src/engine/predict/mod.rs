@@ -13,6 +13,7 @@ pub(crate) mod lanes;
 mod logistic;
 mod lookups;
 mod network;
+mod normal;
 mod odds;
 mod omission;
 mod ordinary;
@@ -157,6 +158,11 @@ impl<'a> Predictor<'a> {
     /// How to read each of the columns from a new table. Members whose markers differ each have a column too.
     pub fn expected(&self) -> &[Expected<'a>] {
         &self.expected
+    }
+
+    /// Whether some member's intervals rest on a normal approximation.
+    pub fn has_normal_intervals(&self) -> bool {
+        self.detail.interval.is_some() && self.members.iter().any(NetworkPredictor::has_normal_scores)
     }
 
     /// The most rows to predict in one call, so that with many classes their forecasts stay small.

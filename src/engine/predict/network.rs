@@ -103,6 +103,10 @@ impl<'a> NetworkPredictor<'a> {
         self.columnwise.is_some()
     }
 
+    pub fn has_normal_scores(&self) -> bool {
+        matches!(&self.kind, Kind::Ordinary(ordinary) if ordinary.normal.is_some())
+    }
+
     /// Starts on a run of rows. `draws_next` says that [`draw`](Self::draw) may follow each forecast.
     pub fn prepare(&self, columns: &[Vec<u16>], rows: Range<usize>, draws_next: bool, state: &mut MemberState) {
         let MemberState { forecast, single, double, located, run, settled, .. } = state;
@@ -226,7 +230,7 @@ impl<'a> NetworkPredictor<'a> {
             |tables| Lookups { question: self.question, tables, columns: &self.columns, terms: &self.lookups };
         let terms: &dyn Terms = match &self.kind {
             // A weighed member gives a row only a few of its draws.
-            _ if self.weighed || !self.allowance.many_rows => return None,
+            _ if self.weighed || !self.allowance.many_rows || self.has_normal_scores() => return None,
             Kind::Ordinary(ordinary) => &lookups(&ordinary.drawn),
             Kind::Conditional(conditional) => &lookups(&conditional.drawn),
             Kind::Logistic(logistic) => logistic,

@@ -9,6 +9,7 @@ use super::columnwise::Columnwise;
 use super::detail::Allowance;
 use super::forecasts::Forecast;
 use super::lanes::{ratio_of_means, softmax};
+use super::normal::NormalScores;
 use crate::eliminate::product::{Extent, Plans, Product, Question, Row, RowScratch};
 use crate::fit::TablePosterior;
 use crate::policy::prediction::ZERO_ESTIMATE;
@@ -19,6 +20,8 @@ pub(super) struct Ordinary<'a> {
     pub drawn: Tables<'a>,
     floored: Tables<'a>,
     extent: Extent,
+    /// It takes the place of the drawn tables, if those are too large.
+    pub normal: Option<NormalScores>,
 }
 
 impl<'a> Ordinary<'a> {
@@ -29,6 +32,7 @@ impl<'a> Ordinary<'a> {
         let whole = weighed || centre.lanes() > 1 || question.network.has_known_zero();
         Self {
             centre,
+            normal: NormalScores::new(question, beliefs, allowance),
             drawn: tables(Reading::Drawn { seed: allowance.seed }),
             floored: tables(Reading::Means { floor: ZERO_ESTIMATE }),
             extent: if whole { Extent::Whole } else { Extent::Classes },
@@ -59,9 +63,17 @@ impl<'a> Ordinary<'a> {
             forecast.draws.clone_from(&forecast.means);
             return Ok(());
         }
-        let lanes = wanted.min(self.drawn.lanes());
-        let product = product(row, Extent::Classes, &mut scratch.plans)?;
-        scratch.score(&product, row, &self.drawn, 0..lanes);
+        let mut product = product(row, Extent::Classes, &mut scratch.plans)?;
+        let lanes = if self.normal.is_some() { self.drawn.lanes() } else { wanted.min(self.drawn.lanes()) };
+        if let Some(normal) = &self.normal {
+            // The tables that a missing cell is summed out of stay at their means.
+            let lookups = std::mem::take(&mut product.lookups);
+            scratch.score(&product, row, &self.centre, 0..1);
+            std::mem::swap(&mut scratch.scores, &mut scratch.spare);
+            normal.draw(row, &lookups, &scratch.spare, &mut scratch.scores);
+        } else {
+            scratch.score(&product, row, &self.drawn, 0..lanes);
+        }
         softmax(&mut scratch.scores, lanes, &mut scratch.spare);
         std::mem::swap(&mut forecast.draws, &mut scratch.scores);
         Ok(())

@@ -90,7 +90,8 @@ fn weigh(
 ) -> Result<Stacking> {
     let (base, members) = (base_logits(&rows.counts(&[target])?), vec![Vec::new(); plan.members.len()]);
     let (mut evidence, mut origins) = (Evidence { base: &base, classes: vec![], masses: vec![], members }, Vec::new());
-    let (count, mut wave) = (inner.folds.count(), 0..if rows.len() < SMALL_TABLE { 2 } else { 1 });
+    let (count, step) = (inner.folds.count(), if rows.len() < SMALL_TABLE { 2 } else { 1 });
+    let mut wave = 0..step;
     loop {
         let start = origins.len();
         for (_, held) in wave.clone().map(|fold| inner.folds.split(fold)) {
@@ -134,7 +135,7 @@ fn weigh(
         if is_decided || wave.end == count || origins.len() >= ENOUGH_HELD_OUT {
             return Ok(Stacking { base: base.clone(), weights, gain });
         }
-        wave = wave.end..count.min(wave.end + 2);
+        wave = wave.end..count.min(wave.end + step);
     }
 }
 

@@ -35,7 +35,7 @@ pub struct Reading {
     /// For a derived column, its formula and the markers of what that reads.
     derivation: Option<(Derived, Markers)>,
     range: Option<(f64, f64)>,
-    is_target: bool,
+    pub is_target: bool,
 }
 
 impl Reading {
@@ -165,8 +165,9 @@ impl Unseen {
         }
     }
 
+    /// Warns of numbers that are out of range.
     pub fn warn(&self, table: &str, reading: &Reading, log: &Log) {
-        let (variable, name) = (&reading.variable, quote(&reading.variable.name));
+        let name = quote(&reading.variable.name);
         if !reading.is_read {
             return;
         }
@@ -184,15 +185,17 @@ impl Unseen {
             );
             log.warn("out-of-range", message);
         }
+    }
+
+    /// What to say of the labels that matched no state, if there are any.
+    pub fn of_labels(&self, table: &str, reading: &Reading) -> Option<String> {
+        let rows = Some(self.rows.values().sum::<u64>()).filter(|&rows| rows > 0 && reading.is_read)?;
         let outcome = if reading.is_target { "it counts as missing" } else { "the known states are averaged over" };
-        let fault = if variable.cuts().is_some() { "not a number" } else { "never seen in training" };
-        // The rest, under `None`, sorts first but is told last.
-        let (listed, rest): (Vec<_>, Vec<_>) = self.rows.iter().partition(|(label, _)| label.is_some());
-        for (label, &rows) in listed.into_iter().chain(rest) {
-            let (label, rows) = (label.as_deref().map_or("yet another label".into(), quote), plural(rows, "row"));
-            let message = format!("{table}: column {name} has {label}, {fault}, in {rows}; {outcome}");
-            log.warn("unseen-label", message);
-        }
+        let fault = if reading.variable.cuts().is_some() { "not a number" } else { "never seen in training" };
+        let (name, labels) =
+            (quote(&reading.variable.name), quote_some(self.rows.keys().flatten().map(String::as_str)));
+        let more = if self.rows.contains_key(&None) { " and yet others" } else { "" };
+        Some(format!("{table}: column {name} has {labels}{more}, {fault}, in {}; {outcome}", plural(rows, "row")))
     }
 
     /// Refuses a test table whose every class is unknown.

@@ -220,12 +220,11 @@ pub mod search {
     /// Restarts end at this many, or once they have done this many times the work of the first climb.
     pub const RESTARTS: u64 = 200;
     pub const RESTART_WORK: f64 = 4.0;
-    /// The copies of counted rows are filled apart, up to about this many in all.
-    pub const FILLED_ROWS: usize = 100_000;
-    /// A search averages this many fillings of the missing cells, at most so many sweeps apart, in about two seconds.
+
+    /// A search averages this many fillings of the missing cells, at most so many sweeps apart, within five seconds.
     pub const FILLINGS: usize = 6;
     pub const FILLING_SWEEPS: usize = 25;
-    pub const FILLING_BUDGET: f64 = 2e9;
+    pub const FILLING_BUDGET: f64 = 5e9;
 }
 
 pub mod explore {
@@ -245,7 +244,7 @@ pub mod explore {
     /// About half a minute for those sweeps.
     pub const SWEEP_BUDGET: f64 = 3e10;
     /// The fewest and the most sweeps of a chain that draws missing cells too.
-    pub const FILLED_SWEEPS: (usize, usize) = (30, 20_000);
+    pub const FILLED_SWEEPS: (usize, usize) = (100, 20_000);
     /// The screening work of all the chains under a score of the target, and the fewest graphs that each screens.
     pub const SCREENING_BUDGET: f64 = 5e10;
     pub const FEWEST_SCREENED: usize = 100;

@@ -112,8 +112,9 @@ impl Domain {
             );
             log.note("time-column", message);
         }
-        for source in &declared.sources {
-            log.note("target-source", format!("the target is derived from `{source}`, so that is no feature; if it is known before the target, derive a copy of it to use"));
+        if !declared.sources.is_empty() {
+            let sources = bnql_base::wording::quote_some(declared.sources.iter().map(String::as_str));
+            log.note("target-source", format!("the target is derived from {sources}, which would give it away as features; to use one that is known beforehand, copy it, as in `column known = x`"));
         }
         (domain.times, domain.sources) = (declared.times.clone(), declared.sources.clone());
         domain.covered = domain.variables.len();

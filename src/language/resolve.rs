@@ -75,7 +75,7 @@ impl<'a> Walker<'a, '_> {
             let (line, _) = span.line_and_column();
             let message = format!(
                 "{}:{line}: this `let {name}` is never read: it makes a new `{name}` that ends with its block, and the \
-                 outer `{name}` does not change; build a list with `[… for x in xs]`, or choose with `a if test else b`",
+                 outer `{name}` does not change; build a list with `[… for x in xs]`, accumulate with `fold`, or choose with `a if test else b`",
                 span.source.name()
             );
             self.log.warn("unread-let", message);

@@ -40,10 +40,7 @@ pub(super) fn run(
     let target = predictor.query();
     note_what_is_lacking(&fit, &predictor, &model.name, context.log);
     if predictor.has_normal_intervals() {
-        let message = format!(
-            "the tables of {} are too large to draw, so its intervals take each class's log score to be normal",
-            model.name
-        );
+        let message = format!("{} is too large to sample, so its intervals are approximate", model.name);
         context.log.note("normal-intervals", message);
     }
     // Each line is predicted once, and any count is merely carried.

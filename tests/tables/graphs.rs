@@ -118,7 +118,16 @@ fn with_missing_cells_the_average_agrees_with_enumeration() {
     let (found, scores) =
         (explored(&folder, "by = marginal", 1, 2), scores(&folder, &graphs, "marginal", "with precision = 0.03"));
     assert_agrees(&found["graph"], &graphs, &scores, 0.04);
-    assert_eq!(explored(&folder, "by = marginal", 1, 1), found);
+    let text = folder.read("t.csv");
+    folder.write(
+        "t.csv",
+        text.lines()
+            .take(1)
+            .chain(text.lines().skip(1).collect::<Vec<_>>().into_iter().rev())
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
+    assert_eq!(explored(&folder, "by = marginal", 1, 1)["graph"], found["graph"]);
 }
 
 #[test]

@@ -43,17 +43,19 @@ fn a_version_1_file_still_gives_its_predictions() {
 /// fitted to iris with some missing cells. It must never be written again.
 #[test]
 fn a_version_2_file_still_gives_its_predictions() {
-    // A logistic table's draws are added up in single precision. The rows with missing cells have too many completions
-    // to try, and the frozen answers come from another sample of them, whose stated error is 0.03.
-    assert_predictions(include_bytes!("version-2.bnm"), include_str!("version-2.json"), [1e-6, 0.03]);
+    assert_predictions(include_bytes!("version-2.bnm"), include_str!("version-2.json"), SAMPLED);
 }
 
 /// `version-3.bnm` averages two logistic tables with a Dirichlet network. They were fitted to weighted rows of iris
 /// with some missing cells, and one has departures from a curve. It must never be written again.
 #[test]
 fn a_version_3_file_still_gives_its_predictions() {
-    assert_predictions(include_bytes!("version-3.bnm"), include_str!("version-3.json"), [1e-6; 2]);
+    assert_predictions(include_bytes!("version-3.bnm"), include_str!("version-3.json"), SAMPLED);
 }
+
+/// A logistic table's draws are added up in single precision. The rows with missing cells have too many completions to
+/// try, and the frozen answers come from another sample of them, whose stated error is 0.03.
+const SAMPLED: [f64; 2] = [1e-6, 0.03];
 
 /// The tolerances are for the complete rows and for the others.
 fn assert_predictions(file: &[u8], expected: &str, tolerances: [f64; 2]) {

@@ -144,3 +144,24 @@ fn a_case_control_study_keeps_the_information_of_its_cases() {
     assert_near(&exposed["risk"]["mean"], 0.02, 0.001);
     assert!(has_code(&run["notes"], "case-control"));
 }
+
+#[test]
+fn in_a_case_control_study_a_cell_that_is_missing_at_random_leaves_the_risk_of_all() {
+    // A tenth are exposed, with twenty times the risk, and a fifth of each kind of row lacks its cell.
+    let cells = [
+        ("u", "p", 900, 100.0),
+        ("v", "p", 100, 100.0),
+        ("", "p", 250, 100.0),
+        ("u", "q", 310, 1.0),
+        ("v", "q", 690, 1.0),
+        ("", "q", 250, 1.0),
+    ];
+    let folder = Folder::new();
+    folder.write(
+        "t.csv",
+        format!("x,w,y\n{}", cells.map(|(x, y, rows, weight)| format!("{x},{weight},{y}\n").repeat(rows)).concat()),
+    );
+    folder.write("new.csv", "x,id\n,1\n");
+    let found = folder.result(&format!("{WEIGHTED}predict additive() on \"new.csv\""));
+    assert_near(&found["rows"][0]["probabilities"]["q"]["mean"], 1.0 / 101.0, 0.001);
+}

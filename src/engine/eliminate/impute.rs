@@ -52,10 +52,11 @@ impl Ways {
 }
 
 impl Completions {
-    /// The first `count` of a sample, with those that are alike merged.
+    /// `count` of a sample, evenly spaced, with those that are alike merged.
     pub fn of(sample: &Sample, wanted: &[usize], count: usize) -> Self {
-        let drawn: Vec<u16> =
-            (0..count).flat_map(|at| wanted.iter().map(move |&node| sample.columns[node][at])).collect();
+        let drawn: Vec<u16> = (0..count)
+            .flat_map(|at| wanted.iter().map(move |&node| sample.columns[node][at * sample.count / count]))
+            .collect();
         let mut drawn: Vec<&[u16]> = drawn.chunks(wanted.len()).collect();
         drawn.sort_unstable();
         let runs = || drawn.chunk_by(|a, b| a == b);

@@ -15,7 +15,7 @@ const COMPARED_STATES: usize = 256;
 pub struct Sample {
     /// By node, its state in each completion. Only the nodes that were last drawn mean anything.
     pub columns: Vec<Vec<u16>>,
-    count: usize,
+    pub(super) count: usize,
     seed: u64,
     /// The hypercube's axes so far, in units of 1 / `u16::MAX`, and the stream that the next one comes from.
     axes: Vec<Vec<u16>>,

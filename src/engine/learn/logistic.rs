@@ -23,8 +23,7 @@ use super::{Candidate, Choice, Search};
 use super::{maximum, sampling};
 use crate::dirichlet::LikelihoodKind;
 use crate::eliminate::impute::Ways;
-use crate::features::mark_missing;
-use crate::features::{Examples, FeatureModel};
+use crate::features::{Examples, FeatureModel, is_free, mark_missing};
 use crate::fit::Diagnostics;
 use crate::fit::{NetworkFit, TablePosterior};
 use crate::infer::{Base, Demand, Gaussian, LogDensity, Meter, anneal, find_mode, fit_variational, sample};
@@ -87,14 +86,23 @@ impl LogisticProblem {
             context.log.note("case-control", message);
         }
         context.cache.get(&Key::new(network, rows, ("logistic", factors.is_empty())), || {
-            let (features, examples) = feature_model(context, name, network, rows)?;
+            let (features, mut examples) = feature_model(context, name, network, rows)?;
+            let sampled = (!factors.is_empty())
+                .then(|| as_sampled(context, name, (network, rows), &mut examples, &factors))
+                .transpose()?;
             let parents = network.parents(target).iter().map(|&parent| network.variable(parent));
             let feature = |variable: &Variable| {
                 let (values, repeated) =
                     rows.positions(variable).into_iter().map(|it| (it.value, it.is_repeated)).unzip();
                 Feature { states: variable.size(), values, repeated, is_ordered: variable.ordered_states() > 0 }
             };
-            let cases = Cases::new(&features, target, parents.map(feature).collect(), &examples, &factors)?;
+            let cases = Cases::new(
+                sampled.as_ref().unwrap_or(&features),
+                target,
+                parents.map(feature).collect(),
+                &examples,
+                &factors,
+            )?;
             drop(examples);
             let learned =
                 Learned::new(cases, model, |parent| network.variable(network.parents(target)[parent]).name.clone())?;
@@ -139,6 +147,31 @@ pub fn feature_model(
     let examples = Examples::of(network, target, rows)?;
     let (declared, _) = declared_tables(context, name, network, rows, Demand::LIGHT)?;
     Ok((FeatureModel::learn(network, target, declared, &examples)?, examples))
+}
+
+/// Multiplies each class's counts by its factor, and returns the model of the features of those rows. Missing cells must
+/// be filled from the same population that the weights are fitted to.
+fn as_sampled(
+    context: Context,
+    name: &str,
+    (network, rows): (&Arc<Network>, &Rows),
+    examples: &mut Examples,
+    factors: &[f64],
+) -> Result<FeatureModel> {
+    let (target, _) = table_of(network);
+    let (mut tables, _) = declared_tables(context, name, network, rows, Demand::LIGHT)?;
+    for (row, count) in examples.counts.iter_mut().enumerate() {
+        let gain = *count * factors.get(usize::from(examples.columns[target][row])).map_or(0.0, |factor| factor - 1.0);
+        *count += gain;
+        for &node in network.parents(target).iter().filter(|&&node| is_free(network, node)) {
+            if let (TablePosterior::Dirichlet(alphas), state) = (&mut tables[node], examples.columns[node][row])
+                && state != MISSING
+            {
+                alphas[usize::from(state)] += gain;
+            }
+        }
+    }
+    FeatureModel::learn(network, target, tables, examples)
 }
 
 fn table_of(network: &Network) -> (usize, &Logistic) {

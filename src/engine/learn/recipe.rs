@@ -94,9 +94,8 @@ impl Model {
         }
         if !std::ptr::eq(inner, self) || model.name != self.name {
             let message = format!(
-                "stacks and boosted tables have no integral score, maximum, tables or points, so where a query needs those, \
-                 {} answers for {}",
-                model.name, self.name
+                "{} may have boosted tables, which have no score, maximum or points, so where a query needs those the answer is that of {}",
+                self.name, model.name
             );
             log.note("stand-in", message);
         }

@@ -58,7 +58,7 @@ pub struct Cases {
 }
 
 impl Cases {
-    /// The counts of each class are multiplied by one of the `factors`, if there are any.
+    /// `factors` are those that the counts of each class were multiplied by, if they were.
     pub fn new(
         model: &FeatureModel,
         target: usize,
@@ -70,11 +70,7 @@ impl Cases {
         let (parents, classes) = (network.parents(target), network.size(target));
         let class_starts: Vec<usize> =
             (0..=classes).map(|class| labels.partition_point(|&label| usize::from(label) < class)).collect();
-        let mut counts = examples.counts[..class_starts[classes]].to_vec();
-        counts
-            .iter_mut()
-            .zip(labels)
-            .for_each(|(count, &label)| *count *= factors.get(usize::from(label)).unwrap_or(&1.0));
+        let counts = examples.counts[..class_starts[classes]].to_vec();
         let log_factors = factors.iter().map(|factor| factor.ln()).collect();
         let column = |&node: &usize| {
             let cells = examples.columns[network.owner(node)][..counts.len()].iter();

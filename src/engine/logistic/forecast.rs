@@ -1,4 +1,4 @@
-//! Class probabilities for one row, in every draw of a fitted table.
+//! Class probabilities for one row of a fitted table: in every draw, or their means.
 //!
 //! The terms are multiplied out once: their means in double precision, and each draw's deviation in single. A row then
 //! adds one short run of numbers for each term.

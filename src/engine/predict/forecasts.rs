@@ -99,8 +99,7 @@ impl Remarks {
         }
         if self.sampled > 0 {
             let message = format!(
-                "in {}, too many features are missing to try every completion, so a sample of them was used; the Monte \
-                 Carlo error of those probabilities is at most about {:.2}",
+                "in {}, the missing features were averaged over by sampling, which moves a probability by at most about {:.2}",
                 rows(self.sampled),
                 Detail::MEANS.sampling_error()
             );

@@ -28,7 +28,12 @@ impl NormalScores {
         let is_large = network.total_cells().saturating_mul(allowance.draws) > DRAW_CELLS;
         let is_drawn = |node: &&usize| matches!(tables[**node], TablePosterior::Dirichlet(_));
         let has_terms = network.children(query).iter().filter(is_drawn).count() >= FEWEST_TERMS;
-        if !(allowance.many_rows && is_large && has_terms) || crate::tables::draw_count(tables).is_some() {
+        // Under a pseudo-count of 1, a log probability has so long a tail to one side that no sum of them is normal.
+        let is_skewed = |table: &TablePosterior| matches!(table, TablePosterior::Dirichlet(counts) if counts.iter().any(|&it| it < 1.0));
+        if !(allowance.many_rows && is_large && has_terms)
+            || tables.iter().any(is_skewed)
+            || crate::tables::draw_count(tables).is_some()
+        {
             return None;
         }
         let mut noise = vec![0.0; network.size(query) * allowance.draws];

@@ -89,6 +89,9 @@ impl Document {
             (["supervised" | "most"], _, Some(form)) => plain(Keyword, form.words.split(' ').skip(1), ""),
             (["let" | "model" | "family" | "column" | "data" | "use"], ..) | ([.., "on" | "to"], ..) => Vec::new(),
             (["prior"], ..) => [plain(Family, ["dirichlet", "bdeu"], ""), self.columns()].concat(),
+            ([.., "(" | ",", "by", "="], ..) => {
+                plain(Value, ScoreKind::ALL.map(ScoreKind::name).into_iter().chain(["equal"]), "")
+            }
             ([.., "positive", "="], ..) => self.target_states(),
             ([.., "with" | ","], Some("with"), Some(form)) if is_outside_brackets(&line) => {
                 plain(Parameter, options::taken_by(form.verb), " = ")
@@ -179,10 +182,12 @@ impl Document {
                 && matches!(pair[1].text, "family" | "model" | "}")
                 && pair[0].range.end == pair[1].range.start
         });
+        let is_family = before[start.unwrap_or(0)..].iter().any(|token| token.text == "family");
         let binds = |three: &&[Token]| {
             three[1].kind == TokenKind::Word
                 && (matches!(three[0].text, "let" | "for")
-                    || matches!(three[2].text, "=" | "=>") && matches!(three[0].text, "(" | ","))
+                    || three[2].text == "=>"
+                    || is_family && three[2].text == "=" && matches!(three[0].text, "(" | ","))
         };
         found.extend(plain(
             CompletionKind::Value,

@@ -103,7 +103,9 @@ pub(super) fn score(evaluator: &Evaluator, by: Option<&Placed>) -> Result<ScoreK
     })?;
     evaluator.rows()?;
     if !kind.is_joint() {
-        evaluator.target()?;
+        evaluator.target().map_err(|error| {
+            error.help("name the column to predict with `target`, or score all the columns with `by = marginal`")
+        })?;
     }
     Ok(kind)
 }

@@ -114,6 +114,10 @@ fn unknown_statement(tokens: &[&Token]) -> Error {
 fn hint(before: &[&Token], rest: &[&Token], wanted: &[String]) -> Option<String> {
     let wants = |what: &str| wanted.iter().any(|wanted| wanted == what);
     let last = before.last()?;
+    if wants("`->`") && last.kind == TokenKind::Word && rest.first().is_some_and(|next| next.kind == TokenKind::Equals)
+    {
+        return Some("a name never changes: give a new one with `let`, or accumulate with `fold`".into());
+    }
     let line = before
         .rsplit(|token| matches!(token.kind, TokenKind::LineEnd | TokenKind::Semicolon) || token.text == "{")
         .next()?;

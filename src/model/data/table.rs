@@ -86,11 +86,6 @@ impl Table {
         self.target_bins.get_or_init(|| binning.clone());
     }
 
-    /// The number of rows as stored.
-    pub fn stored_rows(&self) -> usize {
-        self.rows
-    }
-
     /// Every column name of the file, also those that are ignored or left out.
     pub fn header(&self) -> &[String] {
         &self.header

@@ -246,6 +246,9 @@ fn explored(name: &str, graph: &Graph, medium: Medium) -> Vec<Block> {
         Block::Subheading(format!("Arc probabilities of {name}")),
         Block::Table(medium.table(columns, pairs.iter().map(row), pairs.len(), EXPLORED_SHOWN)),
     ];
+    if pairs.is_empty() {
+        blocks[1] = Block::Text("No arc has a probability of 0.01 or more.".into());
+    }
     if graph.arcs.iter().any(|arc| arc.undirected) {
         blocks.push(Block::Aside(
             "`--` marks a direction that the score cannot tell. No arc is known to be a cause.".into(),

@@ -93,7 +93,7 @@ fn report(context: Context, scorer: &Scorer, name: &str, score: Score, HeavyRows
             "in the loo score of {name}, {all} rows have importance weights with a heavy tail (Pareto k above \
              {HEAVY_TAIL}). {verdict}"
         );
-        context.log.warn("heavy-tail", message);
+        if swaying > 0.0 { context.log.warn("heavy-tail", message) } else { context.log.note("heavy-tail", message) }
     }
     if scorer.is_reported && score.reliable {
         scorer.warn_if_short(context, name, score);

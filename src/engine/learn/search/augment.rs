@@ -5,6 +5,7 @@
 
 use bnql_base::cancel::checkpoint;
 use bnql_base::diagnostic::Result;
+use bnql_base::math::sort::Order;
 use bnql_base::random::{Stream, index_at};
 use bnql_model::data::{MISSING, Rows};
 use bnql_model::ir::{Cpt, Network};
@@ -15,7 +16,6 @@ use super::families::{Set, listed, members};
 use super::rules::ParentSets;
 use super::screen::Screener;
 use super::space::Space;
-use crate::policy::search::FILLED_ROWS;
 
 /// The rows, with a state in every cell.
 #[derive(Clone)]
@@ -41,13 +41,20 @@ impl Filled {
     pub fn new(network: &Network, rows: &Rows, rng: &mut Stream) -> Result<Self> {
         let variables = || network.nodes().iter().map(|node| &node.variable);
         let stored: Vec<Vec<u16>> = variables().map(|variable| rows.states(variable)).collect::<Result<_>>()?;
-        let share = (FILLED_ROWS as f64 / rows.total() as f64).min(1.0);
+        let mut order: Vec<(usize, (usize, u64))> = rows.entries().enumerate().collect();
+        // Nothing may depend on the order of the table.
+        let cells = |at: usize| stored.iter().map(move |column| column[at]);
+        order.order_by(|a, b| cells(a.0).cmp(cells(b.0)).then(rows.mass(a.1.0, 1).total_cmp(&rows.mass(b.1.0, 1))));
         let (mut sources, mut masses) = (Vec::new(), Vec::new());
-        for (at, (row, count)) in rows.entries().enumerate() {
-            let is_whole = stored.iter().all(|column| column[at] != MISSING);
-            let copies = if is_whole { 1 } else { (share * count as f64).ceil() as usize };
-            sources.resize(sources.len() + copies, at);
-            masses.resize(sources.len(), rows.mass(row, count) / copies as f64);
+        for same in order.chunk_by(|a, b| cells(a.0).eq(cells(b.0))) {
+            let own = same.iter().map(|it| it.1);
+            match cells(same[0].0).any(|cell| cell == MISSING) {
+                true => {
+                    masses.extend(own.flat_map(|(row, count)| std::iter::repeat_n(rows.mass(row, 1), count as usize)))
+                }
+                false => masses.push(own.map(|(row, count)| rows.mass(row, count)).sum()),
+            }
+            sources.resize(masses.len(), same[0].0);
         }
         let (mut columns, mut missing) = (Vec::new(), Vec::new());
         for (variable, stored) in variables().zip(&stored) {
@@ -160,16 +167,12 @@ impl Augmented {
         Ok(Self { graph: graph.to_vec(), filled, rng })
     }
 
-    /// The moves that are tried between two fillings. Most break a rule, and cost nothing.
-    fn steps(&self) -> usize {
-        2 * self.graph.len().pow(2)
-    }
-
-    pub fn sweep_work(&self) -> f64 {
-        let cells: usize =
-            self.filled.missing.iter().zip(&self.filled.sizes).map(|(it, size)| it.len() * (size + 5)).sum();
-        25.0 * cells as f64
-            + (0.3 * self.steps() as f64 + self.graph.len() as f64) * (2e3 + 2.5 * self.filled.masses.len() as f64)
+    /// The work of one sweep, which is known before any row is copied.
+    pub fn sweep_work(network: &Network, rows: &Rows) -> f64 {
+        let missing = || network.nodes().iter().map(|node| (rows.missing(&node.variable) as f64, node.variable.size()));
+        let length = (rows.len() as f64 + missing().map(|it| it.0).sum::<f64>()).min(rows.total() as f64);
+        let families = 0.3 * steps(network.nodes().len()) as f64 + network.nodes().len() as f64;
+        missing().map(|(cells, size)| 25.0 * cells * (size + 5) as f64).sum::<f64>() + families * (2e3 + 2.5 * length)
     }
 
     /// Fills the cells, and then moves the graph at the inverse temperature `heat`.
@@ -177,7 +180,7 @@ impl Augmented {
         checkpoint();
         self.filled.redraw(space.rules.start, &listed(space.rules, &self.graph), &mut self.rng);
         let mut terms = FxHashMap::default();
-        for _ in 0..self.steps() {
+        for _ in 0..steps(self.graph.len()) {
             let Some(next) = space.propose(&self.graph, &mut self.rng) else { continue };
             let mut term = |child: usize, set: Set| -> f64 {
                 let counts = || self.filled.counts(child, &members(set).collect::<Vec<_>>());
@@ -190,4 +193,9 @@ impl Augmented {
             }
         }
     }
+}
+
+/// The moves that are tried between two fillings. Most break a rule, and cost nothing.
+fn steps(nodes: usize) -> usize {
+    2 * nodes * nodes
 }

@@ -128,13 +128,15 @@ fn walk(context: Context, rules: &Rules, screen: &Screener, first: &ParentSets) 
     }
     let walked = by_families(context, rules, screen, first)?;
     let has_hidden = rules.start.nodes().iter().any(|node| node.variable.hidden);
-    let Some(open) = Families::all_candidates(rules).filter(|_| !screen.is_exact() && !has_hidden) else {
+    let sweeps = ((FILLING_BUDGET / Augmented::sweep_work(rules.start, screen.rows())) as usize / (2 * FILLINGS))
+        .min(FILLING_SWEEPS);
+    let Some(open) = Families::all_candidates(rules).filter(|_| !screen.is_exact() && !has_hidden && sweeps > 0) else {
         return Ok(walked);
     };
     // One step of structural EM (Friedman 1998), with the cells filled under many graphs and not just the best so far.
     let (space, rough) = (Space::new(rules, &open), walked.best());
     let mut chain = Augmented::new(&space, screen.rows(), &as_sets(rough), stream(context.seed, "fillings", 0))?;
-    let sweeps = ((FILLING_BUDGET / chain.sweep_work()) as usize / (2 * FILLINGS)).clamp(1, FILLING_SWEEPS);
+
     let filling = |at: usize| {
         (0..sweeps).for_each(|_| chain.sweep(&space, screen, 1.0));
         (at >= FILLINGS).then(|| chain.filled.clone())

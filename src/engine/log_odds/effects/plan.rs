@@ -100,10 +100,7 @@ impl Planner<'_> {
         found.order_descending(|it| it.1);
         let (all, most) = (found.len(), limits::INTERACTIONS);
         if all > most {
-            log.note(
-                "effects-shortened",
-                format!("only the {most} largest of the {all} interactions of `{name}` are listed"),
-            );
+            log.note("effects-shortened", format!("only the {most} largest interactions of `{name}` are listed"));
             found.truncate(most);
         }
         let group = |(features, importance): (Vec<usize>, f64)| {

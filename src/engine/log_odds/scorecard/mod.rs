@@ -54,8 +54,7 @@ pub fn of(fit: &Fit, rows: Option<&Rows>, name: &str, log: &Log) -> Result<(Scor
     }
     if gap.mean > policy::scorecard::GAP {
         let message = format!(
-            "the points of `{name}` miss the probabilities of `predict` by {:.3} on average, as its posterior is too \
-             wide for one set of points; `bnql predict` with a .bnm file has no such gap",
+            "the exported probabilities of `{name}` differ from those of `predict` by {:.3} on average; `bnql predict` with a .bnm file has no such gap",
             gap.mean
         );
         log.warn("scorecard-gap", message);

@@ -248,4 +248,6 @@ fn normal_scores_give_the_intervals_of_drawn_tables() {
     let found = Spread::of(&scores[..detail.draws], 0.9, &mut Default::default());
     let drawn = forecast(&fit, Detail { draws: 20_000, ..INTERVALS }, &row).spread(0, 0).unwrap();
     assert_close(&[found.lower, found.upper], &[drawn.lower, drawn.upper], 0.01);
+    let sparse = vec![TablePosterior::Dirichlet(vec![0.1, 3.0, 0.1, 3.0]); 25];
+    assert!(NormalScores::new(question, &sparse, allowance).is_none());
 }

@@ -110,7 +110,7 @@ fn skip(header: &Early, rows: &mut Vec<Early>, places: &Places, log: &Log) {
             log.note("header-rows", format!("{} that {program} writes under the header", skip(count)));
         }
         Subheader::Likely(count) => {
-            let (skipped, remedy) = (skip(count), "remove a real header, and move a real case down");
+            let (skipped, remedy) = (skip(count), "remove them if they are, or else move them below an ordinary row");
             log.warn("header-rows", format!("{skipped} of words above numbers, taken for units or titles; {remedy}"));
         }
         Subheader::Possible => {

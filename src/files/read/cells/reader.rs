@@ -156,7 +156,7 @@ impl Reader {
         }
         if let Some((line, rows)) = self.footer {
             let (place, rows) = (self.source.places.row(line), plural(rows as u64, "row"));
-            let remedy = "remove a real footer, and move a real case up";
+            let remedy = "remove them if they are, or else move them above an ordinary row";
             log.warn(
                 "footer-rows",
                 format!("{place}: skipped {rows} at the end, taken for a total or notes; {remedy}"),

@@ -57,7 +57,11 @@ impl Coder {
             self.code(&mut bindings, &Run::Typed(frame, run, &places, start as u64 + 1), &mut block, log)?;
             each(&block)?;
         }
-        bindings.iter().for_each(|it| it.unseen.warn(Frame::NAME, &self.readings[it.variable], log));
+        super::matching::warn_of_unseen(
+            Frame::NAME,
+            bindings.iter().map(|it| (&self.readings[it.variable], &it.unseen)).collect(),
+            log,
+        );
         Ok(())
     }
 

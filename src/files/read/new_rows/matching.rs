@@ -18,7 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::read::derive::Calculator;
 
-/// Further absent columns, or unseen labels of a column, share one warning.
+/// Further absent columns share one warning, as do further columns with unseen labels. No more labels are kept.
 const MOST_LISTED: usize = 10;
 
 /// Added to the state of a number that is unlike those of training, until it has been counted.
@@ -35,7 +35,7 @@ pub struct Reading {
     /// For a derived column, its formula and the markers of what that reads.
     derivation: Option<(Derived, Markers)>,
     range: Option<(f64, f64)>,
-    pub is_target: bool,
+    is_target: bool,
 }
 
 impl Reading {
@@ -165,8 +165,7 @@ impl Unseen {
         }
     }
 
-    /// Warns of numbers that are out of range.
-    pub fn warn(&self, table: &str, reading: &Reading, log: &Log) {
+    fn warn_of_numbers(&self, table: &str, reading: &Reading, log: &Log) {
         let name = quote(&reading.variable.name);
         if !reading.is_read {
             return;
@@ -188,7 +187,7 @@ impl Unseen {
     }
 
     /// What to say of the labels that matched no state, if there are any.
-    pub fn of_labels(&self, table: &str, reading: &Reading) -> Option<String> {
+    fn of_labels(&self, table: &str, reading: &Reading) -> Option<String> {
         let rows = Some(self.rows.values().sum::<u64>()).filter(|&rows| rows > 0 && reading.is_read)?;
         let outcome = if reading.is_target { "it counts as missing" } else { "the known states are averaged over" };
         let fault = if reading.variable.cuts().is_some() { "not a number" } else { "never seen in training" };
@@ -207,5 +206,21 @@ impl Unseen {
         let known = quote_some(target.states.iter().map(String::as_str));
         Err(Error::new(format!("{table}: none of the classes in column {name} was seen in training: {found}"))
             .help(format!("spell them as the model's classes are spelt: {known}")))
+    }
+}
+
+/// Warns of the cells of each column that matched no state.
+pub fn warn_of_unseen(table: &str, mut columns: Vec<(&Reading, &Unseen)>, log: &Log) {
+    columns.iter().for_each(|(reading, unseen)| unseen.warn_of_numbers(table, reading, log));
+    // What is said of the target is never among those that are cut short.
+    columns.sort_by_key(|(reading, _)| !reading.is_target);
+    let mut found = columns.iter().filter_map(|(reading, unseen)| Some((reading, unseen.of_labels(table, reading)?)));
+    found.by_ref().take(MOST_LISTED).for_each(|(_, message)| log.warn("unseen-label", message));
+    let rest: Vec<&str> = found.map(|(reading, _)| reading.variable.name.as_str()).collect();
+    if !rest.is_empty() {
+        log.warn(
+            "unseen-label",
+            format!("{table}: there are also labels never seen in training in {}", quote_some(rest)),
+        );
     }
 }

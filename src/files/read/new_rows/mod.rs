@@ -5,7 +5,6 @@ pub mod matching;
 mod text;
 
 use bnql_base::diagnostic::{Error, ErrorKind, Log, Result};
-use bnql_base::wording::quote_some;
 use bnql_model::data::{Block, Expected, Places};
 use rustc_hash::FxHashSet;
 
@@ -16,9 +15,6 @@ use super::cells::Options;
 use super::derive::Filters;
 use super::open::{self, Opened};
 use super::{Origin, Schema};
-
-/// The columns with unseen labels that each get a warning of their own.
-const MOST_WARNINGS: usize = 8;
 
 /// Reads a new table in constant memory, coded under a fit's variables.
 pub struct Stream {
@@ -110,26 +106,13 @@ impl Stream {
 
     fn report(&self, log: &Log) -> Result<()> {
         self.feed.report_skipped(log)?;
-        let mut found = Vec::new();
-        for (variable, unseen) in self.feed.unseen() {
-            let reading @ Reading { variable, .. } = &self.readings[variable];
+        let unseen: Vec<_> = self.feed.unseen().into_iter().map(|(at, unseen)| (&self.readings[at], unseen)).collect();
+        for (Reading { variable, .. }, unseen) in &unseen {
             if self.tested.as_ref() == Some(&variable.name) {
                 unseen.check_classes(&self.places.name, variable)?;
             }
-            unseen.warn(&self.places.name, reading, log);
-            found.extend(unseen.of_labels(&self.places.name, reading).map(|message| (reading, message)));
         }
-        // What is said of the target is never among those that are cut short.
-        found.sort_by_key(|(reading, _)| !reading.is_target);
-        let rest = found.split_off(if found.len() > MOST_WARNINGS + 1 { MOST_WARNINGS } else { found.len() });
-        found.into_iter().for_each(|(_, message)| log.warn("unseen-label", message));
-        if !rest.is_empty() {
-            let (table, names) = (&self.places.name, quote_some(rest.iter().map(|it| it.0.variable.name.as_str())));
-            log.warn(
-                "unseen-label",
-                format!("{table}: {} more columns have labels never seen in training: {names}", rest.len()),
-            );
-        }
+        matching::warn_of_unseen(&self.places.name, unseen, log);
         Ok(())
     }
 

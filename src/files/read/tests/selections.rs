@@ -34,7 +34,7 @@ fn counted(scale: u64) -> Loaded {
 
 /// How often each of the table's rows is selected.
 fn multiplicities(rows: &Rows) -> Vec<u64> {
-    let mut weights = vec![0; rows.table().stored_rows()];
+    let mut weights = vec![0; Rows::all(rows.table().clone()).entries().last().map_or(0, |last| last.0 + 1)];
     rows.entries().for_each(|(row, weight)| weights[row] += weight);
     weights
 }

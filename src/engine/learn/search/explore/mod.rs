@@ -68,16 +68,20 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
     }
     let searched = screen.decomposes().then(|| walk(context, &rules, &screen, &first)).transpose()?;
     let searched = searched.map(|walk| as_sets(walk.best()));
+    let afforded = ((SWEEP_BUDGET / CHAINS as f64 / Augmented::sweep_work(start, rows)) as usize).min(FILLED_SWEEPS.1);
+    let fills = !screen.is_exact() && afforded >= FILLED_SWEEPS.0;
     let mut draws = match &searched {
-        Some(best) if screen.is_exact() => by_families(context, name, &rules, &screen, open, best)?,
-        Some(best) => with_missing_cells(context, &Space::new(&rules, &open), &screen, best)?,
+        Some(best) if !fills => by_families(context, name, &rules, &screen, open, best)?,
+        Some(best) => with_missing_cells(context, &Space::new(&rules, &open), &screen, best, afforded)?,
         None => metropolis::sample(context, &rules, &screen, &open, &as_sets(&first))?,
     };
-    if searched.is_some() && !screen.is_exact() && (plan.by != ScoreKind::Marginal || rows.is_weighted()) {
-        log.note(
-            "approximate-weights",
-            format!("{name} weighs graphs by an approximation: their scores with the missing cells filled in"),
-        );
+    if searched.is_some() && !screen.is_exact() && (!fills || plan.by != ScoreKind::Marginal || rows.is_weighted()) {
+        let how = if fills {
+            "their scores with the missing cells filled in"
+        } else {
+            "the rows that are complete in a family stand for all the rows"
+        };
+        log.note("approximate-weights", format!("{name} weighs graphs by an approximation: {how}"));
     }
     let max_rhat = draws.largest_rhat();
     if !screen.decomposes() {
@@ -113,7 +117,7 @@ fn run(context: Context, name: &str, plan: &Search, start: &Network, rows: &Rows
     let scored = draws.all().enumerate().map(|(at, (value, graph))| (value + draws.correction(at), graph));
     let drawn = scored.max_by(|a, b| a.0.total_cmp(&b.0)).expect("every chain has a draw").1;
     // Where the cells were drawn too, the draws have no scores to compare.
-    let best = network(searched.as_ref().filter(|_| !screen.is_exact()).unwrap_or(drawn))?;
+    let best = network(searched.as_ref().filter(|_| fills).unwrap_or(drawn))?;
     Ok(Explored { graph: summary::graph(&rules, &draws, &chosen), choice, networks, best, log })
 }
 
@@ -137,12 +141,17 @@ fn by_families(
 }
 
 /// Chains that draw the missing cells too. Each first wanders from the `best` graph, so that they can disagree.
-fn with_missing_cells(context: Context, space: &Space, screen: &Screener, best: &[Set]) -> Result<Draws> {
+fn with_missing_cells(
+    context: Context,
+    space: &Space,
+    screen: &Screener,
+    best: &[Set],
+    afforded: usize,
+) -> Result<Draws> {
     let chain =
         |chain| Ok((Augmented::new(space, screen.rows(), best, stream(context.seed, "graphs", chain))?, Chain::new()));
     let mut chains = (0..CHAINS as u64).map(chain).collect::<Result<Vec<_>>>()?;
-    let afforded =
-        ((SWEEP_BUDGET / CHAINS as f64 / chains[0].0.sweep_work()) as usize).clamp(FILLED_SWEEPS.0, FILLED_SWEEPS.1);
+
     let (mut sweeps, wandering) = (FIRST_SWEEPS.min(afforded), FIRST_SWEEPS.min(afforded) / 10);
     loop {
         let run = |(chain, kept): &mut (Augmented, Chain)| {

@@ -39,7 +39,7 @@ pub struct Imputer<'a> {
     tables: Tables<'a>,
     /// Each node that groups another's states, with that other and each state's group.
     groups: Vec<(usize, usize, &'a [u16])>,
-    /// By node, its states within each of its groups.
+    /// By node, the rows of its table, if it is drawn from them directly.
     staircases: Vec<OnceLock<Vec<Staircase>>>,
 }
 
@@ -191,11 +191,20 @@ impl<'a> Imputer<'a> {
         scratch: &mut RowScratch,
     ) -> Result<bool> {
         let (question, lanes, states) = (self.question, self.tables.lanes(), self.grouped(states));
-        // A state within its group tells nothing of any other variable, and so stays out of the elimination.
+        // A node that hangs from its own group or from nothing, with only the target below it, needs no elimination.
         let mut is_wanted = vec![false; states.len()];
-        wanted.iter().for_each(|&node| is_wanted[self.group_above(node).unwrap_or(node)] = true);
+        for &node in wanted {
+            match self.source(node) {
+                Source::Others => is_wanted[node] = true,
+                Source::Group(group) => is_wanted[group] = true,
+                Source::Itself => {}
+            }
+        }
         let observed = |node: usize| states[node] != MISSING;
-        let product = Product::new(question, observed, |node| is_wanted[node], Extent::Whole, &mut scratch.plans)?;
+        let product = match self.has_cases() || is_wanted.contains(&true) {
+            true => Product::new(question, observed, |node| is_wanted[node], Extent::Whole, &mut scratch.plans)?,
+            false => Product::default(),
+        };
         scratch.sample.start(states.len(), count, seed);
         // The completions that share a lane, with that lane.
         let mut runs = vec![(0, 0..count)];
@@ -223,25 +232,37 @@ impl<'a> Imputer<'a> {
             }
         }
         for &node in wanted {
-            let Some(group) = self.group_above(node) else { continue };
-            let (groups, size) = (question.network.size(group), question.network.size(node));
-            let within = |group: usize| {
-                Staircase::new((0..size).map(|state| self.tables.cell(node, group * size + state)[0].exp()))
-            };
-            scratch.sample.draw_given(
-                node,
-                group,
-                self.staircases[node].get_or_init(|| (0..groups).map(within).collect()),
-            );
+            let (source, size) = (self.source(node), question.network.size(node));
+            let row =
+                |row: usize| Staircase::new((0..size).map(|state| self.tables.cell(node, row * size + state)[0].exp()));
+            let staircases =
+                || self.staircases[node].get_or_init(|| (0..question.network.rows(node)).map(row).collect());
+            match source {
+                Source::Others => {}
+                Source::Group(group) => scratch.sample.draw_given(node, group, staircases()),
+                Source::Itself => scratch.sample.draw_alone(node, &staircases()[0]),
+            }
         }
         Ok(true)
     }
 
-    /// The node's only parent, if that is its own group.
-    fn group_above(&self, node: usize) -> Option<usize> {
-        let network = self.question.network;
-        let &[parent] = network.parents(node) else { return None };
-        let is_own = matches!(network.roles()[parent], Role::Group { of, .. } if of == node);
-        (is_own && network.children(node) == [self.question.query]).then_some(parent)
+    fn source(&self, node: usize) -> Source {
+        let Question { network, query } = self.question;
+        let is_own = |parent: usize| matches!(network.roles()[parent], Role::Group { of, .. } if of == node);
+        match *network.parents(node) {
+            _ if network.children(node) != [query] || !network.cells(query).is_empty() || self.tables.lanes() > 1 => {
+                Source::Others
+            }
+            [] => Source::Itself,
+            [parent] if is_own(parent) => Source::Group(parent),
+            _ => Source::Others,
+        }
     }
+}
+
+/// What a missing cell depends on.
+enum Source {
+    Itself,
+    Group(usize),
+    Others,
 }

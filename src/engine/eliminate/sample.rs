@@ -17,6 +17,8 @@ pub struct Sample {
     pub columns: Vec<Vec<u16>>,
     pub(super) count: usize,
     seed: u64,
+    /// By node, whether its column serves every row.
+    is_kept: Vec<bool>,
     /// The hypercube's axes so far, in units of 1 / `u16::MAX`, and the stream that the next one comes from.
     axes: Vec<Vec<u16>>,
     rng: Option<Stream>,
@@ -50,13 +52,19 @@ fn cumulate(chances: impl Iterator<Item = f64> + Clone, steps: &mut Vec<u16>) {
     }));
 }
 
+fn unit_strata(rng: &mut Stream, count: usize) -> Vec<u16> {
+    strata(rng, count).into_iter().map(|point| ((point * f64::from(u16::MAX)) as u16).min(u16::MAX - 1)).collect()
+}
+
 impl Sample {
     /// Starts on a row. Rows with the same `seed` and `count` get the same points.
     pub fn start(&mut self, nodes: usize, count: usize, seed: u64) {
         if (seed, count) != (self.seed, self.count) {
             (self.seed, self.count, self.rng) = (seed, count, None);
             self.axes.clear();
+            self.is_kept.clear();
         }
+        self.is_kept.resize(nodes, false);
         self.columns.resize_with(nodes, Vec::new);
         self.used = 0;
     }
@@ -66,10 +74,18 @@ impl Sample {
         self.used += count;
         while self.axes.len() < self.used {
             let rng = self.rng.get_or_insert_with(|| stream(self.seed, "completions", 0));
-            let unit = |point: f64| ((point * f64::from(u16::MAX)) as u16).min(u16::MAX - 1);
-            self.axes.push(strata(rng, self.count).into_iter().map(unit).collect());
+            self.axes.push(unit_strata(rng, self.count));
         }
         self.used - count
+    }
+
+    /// Draws a node that depends on nothing. Its own axis of the hypercube makes that the same in every row.
+    pub fn draw_alone(&mut self, node: usize, Staircase { states, steps }: &Staircase) {
+        if !std::mem::replace(&mut self.is_kept[node], true) {
+            let points = unit_strata(&mut stream(self.seed, "alone", node as u64), self.count);
+            self.columns[node] =
+                points.iter().map(|&point| states[steps.partition_point(|&step| step <= point)]).collect();
+        }
     }
 
     /// Draws `node` from the staircase that the state of `parent` picks in each completion.

@@ -1,10 +1,12 @@
 //! Errors that point into a source, and the warnings and notes of a run.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use miette::{LabeledSpan, NamedSource};
 use serde::Serialize;
+
+use crate::parallel::lock;
 
 /// A result whose error is a list of faults in a model or its data.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -304,16 +306,16 @@ impl Log {
     }
 
     pub fn warnings(&self) -> Vec<Message> {
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.warnings).clone()
     }
 
     pub fn notes(&self) -> Vec<Message> {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.notes).clone()
     }
 }
 
 fn push_new(list: &Mutex<Vec<Message>>, message: Message) {
-    let mut list = list.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut list = lock(list);
     if !list.contains(&message) {
         list.push(message);
     }

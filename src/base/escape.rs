@@ -133,7 +133,6 @@ fn fill<'a>(words: impl Iterator<Item = &'a str>, columns: usize) -> Vec<String>
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

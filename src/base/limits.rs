@@ -98,7 +98,6 @@ pub const SQL_VALUES: usize = 8_000_000;
 
 #[cfg(test)]
 mod tests {
-
     use std::collections::BTreeMap;
 
     /// `16 << 20` or `1_000`.

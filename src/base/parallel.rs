@@ -40,7 +40,7 @@ fn for_each_index(count: usize, task: &(dyn Fn(usize) + Sync)) {
     (0..count).into_par_iter().with_max_len(1 + count / SEPARATE_ITEMS).for_each(task);
 }
 
-/// A panic elsewhere is passed on by rayon, so it need not poison this too.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// A cancelled run unwinds, and a panic is passed on by whoever joins its thread, so neither need poison a lock.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

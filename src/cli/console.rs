@@ -4,7 +4,7 @@ use std::env;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use crate::Progress;
@@ -12,6 +12,7 @@ use crate::report::terminal::Screen;
 use crate::results::Message;
 use anstyle::{AnsiColor, Style};
 use bnql_base::escape;
+use bnql_base::parallel::lock;
 use indicatif::{ProgressBar, ProgressStyle};
 use terminal_size::{Width, terminal_size, terminal_size_of};
 
@@ -180,7 +181,7 @@ impl Indicator {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     fn clear(&self) -> MutexGuard<'_, State> {

@@ -206,7 +206,6 @@ impl SourceCode for Excerpt {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     fn marked(excerpt: &Excerpt) -> &str {

@@ -111,7 +111,6 @@ impl Runs {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

@@ -3,7 +3,7 @@
 pub mod assess;
 pub mod boosted;
 pub mod dirichlet;
-mod eliminate;
+pub mod eliminate;
 pub mod features;
 pub mod fit;
 pub mod grid;
@@ -18,5 +18,3 @@ pub mod run;
 mod softmax;
 pub mod stack;
 mod tables;
-#[cfg(test)]
-mod testing;

@@ -2,11 +2,12 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bnql_base::cancel::{Cancel, checkpoint};
 use bnql_base::diagnostic::{Error, Log, Message, Result};
 use bnql_base::parallel;
+use bnql_base::parallel::lock;
 use bnql_model::data::Rows;
 use bnql_model::ir::Network;
 
@@ -98,7 +99,7 @@ pub struct Cache(Mutex<VecDeque<Entry>>);
 impl Cache {
     /// `make` returns the value and about how many bytes it holds; 0 keeps it for good.
     pub fn get<T: Any + Send + Sync>(&self, key: &Key, make: impl FnOnce() -> Result<(T, usize)>) -> Result<Arc<T>> {
-        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let entries = || lock(&self.0);
         let known =
             entries().iter().filter(|entry| entry.key == *key).find_map(|entry| entry.value.clone().downcast().ok());
         if let Some(value) = known {

@@ -46,7 +46,6 @@ fn quoted(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
     use bnql_model::ir::{Cpt, Network, Node, Variable};
 

@@ -1,10 +1,11 @@
 //! The files that a run reads and writes, and the rule that it never writes over what it reads.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bnql_base::diagnostic::{Error, Result, Span};
 use bnql_base::math::sort::Order;
+use bnql_base::parallel::lock;
 use bnql_engine::fit::Fit;
 use bnql_model::ir::Network;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -76,7 +77,7 @@ impl Storage {
         let identity = identity(path);
         let writers = self.outputs.get(&identity).into_iter().flatten().map(|output| output.query);
         let version = (identity, writers.filter(|&writer| Some(writer) < running).max());
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = lock(&self.loaded);
         if let Some((_, contents)) = loaded.get(&version) {
             return Ok(contents.clone());
         }
@@ -87,7 +88,7 @@ impl Storage {
 
     /// Reports each `to` that names an input, and returns the inputs. Call it once everything has been loaded.
     pub fn check_outputs(&self, files: &Files, errors: &mut Vec<Error>) -> Vec<PathBuf> {
-        let loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let loaded = lock(&self.loaded);
         let mut loaded: Vec<&PathBuf> = loaded.values().map(|(path, _)| path).collect();
         loaded.order_by(Ord::cmp);
         let sources = files.files.iter().filter_map(|file| file.path.as_ref());

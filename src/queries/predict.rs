@@ -240,7 +240,6 @@ fn header(carried: &[String], classes: &[String], intervals: bool, explained: bo
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

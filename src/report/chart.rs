@@ -133,7 +133,6 @@ fn ticks(low: f64, high: f64, steps: usize) -> Vec<f64> {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

@@ -132,7 +132,6 @@ impl ser::SerializeMap for Finder {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[derive(serde::Serialize)]

@@ -110,7 +110,6 @@ impl Formatter for TerminalSafe {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

@@ -116,7 +116,6 @@ pub fn listed(items: impl IntoIterator<Item: AsRef<str>>, most: usize) -> String
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

@@ -145,7 +145,6 @@ fn log_logistic(logit: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

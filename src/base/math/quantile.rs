@@ -100,7 +100,6 @@ fn count_below(keys: &[i16], bounds: [i16; 2]) -> [usize; 2] {
 
 #[cfg(test)]
 mod tests {
-
     use rand::RngExt;
 
     use super::*;

@@ -126,7 +126,6 @@ fn swaps_that_sort(length: usize, compare: &dyn Fn(usize, usize) -> Ordering) ->
 
 #[cfg(test)]
 mod tests {
-
     #[test]
     fn the_shared_sort_is_the_standard_stable_one() {
         for length in [0, 1, 2, 7, 100] {

@@ -169,7 +169,6 @@ pub fn add_scaled(to: &mut [f64], scale: f64, from: &[f64]) {
 
 #[cfg(test)]
 mod tests {
-
     use proptest::collection::vec;
     use proptest::prelude::*;
 

@@ -8,12 +8,10 @@ mod plan;
 pub mod product;
 mod run;
 pub mod sample;
-#[cfg(test)]
-mod tests;
 
 use bnql_model::ir::Network;
 
-pub use self::plan::{Plan, ancestral};
+pub use self::plan::{Factor, Plan, ancestral};
 pub use self::run::Workspace;
 
 /// Some tables, and the unobserved variables that link them. Both ascend.

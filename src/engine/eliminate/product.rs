@@ -12,10 +12,9 @@ use bnql_model::data::MISSING;
 use bnql_model::ir::{LogitTable, Network};
 use rustc_hash::FxHashMap;
 
-use super::clusters;
 use super::sample::Sample;
+use super::{Cluster, clusters};
 use super::{Plan, Workspace, ancestral};
-use crate::dirichlet::Cluster;
 use crate::tables::Tables;
 
 /// The total size of the plans that one [`Plans`] keeps.

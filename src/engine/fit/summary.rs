@@ -152,7 +152,6 @@ pub fn as_object<S: serde::Serializer, V: Serialize>(pairs: &[(String, V)], seri
 
 #[cfg(test)]
 mod tests {
-
     use ndarray::Array2;
 
     use super::*;

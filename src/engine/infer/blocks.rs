@@ -55,7 +55,6 @@ impl BlockMatrix {
         self
     }
 
-    #[cfg(test)]
     pub fn get(&self, row: usize, column: usize) -> f64 {
         let (range, entries) = &self.blocks[self.block_of[row] as usize];
         let (low, high) = (row.min(column) - range.start, row.max(column) - range.start);

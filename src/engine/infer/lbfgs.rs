@@ -68,7 +68,6 @@ pub fn maximise(
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

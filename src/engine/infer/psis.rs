@@ -100,7 +100,6 @@ impl Pareto {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
     use crate::infer::convergence::tests::uniforms;
 

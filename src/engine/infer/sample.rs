@@ -138,7 +138,6 @@ pub fn sample<D: LogDensity>(
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

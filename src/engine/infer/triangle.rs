@@ -213,7 +213,6 @@ fn add_product<T: Real>(mut sum: [T; LANES], entries: [f32; LANES], factors: [T;
 
 #[cfg(test)]
 mod tests {
-
     use rand::RngExt;
 
     use super::*;

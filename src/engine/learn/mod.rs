@@ -7,12 +7,10 @@ mod maximum;
 mod missing_cells;
 pub mod problem;
 mod recipe;
-mod sampling;
+pub mod sampling;
 mod score;
 pub mod scoring;
 mod search;
-#[cfg(test)]
-mod tests;
 
 pub use self::missing_cells::warn_of_bias;
 pub use self::recipe::{Boost, Hypothesis, Model, Recipe, Search, Stack};

@@ -21,7 +21,7 @@ use crate::run::{Context, Key};
 const DRAWS_A_TASK: usize = 128;
 
 #[derive(Clone)]
-pub(super) struct Sampled {
+pub struct Sampled {
     pub tables: Vec<TablePosterior>,
     pub diagnostics: Option<Diagnostics>,
     /// How many separate modes of similar height were found.
@@ -39,7 +39,7 @@ pub(super) fn prior(network: &Network) -> Vec<TablePosterior> {
 }
 
 /// The posterior under the joint or the conditional closure. `name` is the model's, for warnings.
-pub(super) fn posterior(
+pub fn posterior(
     context: Context,
     name: &str,
     network: &Arc<Network>,

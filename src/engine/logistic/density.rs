@@ -276,3 +276,26 @@ impl Steps {
 fn softplus(x: f64) -> f64 {
     x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
+
+#[cfg(test)]
+mod tests {
+    use bnql_base::math::log_sum_exp;
+    use bnql_base::random::stream;
+
+    use super::*;
+
+    #[test]
+    fn the_constant_of_the_steps_matches_importance_sampling_from_wider_noise() {
+        let rng = &mut stream(2, "test", 0);
+        let (steps, mut logs) = (Steps::new(1.0, 0..3), Vec::new());
+        for _ in 0..40_000 {
+            let mut noise = [0.0; 3];
+            fill_normal(rng, &mut noise);
+            let proposal: f64 = noise.iter().map(|z| -0.5 * z * z - 3f64.ln()).sum();
+            logs.push(
+                steps.pull_back(&noise.map(|z| 3.0 * z), &mut [0.0; 3]) - steps.half_log_determinant() - proposal,
+            );
+        }
+        assert!((log_sum_exp(&logs) - 40_000f64.ln()).abs() < 0.03);
+    }
+}

@@ -28,8 +28,6 @@ mod shapley;
 mod sites;
 mod table;
 mod terms;
-#[cfg(test)]
-mod tests;
 mod tilt;
 
 pub use self::basis::Basis;

@@ -165,3 +165,39 @@ impl TermTable {
         );
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use bnql_base::math::softmax;
+
+    use super::*;
+
+    #[test]
+    fn labels_have_independent_effects_less_their_weighted_mean() {
+        for levels in [2, 5, 20] {
+            let shares = softmax(&(0..levels).map(|level| (level as f64).sin()).collect::<Vec<_>>());
+            let axis = Axis { column: 0, level_of: Vec::new(), basis: Basis::labels(&shares), kind: AxisKind::Labels };
+            let (table, buffers) = (TermTable { axes: vec![axis] }, &mut Buffers::default());
+            let mut variances = vec![0.0; levels];
+            table.squared().expand(&vec![1.0; table.directions()], &mut variances, 1, buffers);
+            for level in 0..levels {
+                let (mut weights, mut covariances) = (vec![0.0; table.directions()], vec![0.0; levels]);
+                table.contract(
+                    &(0..levels).map(|at| f64::from(at == level)).collect::<Vec<_>>(),
+                    &mut weights,
+                    1,
+                    buffers,
+                );
+                table.expand(&weights, &mut covariances, 1, buffers);
+                let squares: f64 = shares.iter().map(|share| share * share).sum();
+                for (other, covariance) in covariances.iter().enumerate() {
+                    assert!(
+                        (covariance - (f64::from(other == level) - shares[level] - shares[other] + squares)).abs()
+                            < 1e-12
+                    );
+                }
+                assert!((variances[level] - covariances[level]).abs() < 1e-12);
+            }
+        }
+    }
+}

@@ -107,3 +107,30 @@ fn integrate(mean: f64, variance: f64) -> Tilt {
     let log = (mass * step / std::f64::consts::TAU.sqrt()).ln() - 0.5 * centre * centre;
     Tilt { log, slope, curvature: (slope - 2.0 * square + slope * slope).max(0.0) }
 }
+
+#[cfg(test)]
+mod tests {
+    use bnql_base::math::log_sum_exp;
+
+    use super::*;
+
+    #[test]
+    fn the_tilted_moments_match_a_fine_sum() {
+        for (mean, variance) in
+            [-30.0, -4.0, -0.3, 0.0, 2.0, 9.0].into_iter().flat_map(|m| [1e-6, 0.5, 4.0, 90.0f64].map(|v| (m, v)))
+        {
+            let log = |mean: f64| {
+                let term = |z: f64| -0.5 * z * z - (-mean - z * variance.sqrt()).exp().ln_1p();
+                let terms: Vec<f64> = (-1500..1500).map(|step| term(f64::from(step) / 100.0)).collect();
+                log_sum_exp(&terms) - (100.0 * std::f64::consts::TAU.sqrt()).ln()
+            };
+            let (found, [below, at, above]) = (tilt(mean, variance), [-0.01, 0.0, 0.01].map(|step| log(mean + step)));
+            let errors = [
+                found.log - at,
+                found.slope - (above - below) / 0.02,
+                found.curvature + (above + below - 2.0 * at) / 1e-4,
+            ];
+            assert!(errors.iter().all(|error| error.abs() < 3e-4), "{mean}, {variance}: {errors:?}");
+        }
+    }
+}

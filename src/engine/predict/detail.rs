@@ -22,12 +22,12 @@ pub struct Detail {
     /// Sampled posteriors are thinned to this many draws, and exact ones are drawn from this often.
     pub draws: usize,
     /// How many completions of a row's missing features are sampled, when they are too many to enumerate.
-    pub(super) completions: usize,
-    pub(super) many_rows: bool,
+    pub completions: usize,
+    pub many_rows: bool,
     /// Whether means whose draws are not wanted may be worked out in single precision.
-    pub(super) single: bool,
+    pub single: bool,
     /// Whether the draws are to be averaged over many rows, which cancels the doubt that is one row's alone.
-    pub(super) is_averaged: bool,
+    pub is_averaged: bool,
 }
 
 impl Detail {

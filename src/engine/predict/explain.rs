@@ -157,7 +157,7 @@ impl Predictor<'_> {
     }
 
     /// What a worker's `leave_each_out` gives, for any row and fit, by predicting each variant from the start.
-    pub(super) fn predict_variants(&self, columns: &[Vec<u16>], row: usize, out: &mut Vec<f64>) -> Result<(), Failure> {
+    pub fn predict_variants(&self, columns: &[Vec<u16>], row: usize, out: &mut Vec<f64>) -> Result<(), Failure> {
         let is_present = |feature: &[usize]| feature.iter().any(|&column| is_state(columns[column][row]));
         let present = self.features.iter().filter(|feature| is_present(feature));
         let count = present.clone().count();

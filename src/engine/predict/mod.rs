@@ -20,15 +20,14 @@ mod ordinary;
 pub(crate) mod pooling;
 pub mod prevalence;
 pub(crate) mod recorded;
-#[cfg(test)]
-mod tests;
 mod worker;
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::math::sort::Order;
 use bnql_base::parallel;
+use bnql_base::parallel::lock;
 use bnql_model::data::{Block, Expected};
 use bnql_model::ir::Variable;
 use rustc_hash::FxHashMap;
@@ -44,7 +43,8 @@ pub use self::lanes::Spread;
 use self::network::NetworkPredictor;
 use self::omission::Omission;
 pub use self::prevalence::Shift;
-use self::worker::{Destination, Worker};
+use self::worker::Destination;
+pub use self::worker::Worker;
 use crate::fit::{Fit, NetworkFit};
 use crate::fit::{FitMethod, Fitted};
 
@@ -236,7 +236,7 @@ impl<'a> Predictor<'a> {
 
     /// Workers are kept between calls, with their buffers and their memory of rows.
     fn with_worker<T>(&self, work: impl FnOnce(&mut Worker) -> T) -> T {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || lock(&self.idle);
         let mut worker = idle().pop().unwrap_or_default();
         let outcome = work(&mut worker);
         idle().push(worker);

@@ -71,3 +71,58 @@ fn moments(network: &Network, node: usize, table: &TablePosterior) -> Vec<[f32; 
     let variances = variances.into_iter().chain(std::iter::repeat(0.0));
     table.mean_logs(size).into_iter().zip(variances).map(|(mean, variance)| [mean as f32, variance as f32]).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use bnql_base::random::log_dirichlet;
+    use bnql_model::ir::{Cpt, Node, Variable};
+
+    use crate::eliminate::impute::Ways;
+    use crate::predict::lanes::{self, Spread};
+
+    use super::*;
+
+    #[test]
+    fn normal_scores_give_the_intervals_of_drawn_tables() {
+        let node = |index: usize| Node {
+            variable: Variable::labelled(format!("v{index}"), vec!["no".into(), "yes".into()]),
+            parents: if index == 0 { vec![] } else { vec![0] },
+            cpt: Cpt::Dirichlet(1.0),
+        };
+        let network = Network::new((0..25).map(node).collect(), Some(0)).unwrap();
+        let (prior, counts) = ([100.0, 100.0], [[60.0, 40.0], [45.0, 55.0]]);
+        let mut tables = vec![TablePosterior::Dirichlet(counts.concat()); 25];
+        tables[0] = TablePosterior::Dirichlet(prior.to_vec());
+        let states: Vec<u16> = (0..25).map(|node| node % 2).collect();
+        // So many draws of the tables would pass the memory that is allowed.
+        let (draws, ways) = (700_000, Ways { enumerated: 1, sampled: 1 });
+        let allowance =
+            Allowance { seed: 1, draws, ways, draws_of_sampled: 1, many_rows: true, single: false, is_averaged: false };
+        let question = Question { network: &network, query: 0 };
+        let (lookups, mut scores): (Vec<_>, _) = (network.logit_tables(0).collect(), Vec::new());
+        let normal = NormalScores::new(question, &tables, allowance).unwrap();
+        normal.draw(Row { question, states: &states }, &lookups, &[0.0; 2], &mut scores);
+        lanes::softmax(&mut scores, draws, &mut Vec::new());
+
+        let rng = &mut stream(1, "test", 0);
+        let mut draw = |counts: &[f64; 2]| {
+            let mut logs = [0.0; 2];
+            log_dirichlet(rng, counts, &mut logs);
+            logs
+        };
+        let probability = |_| {
+            let [first, second] = draw(&prior);
+            let weight = |&state: &u16| draw(&counts[1])[usize::from(state)] - draw(&counts[0])[usize::from(state)];
+            1.0 / (1.0 + (second - first + states[1..].iter().map(weight).sum::<f64>()).exp())
+        };
+        let drawn: Vec<f64> = (0..20_000).map(probability).collect();
+        let [found, drawn] = [&scores[..draws], &drawn].map(|draws| Spread::of(draws, 0.9, &mut Default::default()));
+        assert!(
+            (found.lower - drawn.lower).abs() < 0.01 && (found.upper - drawn.upper).abs() < 0.01,
+            "{found:?}, {drawn:?}"
+        );
+
+        let sparse = vec![TablePosterior::Dirichlet(vec![0.1, 3.0, 0.1, 3.0]); 25];
+        assert!(NormalScores::new(question, &sparse, allowance).is_none());
+    }
+}

@@ -32,7 +32,7 @@ pub(super) struct Destination<'a> {
 type Remembered = (Box<[f64]>, Box<[Spread]>, Caveats);
 
 #[derive(Default)]
-pub(super) struct Worker {
+pub struct Worker {
     states: Vec<MemberState>,
     omissions: Vec<OmissionScratch>,
     shares: Vec<f64>,
@@ -49,7 +49,7 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub fn run(
+    pub(super) fn run(
         &mut self,
         predictor: &Predictor,
         columns: &[Vec<u16>],

@@ -9,8 +9,6 @@ mod information;
 mod joint;
 mod logistic;
 mod pooling;
-#[cfg(test)]
-mod tests;
 
 pub use self::case::Relation;
 pub use self::case::{Case, Finding};

@@ -210,7 +210,6 @@ fn combine(a: &Column, b: &Column, limit: usize) -> Option<(Vec<u32>, Vec<[u32; 
 
 #[cfg(test)]
 mod tests {
-
     use rand::RngExt;
 
     use super::*;

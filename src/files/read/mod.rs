@@ -17,8 +17,9 @@ pub mod tests;
 mod verbatim;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use bnql_base::parallel::lock;
 use bnql_model::data::{Frame, Markers};
 use rustc_hash::FxHashSet;
 
@@ -79,7 +80,7 @@ pub struct Pipes(Arc<Mutex<FxHashSet<PathBuf>>>);
 impl Pipes {
     /// Whether this is the pipe's first reader.
     pub fn claim(&self, path: &Path) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into())
+        lock(&self.0).insert(path.into())
     }
 }
 

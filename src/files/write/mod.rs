@@ -7,9 +7,10 @@ use std::fs::{self, File};
 use std::io::Seek;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use bnql_base::diagnostic::{Error, Result};
+use bnql_base::parallel::lock;
 use bnql_model::data::DEFAULT_MARKERS;
 use bnql_model::data::number::{self, Decimal};
 use tempfile::TempPath;
@@ -120,7 +121,7 @@ pub fn unguard(cell: &str) -> &str {
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
-    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&UNFINISHED)
 }
 
 /// Removes the temporary files of every result that is still being written, for a Ctrl-C handler.

@@ -155,7 +155,6 @@ pub(super) fn unsound() -> Flaw {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     /// Whether a term is read whose axes, all of one binary parent, have these levels and directions.

@@ -191,7 +191,6 @@ fn arrow(graph: &Graph, arc: &Arc, route: &Route) -> String {
 
 #[cfg(test)]
 mod tests {
-
     use proptest::prelude::*;
 
     use super::*;

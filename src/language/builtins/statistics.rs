@@ -99,7 +99,6 @@ fn information(counts: &[f64], height: usize, width: usize) -> f64 {
 
 #[cfg(test)]
 mod tests {
-
     use super::information;
 
     #[test]

@@ -93,7 +93,6 @@ fn prim<E>(
 
 #[cfg(test)]
 mod tests {
-
     use super::prim;
 
     fn parents(count: usize, positive_only: bool, weight: impl Fn(usize, usize) -> f64) -> Vec<Option<usize>> {

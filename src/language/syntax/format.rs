@@ -143,7 +143,6 @@ impl<'a> Printer<'a> {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[track_caller]

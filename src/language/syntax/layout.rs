@@ -179,7 +179,6 @@ fn too_deep(tokens: &[Token], statement: Range<usize>, ends: &[bool]) -> Option<
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
     use crate::language::syntax::token::tokenize;
 

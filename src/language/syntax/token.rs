@@ -130,7 +130,6 @@ pub fn quote_string(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

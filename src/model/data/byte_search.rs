@@ -27,7 +27,6 @@ pub static SET_BITS: [([u32; 8], usize); 256] = {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

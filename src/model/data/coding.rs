@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bnql_base::diagnostic::{Error, Result};
+use bnql_base::parallel::lock;
 use bnql_base::wording::{quote, quote_some};
 
 use super::block::{Block, MISSING};
 use super::column::{Cells, Meanings, tagged_word};
 use super::number::{self, Decimal};
-use super::rows::{Coding, Rows, lock, next_id};
+use super::rows::{Coding, Rows, next_id};
 use super::states::StateFinder;
 use crate::ir::Variable;
 

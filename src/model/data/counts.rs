@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
+use bnql_base::parallel::lock;
 
 use super::block::MISSING;
 use super::byte_search::matches;
-use super::rows::{Coding, CountCache, Rows, lock};
+use super::rows::{Coding, CountCache, Rows};
 use crate::ir::Variable;
 
 /// Counting fewer rows than this again is as quick as looking the table up.

@@ -3,6 +3,7 @@
 use bnql_base::diagnostic::{Error, Result};
 use bnql_base::limits;
 use bnql_base::math::sort::Order;
+use bnql_base::parallel::lock;
 use bnql_base::wording::quote;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -10,7 +11,7 @@ use serde::Serialize;
 use super::bins::{self, Binning, DEFAULT_BINS, Histogram, minimum_description_length};
 use super::block::MISSING;
 use super::column::{Cells, Column, ColumnRole, Meanings};
-use super::rows::{Rows, lock};
+use super::rows::Rows;
 use crate::ir::Variable;
 
 impl Rows {

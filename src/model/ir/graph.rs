@@ -190,7 +190,6 @@ impl Graph {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

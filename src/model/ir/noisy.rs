@@ -53,7 +53,6 @@ fn maximum(first: &[f64], second: &[f64]) -> impl Iterator<Item = f64> {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

@@ -172,7 +172,6 @@ fn write_probability(value: f64, out: &mut String) {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

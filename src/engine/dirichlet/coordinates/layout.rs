@@ -192,13 +192,12 @@ fn drafts(network: &Network, alphas: &[f64], usage: &[f64]) -> Vec<PendingRow> {
 
 #[cfg(test)]
 mod tests {
-
+    use bnql_base::math::log_sum_exp;
+    use bnql_base::random::stream;
+    use bnql_model::ir::{Cpt, Node, Variable};
     use rand::RngExt;
 
     use super::*;
-    use crate::testing::random_network;
-    use bnql_base::math::log_sum_exp;
-    use bnql_base::random::stream;
 
     #[test]
     fn a_freed_row_integrates_to_the_same_prior_on_the_same_tables() {
@@ -206,7 +205,15 @@ mod tests {
         let mut checked = 0;
         for seed in 0..40 {
             let rng = &mut stream(seed, "freed", 0);
-            let network = random_network(rng, 4);
+            let node = |index: usize| Node {
+                variable: Variable::labelled(
+                    format!("v{index}"),
+                    (0..rng.random_range(2..4)).map(|state| format!("s{state}")).collect(),
+                ),
+                parents: (0..index).filter(|_| rng.random_bool(0.5)).collect(),
+                cpt: Cpt::Dirichlet(1.0),
+            };
+            let network = Network::new((0..4).map(node).collect(), Some(seed as usize % 4)).unwrap();
             let alphas: Vec<f64> = (0..network.total_cells()).map(|_| rng.random_range(0.3..3.0)).collect();
             let build = || Coordinates::new(&network, (&alphas, &alphas), |_| true, |_| false);
             let (plain, mut freed) = (build(), build());

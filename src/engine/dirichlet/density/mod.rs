@@ -136,7 +136,6 @@ impl Density {
         self.log_constant
     }
 
-    #[cfg(test)]
     pub fn is_straight(&self) -> bool {
         self.is_straight
     }

@@ -170,7 +170,6 @@ fn nearest_labelling(here: &[Vec<f64>], reference: &[Vec<f64>]) -> f64 {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

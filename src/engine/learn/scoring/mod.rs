@@ -5,8 +5,6 @@ mod loo;
 mod particles;
 mod prequential;
 mod race;
-#[cfg(test)]
-mod tests;
 
 use std::sync::Arc;
 
@@ -34,8 +32,8 @@ use crate::run::{Context, Key};
 pub struct Scorer<'a> {
     pub kind: ScoreKind,
     pub rows: &'a Rows,
-    precision: f64,
-    budget: f64,
+    pub precision: f64,
+    pub budget: f64,
     orders: Option<usize>,
     /// The draws that `loo` starts with.
     demand: Demand,

@@ -1,10 +1,11 @@
 //! The cheap, cached approximations that steer a search.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bnql_base::diagnostic::Result;
 use bnql_base::math::log_beta;
 use bnql_base::math::vector::add;
+use bnql_base::parallel::lock;
 use bnql_base::random::stream;
 use bnql_model::data::Rows;
 use bnql_model::ir::{Cpt, Network, Node};
@@ -83,7 +84,7 @@ impl<'a> Screener<'a> {
 
     /// How many families have been counted.
     pub fn families_counted(&self) -> usize {
-        self.families.lock().unwrap_or_else(PoisonError::into_inner).len()
+        lock(&self.families).len()
     }
 
     pub fn family(&self, child: usize, parents: &[usize]) -> Result<f64> {
@@ -174,7 +175,7 @@ fn remember<K: std::hash::Hash + Eq + Clone, V: Copy>(
     key: &K,
     compute: impl FnOnce() -> Result<V>,
 ) -> Result<V> {
-    let known = || known.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = || lock(known);
     let found = known().get(key).copied();
     let value = found.map_or_else(compute, Ok)?;
     known().entry(key.clone()).or_insert(value);

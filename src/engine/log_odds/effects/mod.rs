@@ -10,8 +10,6 @@ mod plan;
 mod risks;
 mod rows;
 mod sums;
-#[cfg(test)]
-mod tests;
 
 use bnql_base::diagnostic::Span;
 use bnql_base::diagnostic::{Log, Result};

@@ -1,13 +1,17 @@
 //! What a score says when its budget ends early.
 
-use bnql_base::random::stream;
-use bnql_model::ir::{Cpt, Node};
+use std::sync::Arc;
 
-use super::*;
-use crate::learn::tests::with_seed;
-use crate::run::Cache;
-use crate::run::Effort;
-use crate::testing::{random_row, table_of, variable};
+use bnql_base::diagnostic::Log;
+use bnql_base::random::stream;
+use bnql_engine::learn::scoring::*;
+use bnql_engine::learn::{Hypothesis, Score, ScoreKind};
+use bnql_engine::run::{Cache, Context, Effort};
+use bnql_model::data::Rows;
+use bnql_model::ir::{Cpt, Network, Node};
+
+use crate::learn::with_seed;
+use crate::networks::{random_row, table_of, variable};
 
 /// Naive Bayes on rows of noise.
 fn problem(features: usize, alpha: f64) -> (Arc<Network>, Rows) {
@@ -24,8 +28,9 @@ fn problem(features: usize, alpha: f64) -> (Arc<Network>, Rows) {
 
 fn hurried(features: usize, alpha: f64, precision: f64) -> (Score, Vec<&'static str>) {
     let (network, rows) = problem(features, alpha);
-    let scorer = Scorer::for_reporting(ScoreKind::Supervised, &rows, Effort::default());
-    with_seed(1, |context| Scorer { precision, budget: 2e7, ..scorer }.score(context, "m", &network).unwrap())
+    let mut scorer = Scorer::for_reporting(ScoreKind::Supervised, &rows, Effort::default());
+    (scorer.precision, scorer.budget) = (precision, 2e7);
+    with_seed(1, |context| scorer.score(context, "m", &network).unwrap())
 }
 
 #[test]
@@ -44,7 +49,8 @@ fn a_large_problem_under_a_very_weak_prior_is_not_trusted() {
 fn weights_that_rest_on_an_approximation_say_so() {
     let rows = problem(4, 1.0).1;
     let members = [1.0, 1.2].map(|alpha| Hypothesis { name: "m".into(), prior: 0.5, network: problem(4, alpha).0 });
-    let scorer = Scorer { budget: 1.0, ..Scorer::for_choosing(ScoreKind::Supervised, &rows) };
+    let mut scorer = Scorer::for_choosing(ScoreKind::Supervised, &rows);
+    scorer.budget = 1.0;
     let (log, cache) = (Log::default(), Cache::default());
     let scores = race(Context::new(1, &log, &cache), "m", &members, scorer).unwrap();
     assert_eq!((scores[0].method, log.notes()[0].code), ("variational", "approximate-weights"));

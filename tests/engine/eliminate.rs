@@ -1,10 +1,9 @@
 use bnql_base::random::stream;
+use bnql_engine::eliminate::{Factor, Plan, Workspace};
 use bnql_model::data::MISSING;
 use bnql_model::ir::{Cpt, Network, Node};
 
-use super::plan::Factor;
-use super::*;
-use crate::testing::*;
+use crate::networks::*;
 
 fn cell(network: &Network, factor: &Factor, row: &[u16], offset: usize) -> usize {
     network.cells(factor.node).start + factor.base(|member| row[member].into()) + offset

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use bnql_engine::learn::{Score, ScoreKind};
 use bnql_model::ir::{Cpt, Network, Node};
 use rayon::prelude::*;
 
 use super::coverage::estimate;
-use crate::learn::{Score, ScoreKind};
-use crate::testing::variable;
+use crate::networks::variable;
 
 /// The estimated and the exact score, for rows counted by class and then by the state of x.
 fn both_ways(counts: &[&[usize]], pseudo_count: f64) -> (Score, Score) {

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use bnql_base::math::{log_beta, log_sum_exp, mean};
 use bnql_base::random::stream;
+use bnql_engine::dirichlet::LikelihoodKind;
+use bnql_engine::learn::scoring::Scorer;
+use bnql_engine::learn::{Score, ScoreKind};
+use bnql_engine::run::Effort;
 use bnql_model::data::MISSING;
 use bnql_model::ir::Network;
 use rand::RngExt;
 use rayon::prelude::*;
 
 use super::with_seed;
-use crate::dirichlet::LikelihoodKind;
-use crate::learn::scoring::Scorer;
-use crate::learn::{Score, ScoreKind};
-use crate::run::Effort;
-use crate::testing::*;
+use crate::networks::*;
 
 type Row = Vec<u16>;
 

@@ -1,13 +1,13 @@
 //! The samplers and the estimated scores, held against brute force on small networks.
 
+mod budget;
 mod calibration;
 mod coverage;
 mod hidden;
 mod weak_priors;
 
 use bnql_base::diagnostic::Log;
-
-use crate::run::{Cache, Context};
+use bnql_engine::run::{Cache, Context};
 
 /// Does some work as a run with this seed would, and returns its result with the codes of its warnings.
 pub(super) fn with_seed<T>(seed: u64, work: impl FnOnce(Context) -> T) -> (T, Vec<&'static str>) {

@@ -2,14 +2,13 @@
 
 use bnql_base::diagnostic::Log;
 use bnql_base::random::{Stream, choose, log_dirichlet};
+use bnql_engine::dirichlet::LikelihoodKind;
 use bnql_files::read;
 use bnql_files::read::{Origin, Schema};
 use bnql_model::data::{MISSING, Rows};
 use bnql_model::ir::{Cpt, Network, Node, TableKind, Variable};
 use rand::RngExt;
 use rand::seq::SliceRandom;
-
-use crate::dirichlet::LikelihoodKind;
 
 pub fn variable(name: String, states: usize) -> Variable {
     Variable::labelled(name, (0..states).map(|state| format!("s{state}")).collect())

@@ -4,6 +4,10 @@
 use std::sync::Arc;
 
 use bnql_base::random::{Stream, choose, stream};
+use bnql_engine::dirichlet::LikelihoodKind;
+use bnql_engine::fit::TablePosterior;
+use bnql_engine::infer::Demand;
+use bnql_engine::learn::sampling::posterior;
 use bnql_model::data::MISSING;
 use bnql_model::ir::Network;
 use rand::RngExt;
@@ -11,11 +15,7 @@ use rayon::prelude::*;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::with_seed;
-use crate::dirichlet::LikelihoodKind;
-use crate::fit::TablePosterior;
-use crate::infer::Demand;
-use crate::learn::sampling::posterior;
-use crate::testing::*;
+use crate::networks::*;
 
 const TRIALS: u64 = 400;
 const ROWS: usize = 30;

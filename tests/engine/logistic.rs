@@ -3,19 +3,16 @@
 use bnql_base::math::vector::add;
 use bnql_base::math::{log_sum_exp, softmax};
 use bnql_base::random::{choose, stream};
+use bnql_engine::features::{Examples, FeatureModel};
+use bnql_engine::fit::TablePosterior;
+use bnql_engine::infer::LogDensity;
+use bnql_engine::logistic::*;
 use bnql_model::data::MISSING;
 use bnql_model::ir::{Cpt, Network, Node};
 use bnql_model::ir::{Factor, Logistic, Shape, Term};
 use rand::RngExt;
 
-use super::density::LogisticDensity;
-use super::table::Buffers;
-use super::tilt::tilt;
-use super::*;
-use crate::features::{Examples, FeatureModel};
-use crate::infer::{LogDensity, fill_normal};
-use crate::tables::TablePosterior;
-use crate::testing::{table_of, variable};
+use crate::networks::{table_of, variable};
 
 fn term(factors: &[(usize, Shape)], scale: Option<f64>) -> Term {
     Term { factors: factors.iter().map(|&(parent, shape)| Factor { parent, shape }).collect(), scale }
@@ -131,46 +128,6 @@ fn the_forecaster_gives_the_likelihood_in_every_draw() {
 }
 
 #[test]
-fn the_tilted_moments_match_a_fine_sum() {
-    for (mean, variance) in
-        [-30.0, -4.0, -0.3, 0.0, 2.0, 9.0].into_iter().flat_map(|m| [1e-6, 0.5, 4.0, 90.0f64].map(|v| (m, v)))
-    {
-        let log = |mean: f64| {
-            let term = |z: f64| -0.5 * z * z - (-mean - z * variance.sqrt()).exp().ln_1p();
-            let terms: Vec<f64> = (-1500..1500).map(|step| term(f64::from(step) / 100.0)).collect();
-            log_sum_exp(&terms) - (100.0 * std::f64::consts::TAU.sqrt()).ln()
-        };
-        let (found, [below, at, above]) = (tilt(mean, variance), [-0.01, 0.0, 0.01].map(|step| log(mean + step)));
-        let errors =
-            [found.log - at, found.slope - (above - below) / 0.02, found.curvature + (above + below - 2.0 * at) / 1e-4];
-        assert!(errors.iter().all(|error| error.abs() < 3e-4), "{mean}, {variance}: {errors:?}");
-    }
-}
-
-#[test]
-fn labels_have_independent_effects_less_their_weighted_mean() {
-    for levels in [2, 5, 20] {
-        let shares = softmax(&(0..levels).map(|level| (level as f64).sin()).collect::<Vec<_>>());
-        let axis = Axis { column: 0, level_of: Vec::new(), basis: Basis::labels(&shares), kind: AxisKind::Labels };
-        let (table, buffers) = (TermTable { axes: vec![axis] }, &mut Buffers::default());
-        let mut variances = vec![0.0; levels];
-        table.squared().expand(&vec![1.0; table.directions()], &mut variances, 1, buffers);
-        for level in 0..levels {
-            let (mut weights, mut covariances) = (vec![0.0; table.directions()], vec![0.0; levels]);
-            table.contract(&(0..levels).map(|at| f64::from(at == level)).collect::<Vec<_>>(), &mut weights, 1, buffers);
-            table.expand(&weights, &mut covariances, 1, buffers);
-            let squares: f64 = shares.iter().map(|share| share * share).sum();
-            for (other, covariance) in covariances.iter().enumerate() {
-                assert!(
-                    (covariance - (f64::from(other == level) - shares[level] - shares[other] + squares)).abs() < 1e-12
-                );
-            }
-            assert!((variances[level] - covariances[level]).abs() < 1e-12);
-        }
-    }
-}
-
-#[test]
 fn the_prior_is_normalised_and_its_draws_follow_it() {
     // Under a normalised Gaussian, the mean log density of draws is that at the centre less half the dimension, and
     // the mean of x · gradient is minus the dimension.
@@ -186,14 +143,4 @@ fn the_prior_is_normalised_and_its_draws_follow_it() {
     }
     let half = density.dim() as f64 / 2.0;
     assert!((bnql_base::math::mean(&falls) - half).abs() < 4.0 * (half / 2000.0).sqrt());
-
-    // The steps' constant, against importance sampling from wider noise.
-    let (steps, mut logs) = (super::density::Steps::new(1.0, 0..3), Vec::new());
-    for _ in 0..40_000 {
-        let mut noise = [0.0; 3];
-        fill_normal(rng, &mut noise);
-        let proposal: f64 = noise.iter().map(|z| -0.5 * z * z - 3f64.ln()).sum();
-        logs.push(steps.pull_back(&noise.map(|z| 3.0 * z), &mut [0.0; 3]) - steps.half_log_determinant() - proposal);
-    }
-    assert!((log_sum_exp(&logs) - 40_000f64.ln()).abs() < 0.03);
 }

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use bnql_base::math;
 use bnql_base::random::{Stream, stream};
-use bnql_model::data::MISSING;
-use bnql_model::ir::{Cpt, Network, Node};
+use bnql_engine::fit::{Fit, FitMethod, Fitted, NetworkFit, TablePosterior};
+use bnql_engine::predict::*;
+use bnql_model::data::{Block, MISSING};
+use bnql_model::ir::{Cpt, Network, Node, Variable};
 use ndarray::Array2;
 
-use super::*;
-use crate::fit::{FitMethod, Fitted, NetworkFit, TablePosterior};
-use crate::testing::{enumerate, random_network, random_row, random_tables, variable, with};
+use crate::networks::{enumerate, random_network, random_row, random_tables, variable, with};
 
 const INTERVALS: Detail = Detail { interval: Some(0.9), ..Detail::MEANS };
 

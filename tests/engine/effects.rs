@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::Log;
 use bnql_base::{math, random};
+use bnql_engine::fit::{Fit, FitMethod, Fitted, NetworkFit, TablePosterior, Training};
+use bnql_engine::log_odds::effects::contrasts::{self, Effect};
 use bnql_model::ir::{Cpt, Network, Node, Variable};
 use ndarray::Array2;
-
-use super::contrasts::{self, Effect};
-use crate::fit::{Fit, FitMethod, Fitted, NetworkFit, TablePosterior, Training};
 
 /// Node 0 is the target. Each node is (states, parents), and is called by its number, as are its states.
 fn network(nodes: &[(usize, &[usize])], hidden: Option<usize>) -> Arc<Network> {
@@ -97,7 +96,7 @@ fn effects_are_differences_of_the_log_odds_of_whole_rows() {
 
 #[test]
 fn exact_effects_agree_with_sampled_ones() {
-    const DRAWS: usize = crate::policy::effects::LISTED.1;
+    const DRAWS: usize = bnql_engine::policy::effects::LISTED.1;
     let network = tangled();
     let (exact, notes) = effects(&fit(&network, |node| TablePosterior::Dirichlet(counts(&network, node))), &[0; 6]);
     let (sampled, _) = effects(&fit(&network, |node| TablePosterior::Draws(draws(&network, node, DRAWS))), &[0; 6]);

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use bnql_base::diagnostic::Log;
 use bnql_base::random::{Stream, stream};
+use bnql_engine::fit::summary::Summary;
+use bnql_engine::fit::{Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior};
+use bnql_engine::reason::*;
+use bnql_engine::run::Effort;
 use bnql_model::ir::{Cpt, Network, Node};
 use ndarray::Array2;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::*;
-use crate::fit::summary::Summary;
-use crate::fit::{Fit, FitMethod, Fitted, Member, NetworkFit, TablePosterior};
-use crate::run::Effort;
-use crate::testing::{random_network, random_tables};
+use crate::networks::{random_network, random_tables};
 
 const NAMES: [&str; 6] = ["v0", "v1", "v2", "v3", "v4", "v5"];
 const STATES: [&str; 3] = ["s0", "s1", "s2"];
@@ -233,7 +233,7 @@ fn intervals_are_those_of_enumeration_over_independent_draws() {
 #[test]
 fn a_network_too_tangled_as_a_whole_is_ranked_one_leaf_at_a_time() {
     // A child of every pair of roots: together they tie all 30 roots into one factor.
-    let variable = |index: usize| crate::testing::variable(format!("v{index}"), 2);
+    let variable = |index: usize| crate::networks::variable(format!("v{index}"), 2);
     let root = |index| Node { variable: variable(index), parents: Vec::new(), cpt: Cpt::Known(vec![0.5, 0.5]) };
     let mut nodes: Vec<Node> = (0..30).map(root).collect();
     for (a, b) in (0..30).flat_map(|a| (0..a).map(move |b| (a, b))) {

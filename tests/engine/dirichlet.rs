@@ -3,13 +3,13 @@ use std::sync::Arc;
 use bnql_base::math::vector::dot;
 use bnql_base::math::{mean, variance};
 use bnql_base::random::{Stream, stream};
+use bnql_engine::dirichlet::*;
+use bnql_engine::infer::{Gaussian, LogDensity};
 use bnql_model::data::MISSING;
 use bnql_model::ir::{Cpt, Network, Node};
 use rand::RngExt;
 
-use super::*;
-use crate::infer::{Gaussian, LogDensity};
-use crate::testing::*;
+use crate::networks::*;
 
 const CLOSURES: [LikelihoodKind; 3] = [LikelihoodKind::Joint, LikelihoodKind::Features, LikelihoodKind::Conditional];
 

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use bnql_base::math::{effective_size, log_sum_exp};
 use bnql_base::random::stream;
+use bnql_engine::learn::ScoreKind;
 use bnql_model::data::MISSING;
 use bnql_model::ir::{Cpt, Network, Node, Variable};
 use rand::RngExt;
 use rayon::prelude::*;
 
 use super::coverage::estimate;
-use crate::learn::ScoreKind;
-use crate::testing::*;
+use crate::networks::*;
 
 const ROWS: usize = 4;
 const DRAWS: usize = 30_000;

@@ -3,7 +3,7 @@ use bnql_model::ir::Kind;
 use super::*;
 
 pub(super) fn mixture(members: impl IntoIterator<Item = (f64, Fitted)>, joint: bool) -> Fitted {
-    let member = |(weight, fitted)| crate::fit::Member { name: String::new(), weight, fitted };
+    let member = |(weight, fitted)| bnql_engine::fit::Member { name: String::new(), weight, fitted };
     Fitted::Mixture { members: members.into_iter().map(member).collect(), joint }
 }
 

@@ -1,6 +1,4 @@
 use super::*;
-use crate::eliminate::product::{Question, Row};
-use crate::predict::normal::NormalScores;
 
 /// A random network; for odd seeds, one of its features is hidden.
 fn network_for(seed: u64, rng: &mut Stream) -> Network {
@@ -169,7 +167,8 @@ fn any_variable_can_be_asked_about_even_one_that_is_given() {
                 given => f64::from(given == state),
             };
             assert_close(forecasts.means(0), &normalised((0..network.size(node) as u16).map(weight).collect()), 1e-12);
-            assert_eq!(forecasts.spread(0, 0), Some(Spread::certain(forecasts.means(0)[0])));
+            let mean = forecasts.means(0)[0];
+            assert_eq!(forecasts.spread(0, 0), Some(Spread { sd: 0.0, lower: mean, upper: mean }));
         }
     }
 }
@@ -228,26 +227,4 @@ fn a_row_is_predicted_alike_in_any_company_and_on_any_number_of_threads() {
             assert_eq!(forecast(&fit, detail, std::slice::from_ref(row)).summary(0, 1), together.summary(index, 1));
         }
     }
-}
-
-#[test]
-fn normal_scores_give_the_intervals_of_drawn_tables() {
-    let network = naive_bayes(24, |_| Cpt::Dirichlet(1.0));
-    let mut beliefs = vec![TablePosterior::Dirichlet(vec![60.0, 40.0, 45.0, 55.0]); 25];
-    beliefs[0] = TablePosterior::Dirichlet(vec![100.0, 100.0]);
-    let (fit, row) = (fit(fitted(&network, beliefs, None)), [(0..25).map(|node| node % 2).collect::<Vec<u16>>()]);
-    // So many draws of the tables would pass the memory that is allowed.
-    let detail = Detail { draws: 700_000, ..INTERVALS };
-    let (mut allowance, question) =
-        (detail.allowance(1, 0, &Blend::of(&fit.fitted, fit.by).1[0], 1), Question { network: &network, query: 0 });
-    allowance.draws = detail.draws;
-    let normal = NormalScores::new(question, &fit.fitted.networks()[0].1.tables, allowance).unwrap();
-    let (lookups, mut scores): (Vec<_>, _) = (network.logit_tables(0).collect(), Vec::new());
-    normal.draw(Row { question, states: &row[0] }, &lookups, &[0.0; 2], &mut scores);
-    lanes::softmax(&mut scores, detail.draws, &mut Vec::new());
-    let found = Spread::of(&scores[..detail.draws], 0.9, &mut Default::default());
-    let drawn = forecast(&fit, Detail { draws: 20_000, ..INTERVALS }, &row).spread(0, 0).unwrap();
-    assert_close(&[found.lower, found.upper], &[drawn.lower, drawn.upper], 0.01);
-    let sparse = vec![TablePosterior::Dirichlet(vec![0.1, 3.0, 0.1, 3.0]); 25];
-    assert!(NormalScores::new(question, &sparse, allowance).is_none());
 }

@@ -15,6 +15,9 @@ import pytensor.tensor as pt
 from benches import common
 from benches.peers.problem import Problem, Tensor
 
+# `additive()` with its scales fixed, so that no sampler has to learn them.
+ADDITIVE = "model fixed {\n  logistic target given features with scale = 1\n}\n"
+
 
 class NaiveBayes:
     """The quantities are the cells of the tables."""
@@ -80,17 +83,14 @@ class NaiveBayes:
 
 
 class Additive:
-    """`additive()` on a complete table of two classes, as a logistic regression on bnql's own basis.
-
-    The peers are given the scales that bnql learns. The quantities are the weights, in units of those scales.
-    """
+    """`ADDITIVE` on a complete table of two classes, as a logistic regression on bnql's own basis."""
 
     stan_file = "additive.stan"
 
     def __init__(self, table: Path) -> None:
         # It only exports numbers, so the build of the tests serves.
         command = ["cargo", "bench", "--quiet", "--profile=dev", "--bench=regression", "--"]
-        source = f"{common.data(table)}supervised posterior additive()\n"
+        source = f"{common.data(table)}{ADDITIVE}supervised posterior fixed\n"
         found = json.loads(
             subprocess.run([*command, source], cwd=common.ROOT, check=True, stdout=subprocess.PIPE).stdout
         )

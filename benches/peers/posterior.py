@@ -117,7 +117,7 @@ def naive_bayes(binary: Path, table: Path, seed: int) -> Efficiency:
 
 def additive(binary: Path, table: Path, seed: int) -> Efficiency:
     """bnql judges the weights itself, by formulas that its tests hold against ArviZ's."""
-    run = common.query(binary, query(common.data(table), "additive()"), seed)
+    run = common.query(binary, query(common.data(table) + models.ADDITIVE, "fixed"), seed)
     found = run.report()["results"][0]["diagnostics"]
     return Efficiency(found["min_ess"], found["max_rhat"], run.cpu, found["divergences"])
 
@@ -153,4 +153,4 @@ def measure_naive_bayes(binary: Path, tables: Sequence[Path], names: Names) -> N
 
 def measure_additive(binary: Path, tables: Sequence[Path], names: Names) -> None:
     ours = functools.partial(additive, binary)
-    compare("Supervised posterior of `additive()`", tables, lambda table: race(models.Additive(table), names), ours)
+    compare("Supervised posterior of an additive model", tables, lambda table: race(models.Additive(table), names), ours)

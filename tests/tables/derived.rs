@@ -70,6 +70,19 @@ fn a_fault_names_its_place_and_its_first_row() {
 }
 
 #[test]
+fn a_step_without_a_finite_result_is_named_with_its_first_row() {
+    let folder = Folder::new();
+    folder.write("t.csv", "x,z,y\n,1,p\n2,0,q\n0,1,q\n0,0,p\n");
+    let warnings = |lines: &str| folder.run(&format!("data \"t.csv\"\n{lines}\nshow 1"))["warnings"].to_string();
+    assert!(warnings("column it = log(x)").contains("line 4: `it` needs log(0), which is no finite number"));
+    assert!(warnings("column it = log(x) + x / z").contains("line 3: `it` needs 2 / 0"));
+    assert!(warnings("filter x / z < 5").contains("line 3: the filter needs 2 / 0"));
+    for guarded in ["column it = log(x) if x > 0 else 0", "filter x > 0\ncolumn it = log(x)"] {
+        assert!(!warnings(guarded).contains("no-finite-value"));
+    }
+}
+
+#[test]
 fn a_filter_is_the_same_as_leaving_the_rows_out_of_the_file() {
     let folder = Folder::new();
     let row = |at: usize| {

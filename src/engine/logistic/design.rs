@@ -127,8 +127,11 @@ impl<'a> Design<'a> {
 
 /// Adds to each row of `sums` its cell of `table`.
 pub fn gather(table: &[f64], cells: &[u16], sums: &mut [f64], width: usize) {
-    if width == 1 {
-        return sums.iter_mut().zip(cells).for_each(|(sum, &cell)| *sum += table[usize::from(cell)]);
+    match width {
+        1 => return gather_narrow::<1>(table, cells, sums),
+        3 => return gather_narrow::<3>(table, cells, sums),
+        4 => return gather_narrow::<4>(table, cells, sums),
+        _ => {}
     }
     vectorised(
         #[inline(always)]
@@ -140,13 +143,24 @@ pub fn gather(table: &[f64], cells: &[u16], sums: &mut [f64], width: usize) {
     );
 }
 
+fn gather_narrow<const WIDTH: usize>(table: &[f64], cells: &[u16], sums: &mut [f64]) {
+    let table = table.as_chunks::<WIDTH>().0;
+    for (sums, &cell) in sums.as_chunks_mut::<WIDTH>().0.iter_mut().zip(cells) {
+        *sums = plus(*sums, table[usize::from(cell)]);
+    }
+}
+
 /// The sum of the rows of `values` in each of `size` cells.
 pub fn scatter(values: &[f64], cells: &[u16], size: usize, width: usize) -> Vec<f64> {
-    let mut table = vec![0.0; size * width];
-    if width == 1 {
-        values.iter().zip(cells).for_each(|(value, &cell)| table[usize::from(cell)] += value);
-        return table;
+    match width {
+        1 => return scatter_narrow::<1>(values, cells, size),
+        2 => return scatter_narrow::<2>(values, cells, size),
+        3 => return scatter_narrow::<3>(values, cells, size),
+        4 => return scatter_narrow::<4>(values, cells, size),
+        6 => return scatter_narrow::<6>(values, cells, size),
+        _ => {}
     }
+    let mut table = vec![0.0; size * width];
     vectorised(
         #[inline(always)]
         || {
@@ -156,4 +170,26 @@ pub fn scatter(values: &[f64], cells: &[u16], size: usize, width: usize) -> Vec<
         },
     );
     table
+}
+
+/// Neighbouring rows often share a cell, and each sum would wait for the one before. So several take the rows in turn.
+fn scatter_narrow<const WIDTH: usize>(values: &[f64], cells: &[u16], size: usize) -> Vec<f64> {
+    const STRANDS: usize = 4;
+    let mut table = vec![[[0.0; WIDTH]; STRANDS]; size];
+    let mut add_run = |rows: &[[f64; WIDTH]], cells: &[u16]| {
+        for (strand, (&row, &cell)) in rows.iter().zip(cells).enumerate() {
+            let sum = &mut table[usize::from(cell)][strand];
+            *sum = plus(*sum, row);
+        }
+    };
+    let (rows, last_rows) = values.as_chunks::<WIDTH>().0[..cells.len()].as_chunks::<STRANDS>();
+    let (cells, last_cells) = cells.as_chunks::<STRANDS>();
+    rows.iter().zip(cells).for_each(|(rows, cells)| add_run(rows, cells));
+    add_run(last_rows, last_cells);
+    table.into_iter().map(|[a, b, c, d]| plus(plus(a, b), plus(c, d))).collect::<Vec<_>>().into_flattened()
+}
+
+#[inline(always)]
+fn plus<const WIDTH: usize>(a: [f64; WIDTH], b: [f64; WIDTH]) -> [f64; WIDTH] {
+    std::array::from_fn(|at| a[at] + b[at])
 }

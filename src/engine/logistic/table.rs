@@ -5,6 +5,9 @@ use bnql_base::math::vector::{add, vectorised};
 use super::basis::Basis;
 use crate::grid::Grid;
 
+/// A basis with no more entries than this is multiplied without vector instructions.
+const FEW_ENTRIES: usize = 16;
+
 /// What a term reads of one feature.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Axis {
@@ -136,8 +139,23 @@ impl TermTable {
             true => (axis.basis.levels(), axis.basis.directions()),
             false => (axis.basis.directions(), axis.basis.levels()),
         };
-        if self.axes.is_empty() {
-            return add(to, from);
+        match &self.axes[..] {
+            [] => return add(to, from),
+            // A few labels would not fill a vector.
+            [Axis { basis: Basis::Dense { directions, entries }, .. }]
+                if from.len() * to.len() == entries.len() && entries.len() <= FEW_ENTRIES =>
+            {
+                let (along, across) = if transposed { (1, *directions) } else { (*directions, 1) };
+                for (sink, to) in to.iter_mut().enumerate() {
+                    *to += from
+                        .iter()
+                        .enumerate()
+                        .map(|(source, from)| from * entries[sink * along + source * across])
+                        .sum::<f64>();
+                }
+                return;
+            }
+            _ => {}
         }
         let [done, next] = &mut buffers.0;
         let mut inner = from.len();

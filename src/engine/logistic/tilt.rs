@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_8;
 
-use bnql_base::math::vector::{LANES, exp, total};
+use bnql_base::math::vector::{LANES, exp, ln, total};
 
 use super::policy::PRECISION_OF_RIVALS;
 
@@ -72,6 +72,12 @@ pub struct Tilt {
 
 #[inline(always)]
 pub fn tilt(mean: f64, variance: f64) -> Tilt {
+    if variance == 0.0 {
+        let lesser_odds = exp(-mean.abs());
+        let lesser = lesser_odds / (1.0 + lesser_odds);
+        let slope = if mean < 0.0 { 1.0 - lesser } else { lesser };
+        return Tilt { log: mean.min(0.0) - ln(1.0 + lesser_odds), slope, curvature: lesser * (1.0 - lesser) };
+    }
     // Z(m) = exp(m + v/2) Z(−m − v), so the far left tail, where Z underflows, is never integrated.
     let is_mirrored = mean < -0.5 * variance;
     let right = integrate(if is_mirrored { -mean - variance } else { mean }, variance);
@@ -117,7 +123,7 @@ mod tests {
     #[test]
     fn the_tilted_moments_match_a_fine_sum() {
         for (mean, variance) in
-            [-30.0, -4.0, -0.3, 0.0, 2.0, 9.0].into_iter().flat_map(|m| [1e-6, 0.5, 4.0, 90.0f64].map(|v| (m, v)))
+            [-30.0, -4.0, -0.3, 0.0, 2.0, 9.0].into_iter().flat_map(|m| [0.0, 1e-6, 0.5, 4.0, 90.0f64].map(|v| (m, v)))
         {
             let log = |mean: f64| {
                 let term = |z: f64| -0.5 * z * z - (-mean - z * variance.sqrt()).exp().ln_1p();

@@ -17,6 +17,8 @@ pub struct Calculator {
     title: String,
     sources: Vec<Source>,
     labels: Labels,
+    /// Whether a warning has told of a row for which the formula has no finite value.
+    has_warned: bool,
 }
 
 impl Calculator {
@@ -31,14 +33,24 @@ impl Calculator {
         };
         let sources = derived.formula.cells().into_iter().map(source).collect::<Result<_, &str>>()?;
         let title = if derived.name.is_empty() { "the filter".into() } else { quote(&derived.name) };
-        Ok(Self { derived: derived.clone(), title, sources, labels: Labels::default() })
+        Ok(Self { derived: derived.clone(), title, sources, labels: Labels::default(), has_warned: false })
     }
 
     /// A cell that cannot be read is a fault only in a row that is `live`, and only if that row's result needs it.
     pub fn values(&mut self, run: &Run, live: &[bool], log: &Log) -> Result<Vec<f64>> {
         self.sources.iter_mut().for_each(|source| source.load(run, &mut self.labels, log));
-        Evaluation { sources: &self.sources, labels: &mut self.labels, run, title: &self.title }
-            .of(&self.derived.formula, live)
+        let (sources, title) = (&self.sources[..], &*self.title);
+        let mut evaluation = Evaluation { sources, labels: &mut self.labels, run, title, undefined: None };
+        let values = evaluation.of(&self.derived.formula, live)?;
+        if let Some((row, step)) = evaluation.undefined.filter(|_| !self.has_warned) {
+            self.has_warned = true;
+            let place = run.place(row);
+            log.warn(
+                "no-finite-value",
+                format!("{place}: {title} needs {step}, which is no finite number, so it is missing in every such row. Give those rows a value with `if`"),
+            );
+        }
+        Ok(values)
     }
 
     /// The column of one run, for a table that streams by.
@@ -120,6 +132,8 @@ struct Evaluation<'a> {
     labels: &'a mut Labels,
     run: &'a Run<'a>,
     title: &'a str,
+    /// The first row in which a step has no finite result though its operands are there, and that step.
+    undefined: Option<(usize, String)>,
 }
 
 impl Evaluation<'_> {
@@ -139,7 +153,21 @@ impl Evaluation<'_> {
             return self.find(&values, &operands[1..], live);
         }
         let others = operands.get(1).map(|other| self.of(other, live)).transpose()?;
+        let firsts = sign(operation).map(|sign| (sign, values.clone()));
         apply(operation, &mut values, others.as_deref());
+        if let Some((sign, firsts)) = firsts {
+            let other = |row: usize| others.as_ref().map(|others| others[row]);
+            let is_undefined = |&row: &usize| {
+                values[row].is_nan() && live[row] && !firsts[row].is_nan() && !other(row).is_some_and(f64::is_nan)
+            };
+            let rows = self.undefined.as_ref().map_or(live.len(), |earlier| earlier.0);
+            if let Some(row) = (0..rows).find(is_undefined) {
+                let first = firsts[row];
+                let step =
+                    other(row).map_or_else(|| format!("{sign}({first})"), |other| format!("{first} {sign} {other}"));
+                self.undefined = Some((row, step));
+            }
+        }
         Ok(values)
     }
 
@@ -164,6 +192,19 @@ impl Evaluation<'_> {
             }
         }
         Ok(found)
+    }
+}
+
+/// How an operation is written, if ordinary numbers can leave it without a finite result.
+fn sign(operation: Operation) -> Option<&'static str> {
+    match operation {
+        Operation::Divide => Some("/"),
+        Operation::Remainder => Some("%"),
+        Operation::Power => Some("^"),
+        Operation::Log => Some("log"),
+        Operation::Exp => Some("exp"),
+        Operation::Sqrt => Some("sqrt"),
+        _ => None,
     }
 }
 

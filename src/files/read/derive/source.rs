@@ -36,6 +36,13 @@ impl Run<'_> {
         }
     }
 
+    pub(super) fn place(&self, row: usize) -> String {
+        match self {
+            Self::Text(batch, source) => source.places.row(batch.lines()[row]),
+            Self::Typed(_, _, places, first) => places.row(first + row as u64),
+        }
+    }
+
     /// The place of a cell, and its text.
     fn cell(&self, row: usize, column: usize, name: &str) -> (String, String) {
         match self {

@@ -35,8 +35,9 @@ pub fn find_mode<D: LogDensity>(density: &D, mut point: Vec<f64>, tolerance: f64
         gradients += 1;
         density.evaluate(point, 1.0, gradient, &mut scratch).total()
     };
-    // Plain steps are worth taking until they have cost what a round would.
-    let steps = ((density.factoring_cost() / density.cost()) as usize).clamp(40, 2000);
+    // Plain steps are worth taking until they have cost what a round would. Adding up its curvature alone costs as much
+    // as some two hundred.
+    let steps = ((density.factoring_cost() / density.cost()) as usize).clamp(200, 2000);
     let mut value = lbfgs::maximise(plain, &mut point, steps, tolerance * 1e-3);
     let mut round = 0;
     loop {

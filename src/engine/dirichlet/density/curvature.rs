@@ -285,6 +285,8 @@ impl Gather {
     fn take(&mut self) -> Sparse {
         self.touched.sort_unstable();
         let entries = self.touched.drain(..).map(|index| (index, std::mem::take(&mut self.dense[index as usize])));
-        entries.filter(|(_, value)| value.abs() > 1e-12).collect()
+        let mut sum: Sparse = entries.collect();
+        sum.retain(|(_, value)| value.abs() > 1e-12);
+        sum
     }
 }

@@ -74,15 +74,46 @@ pub fn random_row(rng: &mut Stream, network: &Network, missing_cells: f64) -> Ve
     (0..network.nodes().len()).map(cell).collect()
 }
 
+/// The cells that each completion of a row picks.
+pub fn completions(network: &Network, row: &[u16]) -> Vec<Vec<usize>> {
+    let Some(missing_cell) = row.iter().position(|&state| state == MISSING) else {
+        let cell = |node| network.cells(node).start + network.cell(node, |member| row[member].into());
+        return vec![(0..row.len()).map(cell).collect()];
+    };
+    let filled = |state| completions(network, &with(row, missing_cell, state as u16));
+    (0..network.size(missing_cell)).flat_map(filled).collect()
+}
+
+pub fn probability(completions: &[Vec<usize>], log_theta: &[f64]) -> f64 {
+    // Tests are not optimised, and there these loops are several times quicker than iterators.
+    let mut sum = 0.0;
+    for cells in completions {
+        let (mut log, mut rest) = (0.0, &cells[..]);
+        while let [cell, later @ ..] = rest {
+            (log, rest) = (log + log_theta[*cell], later);
+        }
+        sum += log.exp();
+    }
+    sum
+}
+
 /// The probability of a row, summed over every completion of it.
 pub fn enumerate(network: &Network, log_theta: &[f64], row: &[u16]) -> f64 {
-    let Some(missing_cell) = row.iter().position(|&state| state == MISSING) else {
-        let entry = |node| log_theta[network.cells(node).start + network.cell(node, |member| row[member].into())];
-        return (0..row.len()).map(entry).sum::<f64>().exp();
+    probability(&completions(network, row), log_theta)
+}
+
+/// For each of `count` draws from the prior, each row's log p(x, y) and log p(x).
+pub fn prior_likelihoods(rng: &mut Stream, network: &Network, rows: &[Vec<u16>], count: usize) -> Vec<Vec<[f64; 2]>> {
+    let both =
+        |row: &Vec<u16>| [row, &with(row, network.target().unwrap(), MISSING)].map(|it| completions(network, it));
+    let rows: Vec<_> = rows.iter().map(both).collect();
+    let draw = |_| {
+        let log_theta = prior_tables(rng, network);
+        rows.iter()
+            .map(|[whole, features]| [probability(whole, &log_theta).ln(), probability(features, &log_theta).ln()])
+            .collect()
     };
-    (0..network.size(missing_cell))
-        .map(|state| enumerate(network, log_theta, &with(row, missing_cell, state as u16)))
-        .sum()
+    (0..count).map(draw).collect()
 }
 
 /// A closure's value by enumeration.

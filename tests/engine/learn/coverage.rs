@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use bnql_base::math::{log_beta, log_sum_exp, mean};
 use bnql_base::random::stream;
-use bnql_engine::dirichlet::LikelihoodKind;
 use bnql_engine::learn::scoring::Scorer;
 use bnql_engine::learn::{Score, ScoreKind};
 use bnql_engine::run::Effort;
@@ -63,13 +62,9 @@ fn log_conditional(network: &Network, rows: &[Row], first: usize) -> f64 {
 
 /// Each row's conditional log-likelihood under many draws from the prior. Plain Monte Carlo over them is good to about
 /// 0.01 on these few rows.
-fn prior_likelihoods(network: &Network, rows: &[Row]) -> Vec<Vec<f64>> {
-    let rng = &mut stream(1, "plain", 0);
-    let draw = |_| {
-        let log_theta = prior_tables(rng, network);
-        rows.chunks(1).map(|row| brute_force(network, &log_theta, row, LikelihoodKind::Conditional)).collect()
-    };
-    (0..100_000).map(draw).collect()
+fn conditional_likelihoods(network: &Network, rows: &[Row]) -> Vec<Vec<f64>> {
+    let draws = prior_likelihoods(&mut stream(1, "plain", 0), network, rows, 100_000);
+    draws.iter().map(|draw| draw.iter().map(|[joint, features]| joint - features).collect()).collect()
 }
 
 /// The supervised score of all the rows but `left_out`.
@@ -127,14 +122,16 @@ fn the_errors_of_the_prequential_score_cover_the_truth() {
 
 #[test]
 fn the_errors_of_the_supervised_score_cover_the_truth() {
-    assert_honest(ScoreKind::Supervised, 0.01, |network, rows| log_supervised(&prior_likelihoods(network, rows), None));
+    assert_honest(ScoreKind::Supervised, 0.01, |network, rows| {
+        log_supervised(&conditional_likelihoods(network, rows), None)
+    });
 }
 
 #[test]
 fn loo_matches_refitting_without_each_row() {
     (0..4).into_par_iter().for_each(|case| {
         let (network, rows) = small_case(case);
-        let likelihoods = prior_likelihoods(&network, &rows);
+        let likelihoods = conditional_likelihoods(&network, &rows);
         let whole = log_supervised(&likelihoods, None);
         let truth: f64 = (0..rows.len()).map(|row| whole - log_supervised(&likelihoods, Some(row))).sum();
         let score = estimate(&network, &rows, ScoreKind::Loo, 0.03, 1);

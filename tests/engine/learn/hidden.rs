@@ -34,15 +34,7 @@ fn random_case(case: u64) -> (Network, Vec<Vec<u16>>) {
 }
 
 fn assert_scores_match(network: Network, rows: &[Vec<u16>], seed: u64) {
-    let (rng, target) = (&mut stream(seed, "plain", 0), network.target().unwrap());
-    // For each draw from the prior, each row's log p(x, y) and log p(x).
-    let draw = |_| {
-        let log_theta = prior_tables(rng, &network);
-        let both =
-            |row: &Vec<u16>| [row, &with(row, target, MISSING)].map(|row| enumerate(&network, &log_theta, row).ln());
-        rows.iter().map(both).collect::<Vec<_>>()
-    };
-    let draws: Vec<Vec<[f64; 2]>> = (0..DRAWS).map(draw).collect();
+    let draws = prior_likelihoods(&mut stream(seed, "plain", 0), &network, rows, DRAWS);
     let mut error = 0.0f64;
     let mut log_mean = |term: &dyn Fn(&[[f64; 2]]) -> f64| {
         let logs: Vec<f64> = draws.iter().map(|draw| term(draw)).collect();

@@ -153,4 +153,6 @@ def measure_naive_bayes(binary: Path, tables: Sequence[Path], names: Names) -> N
 
 def measure_additive(binary: Path, tables: Sequence[Path], names: Names) -> None:
     ours = functools.partial(additive, binary)
-    compare("Supervised posterior of an additive model", tables, lambda table: race(models.Additive(table), names), ours)
+    compare(
+        "Supervised posterior of an additive model", tables, lambda table: race(models.Additive(table), names), ours
+    )

@@ -55,7 +55,7 @@ def export(engine, training, new, model=EXACT, declarations=""):
 
 
 def gaps(engine, training, new, *model):
-        # Spark keeps no order through a join.
+    # Spark keeps no order through a join.
     new = new.append_column("line", pa.array(range(new.num_rows), pa.int64()))
     statement, expected = export(engine, training, new, *model)
     found = sorted(engine.score(new, statement), key=lambda row: row["line"])

@@ -75,7 +75,7 @@ pub fn random_row(rng: &mut Stream, network: &Network, missing_cells: f64) -> Ve
 }
 
 /// The cells that each completion of a row picks.
-pub fn completions(network: &Network, row: &[u16]) -> Vec<Vec<usize>> {
+fn completions(network: &Network, row: &[u16]) -> Vec<Vec<usize>> {
     let Some(missing_cell) = row.iter().position(|&state| state == MISSING) else {
         let cell = |node| network.cells(node).start + network.cell(node, |member| row[member].into());
         return vec![(0..row.len()).map(cell).collect()];
@@ -84,7 +84,7 @@ pub fn completions(network: &Network, row: &[u16]) -> Vec<Vec<usize>> {
     (0..network.size(missing_cell)).flat_map(filled).collect()
 }
 
-pub fn probability(completions: &[Vec<usize>], log_theta: &[f64]) -> f64 {
+fn probability(completions: &[Vec<usize>], log_theta: &[f64]) -> f64 {
     // Tests are not optimised, and there these loops are several times quicker than iterators.
     let mut sum = 0.0;
     for cells in completions {

@@ -159,6 +159,25 @@ pub fn add(to: &mut [f64], from: &[f64]) {
     }
 }
 
+/// Adds to each row of `sums` its cell of `table`. A row and a cell each hold `width` numbers.
+#[inline(always)]
+pub fn add_cells<Cell: Copy + Into<u32>>(sums: &mut [f64], table: &[f64], cells: &[Cell], width: usize) {
+    #[inline(always)]
+    fn each<Cell: Copy + Into<u32>>(sums: &mut [f64], table: &[f64], cells: &[Cell], width: usize) {
+        for (sums, &cell) in sums.chunks_exact_mut(width).zip(cells) {
+            add(sums, &table[cell.into() as usize * width..][..width]);
+        }
+    }
+    // The usual widths are compiled apart, which unrolls their inner loops.
+    match width {
+        1 => each(sums, table, cells, 1),
+        2 => each(sums, table, cells, 2),
+        3 => each(sums, table, cells, 3),
+        4 => each(sums, table, cells, 4),
+        _ => each(sums, table, cells, width),
+    }
+}
+
 /// `to += scale × from`.
 #[inline(always)]
 pub fn add_scaled(to: &mut [f64], scale: f64, from: &[f64]) {

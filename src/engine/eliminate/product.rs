@@ -13,8 +13,7 @@ use bnql_model::ir::{LogitTable, Network};
 use rustc_hash::FxHashMap;
 
 use super::sample::Sample;
-use super::{Cluster, clusters};
-use super::{Plan, Workspace, ancestral};
+use super::{Cluster, Plan, Workspace, ancestral, clusters};
 use crate::tables::Tables;
 
 /// The total size of the plans that one [`Plans`] keeps.

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use bnql_base::math::vector::{add, add_scaled, vectorised};
+use bnql_base::math::vector::{add, add_cells, add_scaled, vectorised};
 
 use super::cases::Cases;
 use super::table::{Buffers, TermTable};
@@ -127,27 +127,10 @@ impl<'a> Design<'a> {
 
 /// Adds to each row of `sums` its cell of `table`.
 pub fn gather(table: &[f64], cells: &[u16], sums: &mut [f64], width: usize) {
-    match width {
-        1 => return gather_narrow::<1>(table, cells, sums),
-        3 => return gather_narrow::<3>(table, cells, sums),
-        4 => return gather_narrow::<4>(table, cells, sums),
-        _ => {}
-    }
     vectorised(
         #[inline(always)]
-        || {
-            for (sums, &cell) in sums.chunks_exact_mut(width).zip(cells) {
-                add(sums, &table[usize::from(cell) * width..][..width]);
-            }
-        },
+        || add_cells(sums, table, cells, width),
     );
-}
-
-fn gather_narrow<const WIDTH: usize>(table: &[f64], cells: &[u16], sums: &mut [f64]) {
-    let table = table.as_chunks::<WIDTH>().0;
-    for (sums, &cell) in sums.as_chunks_mut::<WIDTH>().0.iter_mut().zip(cells) {
-        *sums = plus(*sums, table[usize::from(cell)]);
-    }
 }
 
 /// The sum of the rows of `values` in each of `size` cells.
@@ -177,19 +160,14 @@ fn scatter_narrow<const WIDTH: usize>(values: &[f64], cells: &[u16], size: usize
     const STRANDS: usize = 4;
     let mut table = vec![[[0.0; WIDTH]; STRANDS]; size];
     let mut add_run = |rows: &[[f64; WIDTH]], cells: &[u16]| {
-        for (strand, (&row, &cell)) in rows.iter().zip(cells).enumerate() {
-            let sum = &mut table[usize::from(cell)][strand];
-            *sum = plus(*sum, row);
+        for (strand, (row, &cell)) in rows.iter().zip(cells).enumerate() {
+            add(&mut table[usize::from(cell)][strand], row);
         }
     };
     let (rows, last_rows) = values.as_chunks::<WIDTH>().0[..cells.len()].as_chunks::<STRANDS>();
     let (cells, last_cells) = cells.as_chunks::<STRANDS>();
     rows.iter().zip(cells).for_each(|(rows, cells)| add_run(rows, cells));
     add_run(last_rows, last_cells);
-    table.into_iter().map(|[a, b, c, d]| plus(plus(a, b), plus(c, d))).collect::<Vec<_>>().into_flattened()
-}
-
-#[inline(always)]
-fn plus<const WIDTH: usize>(a: [f64; WIDTH], b: [f64; WIDTH]) -> [f64; WIDTH] {
-    std::array::from_fn(|at| a[at] + b[at])
+    let total = |[a, b, c, d]: [[f64; WIDTH]; STRANDS]| std::array::from_fn(|at| (a[at] + b[at]) + (c[at] + d[at]));
+    table.into_iter().map(total).collect::<Vec<[f64; WIDTH]>>().into_flattened()
 }

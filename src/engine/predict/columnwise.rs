@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bnql_base::math::vector::{add, vectorised};
+use bnql_base::math::vector::{add_cells, vectorised};
 use bnql_model::data::is_state;
 use bnql_model::ir::LogitTable;
 
@@ -106,22 +106,9 @@ impl Columnwise {
                             *cell = *cell * u32::from(codes) + u32::from(code.min(codes - 1));
                         }
                     }
-                    match self.classes {
-                        2 => gather(&mut out.scores, &family.table, &out.cells, 2),
-                        3 => gather(&mut out.scores, &family.table, &out.cells, 3),
-                        4 => gather(&mut out.scores, &family.table, &out.cells, 4),
-                        classes => gather(&mut out.scores, &family.table, &out.cells, classes),
-                    }
+                    add_cells(&mut out.scores, &family.table, &out.cells, self.classes);
                 }
             },
         );
-    }
-}
-
-/// Inlined, so that a constant number of classes unrolls.
-#[inline(always)]
-fn gather(scores: &mut [f64], table: &[f64], cells: &[u32], classes: usize) {
-    for (scores, &cell) in scores.chunks_exact_mut(classes).zip(cells) {
-        add(scores, &table[cell as usize * classes..][..classes]);
     }
 }

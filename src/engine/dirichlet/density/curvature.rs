@@ -285,6 +285,7 @@ impl Gather {
     fn take(&mut self) -> Sparse {
         self.touched.sort_unstable();
         let entries = self.touched.drain(..).map(|index| (index, std::mem::take(&mut self.dense[index as usize])));
+        // Filtering first would hide the length, and the vector would grow in steps.
         let mut sum: Sparse = entries.collect();
         sum.retain(|(_, value)| value.abs() > 1e-12);
         sum

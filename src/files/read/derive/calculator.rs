@@ -40,11 +40,13 @@ impl Calculator {
     pub fn values(&mut self, run: &Run, live: &[bool], log: &Log) -> Result<Vec<f64>> {
         self.sources.iter_mut().for_each(|source| source.load(run, &mut self.labels, log));
         let (sources, title) = (&self.sources[..], &*self.title);
-        let mut evaluation = Evaluation { sources, labels: &mut self.labels, run, title, undefined: None };
+        let mut evaluation =
+            Evaluation { sources, labels: &mut self.labels, run, title, is_watched: !self.has_warned, undefined: None };
         let values = evaluation.of(&self.derived.formula, live)?;
-        if let Some((row, step)) = evaluation.undefined.filter(|_| !self.has_warned) {
+        if let Some((row, step)) = evaluation.undefined {
             self.has_warned = true;
-            let place = run.place(row);
+            let (places, line) = run.line(row);
+            let place = places.row(line);
             log.warn(
                 "no-finite-value",
                 format!("{place}: {title} needs {step}, which is no finite number, so it is missing in every such row. Give those rows a value with `if`"),
@@ -132,6 +134,8 @@ struct Evaluation<'a> {
     labels: &'a mut Labels,
     run: &'a Run<'a>,
     title: &'a str,
+    /// Whether to look for `undefined`, which costs a copy and a pass for each step.
+    is_watched: bool,
     /// The first row in which a step has no finite result though its operands are there, and that step.
     undefined: Option<(usize, String)>,
 }
@@ -153,7 +157,7 @@ impl Evaluation<'_> {
             return self.find(&values, &operands[1..], live);
         }
         let others = operands.get(1).map(|other| self.of(other, live)).transpose()?;
-        let firsts = sign(operation).map(|sign| (sign, values.clone()));
+        let firsts = sign(operation).filter(|_| self.is_watched).map(|sign| (sign, values.clone()));
         apply(operation, &mut values, others.as_deref());
         if let Some((sign, firsts)) = firsts {
             let other = |row: usize| others.as_ref().map(|others| others[row]);

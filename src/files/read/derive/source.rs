@@ -36,23 +36,21 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn place(&self, row: usize) -> String {
+    pub(super) fn line(&self, row: usize) -> (&Places, u64) {
         match self {
-            Self::Text(batch, source) => source.places.row(batch.lines()[row]),
-            Self::Typed(_, _, places, first) => places.row(first + row as u64),
+            Self::Text(batch, source) => (&source.places, batch.lines()[row]),
+            Self::Typed(_, _, places, first) => (places, first + row as u64),
         }
     }
 
     /// The place of a cell, and its text.
     fn cell(&self, row: usize, column: usize, name: &str) -> (String, String) {
-        match self {
-            Self::Text(batch, source) => {
-                (source.places.cell(batch.lines()[row], name), cell_text(batch.cell(row, column)).into())
-            }
-            Self::Typed(frame, rows, places, first) => {
-                (places.cell(first + row as u64, name), frame.columns[column].text(rows.start + row))
-            }
-        }
+        let text = match self {
+            Self::Text(batch, _) => cell_text(batch.cell(row, column)).into(),
+            Self::Typed(frame, rows, ..) => frame.columns[column].text(rows.start + row),
+        };
+        let (places, line) = self.line(row);
+        (places.cell(line, name), text)
     }
 }
 
